@@ -1,0 +1,25 @@
+// Package blockfile is the container of every store file: checksummed blocks,
+// an index of their first keys, and a cache of parsed blocks. What a block holds
+// is up to the format built on it. See docs/formats/block-file.md.
+//
+// Invariants:
+//   - Every byte of a file is under a checksum, verified whenever it is read.
+//   - Data blocks are numbered from zero in key order. Extra blocks have no key,
+//     may lie between them, and are numbered apart.
+package blockfile
+
+const (
+	magic = "HALITEbf"
+	// version covers the container and the formats inside it.
+	version = 1
+
+	checksumSize = 4
+	// The footer is: index length (4), version (4), checksum (4), magic (8).
+	footerSize = 20
+)
+
+// Flags in the low bit of an index entry's length.
+const (
+	dataBlock = iota
+	extraBlock
+)
