@@ -1,0 +1,39 @@
+// Package httpkittest serves routes to tests over a real connection.
+package httpkittest
+
+import (
+	"net"
+	"testing"
+
+	"github.com/valyala/fasthttp"
+
+	"github.com/halitedb/halite/httpkit"
+)
+
+// Serve serves routes on a loopback port until the test ends, and returns the
+// base URL, such as "http://127.0.0.1:40001".
+func Serve(t testing.TB, routes ...httpkit.Route) string {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	server := httpkit.NewServer(httpkit.NewRouter(routes).Handler)
+	server.Logger = logger{t}
+	served := make(chan error, 1)
+	go func() { served <- server.Serve(listener) }()
+	t.Cleanup(func() {
+		_ = server.Shutdown()
+		_ = listener.Close() // in case Serve had yet to begin
+		if err := <-served; err != nil {
+			t.Errorf("serve: %v", err)
+		}
+	})
+	return "http://" + listener.Addr().String()
+}
+
+type logger struct{ testing.TB }
+
+var _ fasthttp.Logger = logger{}
+
+func (l logger) Printf(format string, args ...any) { l.Logf(format, args...) }
