@@ -14,17 +14,15 @@ var (
 	ErrEncoding = errors.New("cannot decode the request body")
 )
 
-// Body returns the request's body with a Content-Encoding of gzip or deflate
-// undone, provided that it has at most limit bytes.
-//
-// A compressed body is expanded into dst[:0]. A plain one is not copied: the
-// result is then the request's own buffer, which is valid until the handler
-// returns and must not be kept as the dst of a later call.
+// Body puts the request's body into dst[:0], with a Content-Encoding of gzip or
+// deflate undone, provided that it then has at most limit bytes. The result
+// never shares memory with the request, so it can serve as the next dst.
 func Body(rc *fasthttp.RequestCtx, dst []byte, limit int) ([]byte, error) {
 	body, encoding := rc.PostBody(), rc.Request.Header.ContentEncoding()
 	var err error
 	switch string(bytes.ToLower(encoding)) {
 	case "", "identity":
+		body = append(dst[:0], body...)
 	case "gzip", "x-gzip":
 		body, err = fasthttp.AppendGunzipBytesWithLimit(dst[:0], body, limit)
 	case "deflate":
