@@ -1,0 +1,133 @@
+package promengine
+
+import (
+	"context"
+	"slices"
+
+	"github.com/prometheus/prometheus/model/labels"
+	"github.com/prometheus/prometheus/storage"
+	"github.com/prometheus/prometheus/tsdb/chunkenc"
+	"github.com/prometheus/prometheus/util/annotations"
+
+	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/tsdb"
+)
+
+// Queryable shows a database as Prometheus's storage.Queryable. Series always
+// come sorted by labels, so that answers which depend on their order, such as
+// ties in topk, do not depend on salts or series IDs.
+type Queryable struct{ db *tsdb.DB }
+
+// NewQueryable returns a view of db.
+func NewQueryable(db *tsdb.DB) *Queryable { return &Queryable{db} }
+
+func (q *Queryable) database() *tsdb.DB { return q.db }
+
+// Querier returns a view of the times from mint to maxt, both included. It and
+// its series are for one goroutine.
+func (q *Queryable) Querier(mint, maxt int64) (storage.Querier, error) {
+	return &querier{db: q.db, span: column.Span{From: mint, To: maxt}}, nil
+}
+
+type querier struct {
+	db     *tsdb.DB
+	span   column.Span
+	reader *tsdb.Reader // opened by the first read
+}
+
+func (q *querier) Select(ctx context.Context, _ bool, hints *storage.SelectHints, matchers ...*labels.Matcher) storage.SeriesSet {
+	span := q.span
+	if hints != nil {
+		span = span.Intersect(column.Span{From: hints.Start, To: hints.End})
+	}
+	return &seriesSet{querier: q, span: span, find: func() ([]tsdb.Series, error) {
+		if hints != nil && hints.Func == "series" {
+			return q.db.SeriesIn(ctx, span, hints.Limit, matchers...)
+		}
+		return q.db.Select(ctx, span, matchers...)
+	}}
+}
+
+func (q *querier) LabelNames(ctx context.Context, hints *storage.LabelHints, matchers ...*labels.Matcher) ([]string, annotations.Annotations, error) {
+	names, err := q.db.LabelNames(ctx, q.span, matchers...)
+	return limited(names, hints), nil, err
+}
+
+func (q *querier) LabelValues(ctx context.Context, name string, hints *storage.LabelHints, matchers ...*labels.Matcher) ([]string, annotations.Annotations, error) {
+	values, err := q.db.LabelValues(ctx, q.span, name, matchers...)
+	return limited(values, hints), nil, err
+}
+
+func limited(list []string, hints *storage.LabelHints) []string {
+	if hints != nil && hints.Limit > 0 {
+		return list[:min(len(list), hints.Limit)]
+	}
+	return list
+}
+
+func (q *querier) Close() error {
+	if q.reader != nil {
+		q.reader.Close()
+		q.reader = nil
+	}
+	return nil
+}
+
+func (q *querier) read(series *tsdb.Series, span column.Span, dst *tsdb.Samples) (err error) {
+	if q.reader == nil {
+		if q.reader, err = q.db.NewReader(q.span); err != nil {
+			return err
+		}
+	}
+	q.reader.SetSpan(span)
+	return q.reader.Read(series, dst)
+}
+
+// seriesSet asks the index only on the first Next, because the engine also
+// selects for nodes whose result it has been given.
+type seriesSet struct {
+	querier *querier
+	span    column.Span
+	find    func() ([]tsdb.Series, error) // nil once called
+	series  []storedSeries
+	next    int
+	err     error
+}
+
+func (s *seriesSet) Next() bool {
+	if s.find != nil {
+		s.load()
+	}
+	s.next++
+	return s.next <= len(s.series)
+}
+
+func (s *seriesSet) load() {
+	found, err := s.find()
+	s.find, s.err = nil, err
+	s.series = make([]storedSeries, len(found))
+	for i := range found {
+		s.series[i] = storedSeries{set: s, series: &found[i]}
+	}
+	slices.SortFunc(s.series, func(a, b storedSeries) int { return labels.Compare(a.Labels(), b.Labels()) })
+}
+
+func (s *seriesSet) At() storage.Series              { return &s.series[s.next-1] }
+func (s *seriesSet) Err() error                      { return s.err }
+func (*seriesSet) Warnings() annotations.Annotations { return nil }
+
+type storedSeries struct {
+	set    *seriesSet
+	series *tsdb.Series
+}
+
+func (s *storedSeries) Labels() labels.Labels { return s.series.Labels }
+
+func (s *storedSeries) Iterator(reuse chunkenc.Iterator) chunkenc.Iterator {
+	it, ok := reuse.(*sampleIterator)
+	if !ok {
+		it = new(sampleIterator)
+	}
+	it.rewind(s.set.querier.read(s.series, s.set.span, &it.samples))
+	return it
+}
