@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"runtime/debug"
 	"sync"
 
@@ -15,6 +16,10 @@ import (
 // bufferSize is the size of the writer that [Respond] hands out, and the
 // largest answer that is neither streamed nor compressed.
 const bufferSize = 64 << 10
+
+// ErrStream marks an error of fasthttp's ServeConn that is the server's fault:
+// a streamed answer panicked, or failed while its client was still listening.
+var ErrStream = errors.New("streamed answer failed")
 
 var (
 	buffers     = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, bufferSize) }}
@@ -91,12 +96,16 @@ func (*stream) Read([]byte) (int, error) { return 0, errors.ErrUnsupported }
 func (s *stream) WriteTo(dst io.Writer) (_ int64, err error) {
 	defer func() {
 		if r := recover(); r != nil {
-			err = fmt.Errorf("panic while streaming an answer: %v\n%s", r, debug.Stack())
+			err = fmt.Errorf("%w: panic: %v\n%s", ErrStream, r, debug.Stack())
 		}
 	}()
 	write := s.write
 	s.write = nil
-	return 0, writeBuffered(dst, write)
+	err = writeBuffered(dst, write)
+	if netErr := (*net.OpError)(nil); err != nil && !errors.As(err, &netErr) {
+		err = fmt.Errorf("%w: %w", ErrStream, err)
+	}
+	return 0, err
 }
 
 // Close keeps the promise that write is called, for a body that was never sent.
