@@ -1,0 +1,189 @@
+// Package portmux serves HTTP and the telnet protocol on one port.
+//
+// Invariants:
+//   - The accept loop never waits for a client; each connection has a goroutine.
+//   - Nothing that a web page can make a browser send reaches the telnet side,
+//     which has no headers by which to refuse it.
+//   - No handler runs once Shutdown has returned.
+package portmux
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/valyala/fasthttp"
+
+	"github.com/halitedb/halite/httpkit"
+)
+
+// acceptRetry is the pause after a failed accept, as when file descriptors run out.
+const acceptRetry = 250 * time.Millisecond
+
+// Options say who serves each protocol.
+type Options struct {
+	HTTP httpkit.Handler
+	// Telnet serves one connection, of which head has been read. It must
+	// return soon after ctx ends.
+	Telnet func(ctx context.Context, conn net.Conn, head []byte)
+	Logger *slog.Logger
+}
+
+// Mux serves the connections of one listener.
+type Mux struct {
+	opts     Options
+	listener *net.TCPListener
+	http     *fasthttp.Server
+
+	running context.Context // ends when Shutdown begins
+	stop    context.CancelFunc
+	workers sync.WaitGroup
+	conns   sync.Map // set of *conn
+}
+
+// Serve takes listener over and serves it in the background until Shutdown.
+func Serve(listener *net.TCPListener, opts Options) *Mux {
+	m := &Mux{opts: opts, listener: listener}
+	m.running, m.stop = context.WithCancel(context.Background())
+	m.http = httpkit.NewServer(m.serveRequest)
+	m.http.Logger = slog.NewLogLogger(opts.Logger.Handler(), slog.LevelDebug)
+	m.http.ConnState = m.noteState
+	m.workers.Go(m.accept)
+	return m
+}
+
+// Shutdown closes the listener and idle connections at once, and lets requests
+// in flight finish. After grace it closes their connections too, which cancels
+// their work.
+func (m *Mux) Shutdown(grace time.Duration) {
+	m.stop()
+	_ = m.listener.Close()
+	m.eachConn((*conn).closeIfIdle)
+	impatience := time.AfterFunc(grace, func() { m.eachConn(func(c *conn) { _ = c.Close() }) })
+	defer impatience.Stop()
+	m.workers.Wait()
+}
+
+func (m *Mux) stopping() bool { return m.running.Err() != nil }
+
+func (m *Mux) eachConn(do func(*conn)) {
+	for c := range m.conns.Range {
+		do(c.(*conn))
+	}
+}
+
+func (m *Mux) accept() {
+	for {
+		socket, err := m.listener.AcceptTCP()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		}
+		if err != nil {
+			m.opts.Logger.Warn("cannot accept a connection", "err", err)
+			time.Sleep(acceptRetry)
+			continue
+		}
+		m.workers.Go(func() { m.serveConn(&conn{TCPConn: socket}) })
+	}
+}
+
+func (m *Mux) serveConn(c *conn) {
+	m.conns.Store(c, nil)
+	defer m.conns.Delete(c)
+	defer c.Close()
+	defer func() {
+		if r := recover(); r != nil {
+			m.logPanic(r, "client", c.RemoteAddr())
+		}
+	}()
+	if m.stopping() { // Shutdown may have missed c
+		return
+	}
+
+	var kind protocol
+	var err error
+	if kind, c.head, err = sniff(c.TCPConn); err != nil {
+		return
+	}
+	switch kind {
+	case protocolHTTP:
+		if err := m.http.ServeConn(c); errors.Is(err, httpkit.ErrStream) {
+			m.opts.Logger.Error("answer broken off", "client", c.RemoteAddr(), "err", err)
+		}
+	case protocolTelnet:
+		if c.state.CompareAndSwap(idle, busy) {
+			m.opts.Telnet(m.running, c.TCPConn, c.head)
+		}
+	case protocolBinary:
+		// A TLS client recognises this answer and tells its user what is wrong.
+		_, _ = c.Write([]byte("HTTP/1.0 400 Bad Request\r\n\r\nThis port speaks plain HTTP and telnet.\n"))
+	}
+}
+
+func (m *Mux) serveRequest(rc *fasthttp.RequestCtx) {
+	defer func() {
+		if r := recover(); r != nil {
+			m.logPanic(r, "path", string(rc.Path()))
+			rc.Error("internal error; the server's log has the details\n", fasthttp.StatusInternalServerError)
+		}
+		if m.stopping() {
+			rc.SetConnectionClose()
+		}
+	}()
+	m.opts.HTTP(rc)
+}
+
+func (m *Mux) logPanic(value any, where ...any) {
+	m.opts.Logger.With(where...).Error("panic", "value", fmt.Sprint(value), "stack", string(debug.Stack()))
+}
+
+func (m *Mux) noteState(socket net.Conn, state fasthttp.ConnState) {
+	c := socket.(*conn)
+	switch state {
+	case fasthttp.StateActive:
+		c.state.CompareAndSwap(idle, busy)
+	case fasthttp.StateIdle:
+		c.state.CompareAndSwap(busy, idle)
+		if m.stopping() {
+			c.closeIfIdle()
+		}
+	}
+}
+
+// The states of a conn.
+const (
+	idle int32 = iota // before its first byte, or between HTTP requests
+	busy
+	closed
+)
+
+// conn is a connection whose first bytes, read to tell its protocol, are read again.
+type conn struct {
+	*net.TCPConn
+	head  []byte
+	state atomic.Int32
+}
+
+func (c *conn) Read(p []byte) (int, error) {
+	if len(c.head) == 0 {
+		return c.TCPConn.Read(p)
+	}
+	n := copy(p, c.head)
+	c.head = c.head[n:]
+	return n, nil
+}
+
+// closeIfIdle may cut off a request that is just arriving. It closes both
+// directions so that the client then sees a broken connection, which it
+// retries, and never a 400 for the half that was read, which it would not.
+func (c *conn) closeIfIdle() {
+	if c.state.CompareAndSwap(idle, closed) {
+		_ = c.Close()
+	}
+}
