@@ -17,11 +17,17 @@ type Groups struct {
 // GroupBy puts series with equal keys together, and numbers the groups in order
 // of first appearance. appendKey adds the key of a label set to dst.
 func GroupBy(series []tsdb.Series, appendKey func(dst []byte, ls labels.Labels) []byte) *Groups {
-	groups := &Groups{Of: make([]int32, len(series))}
+	return GroupByIndex(len(series), func(dst []byte, i int) []byte { return appendKey(dst, series[i].Labels) })
+}
+
+// GroupByIndex is GroupBy for n series whose keys come from elsewhere. dst is
+// always empty.
+func GroupByIndex(n int, appendKey func(dst []byte, series int) []byte) *Groups {
+	groups := &Groups{Of: make([]int32, n)}
 	byKey := map[string]int32{}
 	var key []byte
-	for i := range series {
-		key = appendKey(key[:0], series[i].Labels)
+	for i := range n {
+		key = appendKey(key[:0], i)
 		group, known := byKey[string(key)]
 		if !known {
 			group = int32(len(groups.First))
@@ -31,4 +37,29 @@ func GroupBy(series []tsdb.Series, appendKey func(dst []byte, ls labels.Labels) 
 		groups.Of[i] = group
 	}
 	return groups
+}
+
+// Members returns the series of each group, in order.
+func (g *Groups) Members() [][]int {
+	members := make([][]int, len(g.First))
+	for series, group := range g.Of {
+		members[group] = append(members[group], series)
+	}
+	return members
+}
+
+// count returns the number of groups that n series form. g may be nil.
+func (g *Groups) count(n int) int {
+	if g == nil {
+		return n
+	}
+	return len(g.First)
+}
+
+// of returns the group of a series. g may be nil.
+func (g *Groups) of(series int) int {
+	if g == nil {
+		return series
+	}
+	return int(g.Of[series])
 }

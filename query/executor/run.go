@@ -36,7 +36,7 @@ func Run[V any, F Fold[V, F]](ctx context.Context, db *tsdb.DB, plan Plan[V, F])
 	}
 	workers := runtime.GOMAXPROCS(0)
 	r := &run[V, F]{Plan: plan, db: db, shards: plan.shardCount(workers)}
-	r.result = make([]F, plan.groupCount())
+	r.result = make([]F, plan.Groups.count(len(plan.Series)))
 	if len(plan.Series) == 0 || plan.Span.IsEmpty() {
 		return r.result, nil
 	}
@@ -52,13 +52,6 @@ func Run[V any, F Fold[V, F]](ctx context.Context, db *tsdb.DB, plan Plan[V, F])
 		return nil, *err
 	}
 	return r.result, nil
-}
-
-func (p *Plan[V, F]) groupCount() int {
-	if p.Groups == nil {
-		return len(p.Series)
-	}
-	return len(p.Groups.First)
 }
 
 func (p *Plan[V, F]) shardCount(workers int) int {
@@ -147,15 +140,7 @@ func (r *run[V, F]) foldSeries(folds []F, kernel Kernel[V], series int, samples 
 	if !ok || err != nil {
 		return err
 	}
-	group := series
-	if r.Groups != nil {
-		group = int(r.Groups.Of[series])
-	}
-	var none F
-	if folds[group] == none {
-		folds[group] = r.NewFold(group)
-	}
-	return folds[group].Add(series, outcome)
+	return addToGroup(folds, r.Groups.of(series), r.NewFold, series, outcome)
 }
 
 // merge hands in a finished shard, and merges those whose turn has come.
@@ -170,22 +155,6 @@ func (r *run[V, F]) merge(shard int, folds []F) error {
 			return err
 		}
 		r.merged++
-	}
-	return nil
-}
-
-func mergeFolds[V any, F Fold[V, F]](dst, later []F) error {
-	var none F
-	for group, fold := range later {
-		switch {
-		case fold == none:
-		case dst[group] == none:
-			dst[group] = fold
-		default:
-			if err := dst[group].Merge(fold); err != nil {
-				return err
-			}
-		}
 	}
 	return nil
 }

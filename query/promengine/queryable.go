@@ -104,7 +104,7 @@ func (s *seriesSet) Next() bool {
 
 func (s *seriesSet) load() {
 	found, err := s.find()
-	s.find, s.err = nil, err
+	s.find, s.err = nil, queryError(err)
 	s.series = make([]storedSeries, len(found))
 	for i := range found {
 		s.series[i] = storedSeries{set: s, series: &found[i]}
@@ -128,6 +128,6 @@ func (s *storedSeries) Iterator(reuse chunkenc.Iterator) chunkenc.Iterator {
 	if !ok {
 		it = new(sampleIterator)
 	}
-	it.rewind(s.set.querier.read(s.series, s.set.span, &it.samples))
+	it.rewind(queryError(s.set.querier.read(s.series, s.set.span, &it.samples)))
 	return it
 }

@@ -1,0 +1,74 @@
+package promengine
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/prometheus/common/model"
+	"github.com/prometheus/prometheus/model/labels"
+	"github.com/prometheus/prometheus/promql"
+	"github.com/prometheus/prometheus/promql/parser"
+
+	"github.com/halitedb/halite/query/promengine/internal/window"
+)
+
+// histogramQuantile evaluates histogram_quantile over classic buckets. It sorts
+// series into histograms once for all steps, and declines whatever is annotated.
+func (ev *evaluation) histogramQuantile(call *parser.Call, in *vector) (*vector, error) {
+	q, ok := constantQuantile(call.Args[0])
+	if !ok {
+		return nil, errDeclined
+	}
+	if err := ev.collect(in); err != nil {
+		return nil, err
+	}
+	bounds := make([]float64, len(in.labels))
+	for i, ls := range in.labels {
+		var err error
+		if bounds[i], err = strconv.ParseFloat(ls.Get(model.BucketLabel), 64); err != nil || math.IsNaN(bounds[i]) {
+			return nil, errDeclined
+		}
+	}
+
+	out := &vector{grid: in.grid}
+	withoutBound := projection{names: []string{model.BucketLabel}}
+	builder := labels.NewBuilder(labels.EmptyLabels())
+	for _, members := range withoutBound.group(in.labels).Members() {
+		slices.SortStableFunc(members, func(a, b int) int { return cmp.Compare(bounds[a], bounds[b]) })
+		row, err := ev.bucketQuantiles(q, in, members, bounds)
+		if err != nil {
+			return nil, err
+		}
+		out.add(withoutBound.apply(builder, in.labels[members[0]]), row)
+	}
+	return out, ev.dropName(out)
+}
+
+// bucketQuantiles returns the quantile of the histogram that some series form.
+func (ev *evaluation) bucketQuantiles(q float64, in *vector, members []int, bounds []float64) (window.Row, error) {
+	first, end := in.extent(members)
+	values, err := allocate(ev.memory, &ev.memory.floats, end-first, 0)
+	if err != nil {
+		return window.Row{}, err
+	}
+	buckets := make(promql.Buckets, 0, len(members))
+	for i := range values {
+		buckets = buckets[:0]
+		for _, series := range members {
+			if count := in.rows[series].At(first + i); !window.IsAbsent(count) {
+				buckets = append(buckets, promql.Bucket{UpperBound: bounds[series], Count: count})
+			}
+		}
+		values[i] = window.Absent()
+		if len(buckets) == 0 {
+			continue
+		}
+		var forcedMonotonic bool
+		if values[i], forcedMonotonic, _, _, _, _ = promql.BucketQuantile(q, buckets); forcedMonotonic {
+			return window.Row{}, errDeclined
+		}
+	}
+	return window.Row{First: first, Values: values}, ev.ctx.Err()
+}

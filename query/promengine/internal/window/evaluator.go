@@ -1,0 +1,168 @@
+// Package window evaluates PromQL's selectors and range functions over the
+// float samples of one series, for all steps of a query at once.
+//
+// Invariants:
+//   - A window holds the samples after its start, up to and including its end.
+//   - Results equal Prometheus's to the last bit, zero's sign aside. Comparisons
+//     and differences further up a query would magnify any rounding of our own,
+//     so a shortcut is taken only where it is exact.
+package window
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/prometheus/prometheus/promql"
+)
+
+// Call is a function with all that it needs but the samples.
+type Call struct {
+	Function *Function
+	Param    float64 // the scalar argument, if the function has one
+	Grid     Grid
+	Offset   int64 // ms from the end of a window to its step
+	Width    int64 // ms
+}
+
+// Ends returns the ends of the windows.
+func (c *Call) Ends() Grid {
+	return Grid{Start: c.Grid.Start - c.Offset, Step: c.Grid.Step, Len: c.Grid.Len}
+}
+
+// bounds is a window as indexes of samples, hi excluded.
+type bounds struct{ lo, hi int }
+
+func (b bounds) len() int { return b.hi - b.lo }
+
+// Evaluator applies one Call to one series after another, on one goroutine.
+type Evaluator struct {
+	call Call
+
+	// These follow from the times alone, and are kept while series share them.
+	times          []int64
+	first          int // the step of windows[0]
+	windows        []bounds
+	extrapolations []extrapolation // empty until needed
+
+	out []float64
+
+	// Scratch for the functions.
+	floats, sums []float64
+	counts       []int32
+	points       []promql.FPoint
+
+	// The samples of a Row.
+	rowTimes  []int64
+	rowValues []float64
+}
+
+var evaluators = sync.Pool{New: func() any { return new(Evaluator) }}
+
+// NewEvaluator returns an evaluator, which should be closed.
+func NewEvaluator(call Call) *Evaluator {
+	e := evaluators.Get().(*Evaluator)
+	e.call, e.times = call, e.times[:0]
+	return e
+}
+
+// Close recycles the evaluator and the last row that it returned.
+func (e *Evaluator) Close() { evaluators.Put(e) }
+
+// Apply evaluates the call over samples in time order, which it may overwrite.
+// The row is trimmed, and is the caller's until the evaluator is next used.
+func (e *Evaluator) Apply(times []int64, values []float64) Row {
+	if !e.call.Function.seesStale {
+		times, values = dropStale(times, values)
+	}
+	return e.apply(times, values)
+}
+
+// ApplyToRow is Apply for a subquery, whose samples are a row of another grid.
+func (e *Evaluator) ApplyToRow(grid Grid, row Row) Row {
+	times, values := resize(&e.rowTimes, len(row.Values)), resize(&e.rowValues, len(row.Values))
+	n, t := 0, grid.Time(row.First)
+	for _, v := range row.Values {
+		if !IsAbsent(v) {
+			times[n], values[n] = t, v
+			n++
+		}
+		t += grid.Step
+	}
+	return e.apply(times[:n], values[:n])
+}
+
+func (e *Evaluator) apply(times []int64, values []float64) Row {
+	if len(times) == 0 {
+		return Row{}
+	}
+	if !equalTimes(e.times, times) {
+		e.placeWindows(times)
+	}
+	out := resize(&e.out, len(e.windows))
+	e.call.Function.apply(e, values, out)
+	return Row{First: e.first, Values: out}.Trim()
+}
+
+func dropStale(times []int64, values []float64) ([]int64, []float64) {
+	n := slices.IndexFunc(values, IsAbsent)
+	if n < 0 {
+		return times, values
+	}
+	for i := n + 1; i < len(values); i++ {
+		if !IsAbsent(values[i]) {
+			times[n], values[n] = times[i], values[i]
+			n++
+		}
+	}
+	return times[:n], values[:n]
+}
+
+// equalTimes is slices.Equal, but arrays are compared with vector instructions.
+func equalTimes(a, b []int64) bool {
+	const block = 32
+	if len(a) != len(b) {
+		return false
+	}
+	for ; len(a) >= block; a, b = a[block:], b[block:] {
+		if *(*[block]int64)(a) != *(*[block]int64)(b) {
+			return false
+		}
+	}
+	return slices.Equal(a, b)
+}
+
+// placeWindows finds the bounds of the windows from the first that can hold one
+// of the times to the last.
+func (e *Evaluator) placeWindows(times []int64) {
+	e.times = append(e.times[:0], times...)
+	e.extrapolations = e.extrapolations[:0]
+	ends, width := e.call.Ends(), e.call.Width
+	e.first = ends.stepsBefore(times[0])
+	windows := resize(&e.windows, max(0, ends.stepsBefore(times[len(times)-1]+width)-e.first))
+
+	// Samples mostly come at a steady pace, so a window moves as far as the last did.
+	var last, move bounds
+	for i := range windows {
+		end := ends.Time(e.first + i)
+		w := bounds{firstAfter(times, end-width, last.lo+move.lo), firstAfter(times, end, last.hi+move.hi)}
+		windows[i], last, move = w, w, bounds{w.lo - last.lo, w.hi - last.hi}
+	}
+}
+
+// firstAfter returns the index of the first time after t, searching from a guess.
+func firstAfter(times []int64, t int64, guess int) int {
+	i := min(guess, len(times))
+	for i < len(times) && times[i] <= t {
+		i++
+	}
+	for i > 0 && times[i-1] > t {
+		i--
+	}
+	return i
+}
+
+// resize sets the length of a scratch buffer, whose content is then undefined.
+func resize[T any](buf *[]T, n int) []T {
+	*buf = slices.Grow((*buf)[:0], n)[:n]
+	return *buf
+}

@@ -1,0 +1,70 @@
+package window
+
+import (
+	"math"
+
+	"github.com/prometheus/prometheus/util/kahansum"
+)
+
+// Integers whose magnitudes add up to less than twice this are summed exactly,
+// and so to the same result in any order.
+const smallInteger = 1 << 52
+
+func isSmallInteger(v float64) bool { return math.Abs(v) < smallInteger && v == float64(int64(v)) }
+
+// exactPrefixSums returns the sum of the values before each index, up to
+// len(values). It returns nil unless all sums of these values are exact.
+func (e *Evaluator) exactPrefixSums(values []float64) []float64 {
+	before := resize(&e.sums, len(values)+1)
+	before[0] = 0
+	after := before[1:][:len(values)]
+	var sum, magnitude float64
+	for i, v := range values {
+		if v != float64(int64(v)) {
+			return nil
+		}
+		sum += v
+		magnitude += math.Abs(v)
+		after[i] = sum
+	}
+	if magnitude >= smallInteger {
+		return nil
+	}
+	return before
+}
+
+func compensatedSum(values []float64) (sum, correction float64) {
+	for _, v := range values {
+		sum, correction = kahansum.Inc(v, sum, correction)
+	}
+	return sum, correction
+}
+
+func sumOverTime(e *Evaluator, values, out []float64) {
+	if before := e.exactPrefixSums(values); before != nil {
+		e.eachWindow(out, 1, func(w bounds) float64 { return before[w.hi] - before[w.lo] })
+		return
+	}
+	e.eachWindow(out, 1, func(w bounds) float64 {
+		sum, correction := compensatedSum(values[w.lo:w.hi])
+		return sum + correction
+	})
+}
+
+func avgOverTime(e *Evaluator, values, out []float64) {
+	if before := e.exactPrefixSums(values); before != nil {
+		e.eachWindow(out, 1, func(w bounds) float64 { return (before[w.hi] - before[w.lo]) / float64(w.len()) })
+		return
+	}
+	overflowed := false
+	e.eachWindow(out, 1, func(w bounds) float64 {
+		sum, correction := compensatedSum(values[w.lo:w.hi])
+		overflowed = overflowed || math.IsInf(sum, 0) || math.IsNaN(sum)
+		n := float64(w.len())
+		return sum/n + correction/n
+	})
+	if overflowed {
+		// The mean may be finite all the same.
+		e.applyPrometheus("avg_over_time", values, out)
+	}
+}

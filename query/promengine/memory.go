@@ -1,0 +1,77 @@
+package promengine
+
+import (
+	"sync"
+
+	"github.com/prometheus/prometheus/promql"
+)
+
+var errTooManySamples error = promql.ErrTooManySamples(stage)
+
+// memory holds the values of one query, up to a limit, and recycles them all
+// at once. What it hands out is not zeroed.
+type memory struct {
+	mu     sync.Mutex
+	left   int // values
+	floats arena[float64]
+	cells  arena[cell]
+
+	// points only restate values that have been counted, after the workers are done.
+	points arena[promql.FPoint]
+}
+
+var floatChunks, cellChunks, pointChunks sync.Pool
+
+func (m *memory) init(limit int) {
+	m.left = limit
+	m.floats.pool, m.cells.pool, m.points.pool = &floatChunks, &cellChunks, &pointChunks
+}
+
+func (m *memory) release() {
+	m.floats.release()
+	m.cells.release()
+	m.points.release()
+}
+
+// allocate takes n elements from one of m's arenas, of which some may replace
+// elements that were counted before. It is safe for concurrent use.
+func allocate[T any](m *memory, from *arena[T], n, replaced int) ([]T, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.left -= n - replaced; m.left < 0 {
+		return nil, errTooManySamples
+	}
+	return from.take(n), nil
+}
+
+const chunkLen = 1 << 14
+
+// arena cuts slices from pooled chunks.
+type arena[T any] struct {
+	pool   *sync.Pool
+	chunks []*[chunkLen]T
+	free   []T
+}
+
+func (a *arena[T]) take(n int) []T {
+	if n > chunkLen/4 {
+		return make([]T, n)
+	}
+	if n > len(a.free) {
+		chunk, ok := a.pool.Get().(*[chunkLen]T)
+		if !ok {
+			chunk = new([chunkLen]T)
+		}
+		a.chunks, a.free = append(a.chunks, chunk), chunk[:]
+	}
+	taken := a.free[:n:n]
+	a.free = a.free[n:]
+	return taken
+}
+
+func (a *arena[T]) release() {
+	for _, chunk := range a.chunks {
+		a.pool.Put(chunk)
+	}
+	a.chunks, a.free = nil, nil
+}
