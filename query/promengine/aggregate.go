@@ -6,6 +6,7 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql/parser"
 
+	"github.com/halitedb/halite/query/executor"
 	"github.com/halitedb/halite/query/promengine/internal/window"
 )
 
@@ -18,8 +19,27 @@ func (ev *evaluation) aggregate(node *parser.AggregateExpr, in *vector) (*vector
 	if reducer == nil {
 		return nil, errDeclined
 	}
+	groups := by.group(in.labels)
+	if reducer.alone != nil && len(groups.First) == len(in.labels) {
+		return relabel(in, by, reducer.alone), nil
+	}
+	return ev.reduce(reducer, in, by, groups)
+}
+
+// relabel is an aggregation in which every series is alone in its group.
+func relabel(in *vector, by projection, alone transform) *vector {
+	out := in.then(func(*kernel) transform { return alone })
+	out.labels = make([]labels.Labels, len(in.labels))
+	builder := labels.NewBuilder(labels.EmptyLabels())
+	for i, ls := range in.labels {
+		out.labels[i] = by.apply(builder, ls)
+	}
+	return out
+}
+
+func (ev *evaluation) reduce(reducer *reducer, in *vector, by projection, groups *executor.Groups) (*vector, error) {
 	job := &aggregation{reducer: reducer, in: in, memory: ev.memory}
-	folds, err := foldVector(ev, in, by.group(in.labels), func(int) *groupFold { return &groupFold{aggregation: job} })
+	folds, err := foldVector(ev, in, groups, func(int) *groupFold { return &groupFold{aggregation: job} })
 	if err != nil {
 		return nil, err
 	}

@@ -21,20 +21,18 @@ type reducer struct {
 	add    func(cells []cell, values []float64) error
 	merge  func(c *cell, later cell) // neither is empty
 	finish func(c cell) (float64, error)
+	alone  transform // if not nil, the result for a group of one series
 }
 
 var reducers = map[parser.ItemType]*reducer{
-	parser.SUM:    {addToSums, mergeSums, func(c cell) (float64, error) { return sumOver(c, 1), nil }},
-	parser.AVG:    {addToSums, mergeSums, func(c cell) (float64, error) { return sumOver(c, c.count), nil }},
-	parser.COUNT:  {addToCounts, mergeCounts, func(c cell) (float64, error) { return c.count, nil }},
-	parser.GROUP:  {addToCounts, mergeCounts, func(cell) (float64, error) { return 1, nil }},
+	parser.SUM:    {add: addToSums, merge: mergeSums, finish: sum, alone: unsignZeros},
+	parser.AVG:    {add: addToSums, merge: mergeSums, finish: mean, alone: unsignZeros},
+	parser.COUNT:  {add: addToCounts, merge: mergeCounts, finish: func(c cell) (float64, error) { return c.count, nil }},
+	parser.GROUP:  {add: addToCounts, merge: mergeCounts, finish: func(cell) (float64, error) { return 1, nil }},
 	parser.MAX:    extremeReducer(1),
 	parser.MIN:    extremeReducer(-1),
-	parser.STDVAR: {addToMoments, mergeMoments, variance},
-	parser.STDDEV: {addToMoments, mergeMoments, func(c cell) (float64, error) {
-		v, err := variance(c)
-		return math.Sqrt(v), err
-	}},
+	parser.STDVAR: {add: addToMoments, merge: mergeMoments, finish: variance},
+	parser.STDDEV: {add: addToMoments, merge: mergeMoments, finish: deviation},
 }
 
 // Finite values beyond these could overflow in one order and not in another.
@@ -65,10 +63,10 @@ func addToSums(cells []cell, values []float64) error {
 // addCompensated is Knuth's two-sum, which finds the same rounding error as
 // Prometheus's Kahan-Neumaier step without a branch.
 func (c *cell) addCompensated(v float64) {
-	sum := c.value + v
-	added := sum - c.value
-	c.extra += (c.value - (sum - added)) + (v - added)
-	c.value = sum
+	total := c.value + v
+	added := total - c.value
+	c.extra += (c.value - (total - added)) + (v - added)
+	c.value = total
 }
 
 func mergeSums(c *cell, later cell) {
@@ -77,11 +75,28 @@ func mergeSums(c *cell, later cell) {
 	c.addCompensated(later.value)
 }
 
-func sumOver(c cell, divisor float64) float64 {
+func sum(c cell) (float64, error) {
 	if !isFinite(c.value) {
-		return c.value
+		return c.value, nil
 	}
-	return c.value/divisor + c.extra/divisor
+	return c.value + c.extra, nil
+}
+
+func mean(c cell) (float64, error) {
+	if !isFinite(c.value) {
+		return c.value, nil
+	}
+	return c.value/c.count + c.extra/c.count, nil
+}
+
+// unsignZeros is all that summing does to a single series.
+func unsignZeros(_ int, row window.Row) window.Row {
+	for i, v := range row.Values {
+		if math.Float64bits(v) == 1<<63 {
+			row.Values[i] = 0
+		}
+	}
+	return row
 }
 
 func addToCounts(cells []cell, values []float64) error {
@@ -108,6 +123,7 @@ func extremeReducer(sign float64) *reducer {
 		},
 		merge:  func(c *cell, later cell) { c.keepGreater(later.value) },
 		finish: func(c cell) (float64, error) { return c.value * sign, nil },
+		alone:  func(_ int, row window.Row) window.Row { return row },
 	}
 }
 
@@ -149,4 +165,9 @@ func variance(c cell) (float64, error) {
 		return 0, errDeclined
 	}
 	return v, nil
+}
+
+func deviation(c cell) (float64, error) {
+	v, err := variance(c)
+	return math.Sqrt(v), err
 }

@@ -9,6 +9,7 @@
 package window
 
 import (
+	"math"
 	"slices"
 	"sync"
 
@@ -49,6 +50,7 @@ type Evaluator struct {
 	// Scratch for the functions.
 	floats, sums []float64
 	counts       []int32
+	keys         []int64
 	points       []promql.FPoint
 
 	// The samples of a Row.
@@ -71,7 +73,7 @@ func (e *Evaluator) Close() { evaluators.Put(e) }
 // Apply evaluates the call over samples in time order, which it may overwrite.
 // The row is trimmed, and is the caller's until the evaluator is next used.
 func (e *Evaluator) Apply(times []int64, values []float64) Row {
-	if !e.call.Function.seesStale {
+	if !e.call.Function.seesStale && mayHoldNaN(values) {
 		times, values = dropStale(times, values)
 	}
 	return e.apply(times, values)
@@ -103,14 +105,24 @@ func (e *Evaluator) apply(times []int64, values []float64) Row {
 	return Row{First: e.first, Values: out}.Trim()
 }
 
-func dropStale(times []int64, values []float64) ([]int64, []float64) {
-	n := slices.IndexFunc(values, IsAbsent)
-	if n < 0 {
-		return times, values
+// mayHoldNaN adds the values up, which is faster than looking at each.
+func mayHoldNaN(values []float64) bool {
+	var a, b float64
+	for ; len(values) >= 8; values = values[8:] {
+		a += (values[0] + values[1]) + (values[2] + values[3])
+		b += (values[4] + values[5]) + (values[6] + values[7])
 	}
-	for i := n + 1; i < len(values); i++ {
-		if !IsAbsent(values[i]) {
-			times[n], values[n] = times[i], values[i]
+	for _, v := range values {
+		a += v
+	}
+	return math.IsNaN(a + b)
+}
+
+func dropStale(times []int64, values []float64) ([]int64, []float64) {
+	n := 0
+	for i, v := range values {
+		if !IsAbsent(v) {
+			times[n], values[n] = times[i], v
 			n++
 		}
 	}

@@ -122,13 +122,16 @@ func (e *Evaluator) findResets(values []float64) (lost []float64, resetsUpTo []i
 	return lost[:n], resetsUpTo
 }
 
-func falls(values []float64) bool {
-	previous := values[0]
-	for _, v := range values {
-		if v < previous {
+func falls(v []float64) bool {
+	for ; len(v) > 4; v = v[4:] {
+		if v[1] < v[0] || v[2] < v[1] || v[3] < v[2] || v[4] < v[3] {
 			return true
 		}
-		previous = v
+	}
+	for i := 1; i < len(v); i++ {
+		if v[i] < v[i-1] {
+			return true
+		}
 	}
 	return false
 }
