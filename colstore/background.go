@@ -1,0 +1,57 @@
+package colstore
+
+import (
+	"context"
+	"time"
+)
+
+// retryDelay is the pause after a flush or compaction has failed.
+const retryDelay = time.Second
+
+// signal wakes a background job. Signals sent while it runs count as one.
+type signal chan struct{}
+
+func newSignal() signal { return make(signal, 1) }
+
+func (s signal) send() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}
+
+func (s *Store) startBackground() {
+	ctx, stop := context.WithCancel(context.Background())
+	s.stop = stop
+	s.background.Go(func() { s.repeat(ctx, "flush", s.flushDue, s.flushInBackground) })
+	s.background.Go(func() { s.repeat(ctx, "compaction", s.compactionDue, s.compactInBackground) })
+	s.background.Go(func() { s.repeat(ctx, "region check", s.regionsDue, s.checkRegions) })
+	s.compactionDue.send()
+}
+
+// repeat runs job when it is due, and at every check interval.
+func (s *Store) repeat(ctx context.Context, name string, due signal, job func(context.Context) error) {
+	ticker := time.NewTicker(s.options.CheckInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-due:
+		case <-ticker.C:
+		}
+		for delay := retryDelay; ; delay = min(2*delay, 30*retryDelay) {
+			err := job(ctx)
+			if err == nil || ctx.Err() != nil {
+				break
+			}
+			s.counters.backgroundErrors.Add(1)
+			s.options.Logger.Error(name+" failed", "err", err, "retry_in", delay)
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(delay):
+			}
+		}
+	}
+}

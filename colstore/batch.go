@@ -1,0 +1,161 @@
+package colstore
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/colstore/internal/memstore"
+)
+
+// Batch collects writes to any rows of any tables. They are applied in order,
+// and become durable and visible together. A Batch copies its arguments, belongs
+// to one goroutine at a time, and can be reused. Its first error waits for Commit.
+type Batch struct {
+	store *Store
+	// ops is in the log's encoding. Appends are encoded later, when their
+	// handles get numbers, and cuts tells where in ops they belong.
+	ops      []byte
+	appends  []appended
+	cuts     []cut
+	count    int
+	rows     stripeSet
+	byHandle bool  // ops name tracks, whose rows are not in rows
+	clock    int64 // if not zero, the time that was fixed under the row's lock
+	err      error
+	done     chan error
+}
+
+type appended struct {
+	handle *Handle
+	time   int64
+	word   uint64
+	form   column.Kind
+}
+
+// cut says that the first appends come before ops[at:].
+type cut struct{ appends, at int }
+
+// NewBatch returns an empty batch.
+func (s *Store) NewBatch() *Batch { return &Batch{store: s, done: make(chan error, 1)} }
+
+// Len returns the number of writes collected.
+func (b *Batch) Len() int { return b.count + len(b.appends) }
+
+// Reset drops what was collected.
+func (b *Batch) Reset() {
+	clear(b.appends)
+	*b = Batch{store: b.store, ops: b.ops[:0], appends: b.appends[:0], cuts: b.cuts[:0], done: b.done}
+}
+
+// Put writes a cell as Mutation.Put does.
+func (b *Batch) Put(f *Family, row, qualifier, value []byte) {
+	b.put(f, row, qualifier, clockStamp, value)
+}
+
+// PutAt writes a cell with the given timestamp.
+func (b *Batch) PutAt(f *Family, row, qualifier []byte, timestamp int64, value []byte) {
+	b.put(f, row, qualifier, stamp{time: timestamp}, value)
+}
+
+// Mutate adds a mutation. One that deletes only some of a column's newer
+// versions has to read the row, and so must go through Table.Mutate instead.
+func (b *Batch) Mutate(t *Table, m *Mutation) {
+	for i := range m.changes {
+		c := &m.changes[i]
+		if c.deletion != nil && c.deletion.fromTheMiddle() {
+			b.fail(invalid("a delete with a lower time bound cannot be batched"))
+		}
+		b.change(t, m.row, c)
+	}
+}
+
+// Append writes the cell at time t of a track, with no look-up or allocation.
+func (b *Batch) Append(h *Handle, t int64, n column.Number) {
+	if n.Kind > column.Empty {
+		b.fail(invalid("a number of unknown kind"))
+	}
+	form, word := memstore.Fold(n)
+	b.appends = append(b.appends, appended{h, t, word, form})
+}
+
+// DeleteSpan removes a track's packed cells within a span.
+func (b *Batch) DeleteSpan(h *Handle, span column.Span) {
+	if _, err := b.store.familyOf(h); err != nil {
+		b.fail(err)
+	}
+	b.beginOp()
+	b.byHandle = true
+	b.ops = appendSpanDeletion(b.ops, h.familyID(), h.Key(), span)
+}
+
+// Commit makes the batch durable and visible, and resets it. An error that is
+// ErrInvalid, ErrOverloaded, ErrClosed or ctx's means that nothing was written.
+// After any other the batch may be there, whole, once the store is reopened.
+func (b *Batch) Commit(ctx context.Context) error {
+	defer b.Reset()
+	if b.byHandle || len(b.appends) > 0 {
+		b.store.appendGate.RLock()
+		defer b.store.appendGate.RUnlock()
+	}
+	b.store.rowLocks.share(&b.rows)
+	defer b.store.rowLocks.unshare(&b.rows)
+	return b.store.commit(ctx, b)
+}
+
+func (b *Batch) fail(err error) { b.err = cmp.Or(b.err, err) }
+
+func (b *Batch) size() int { return len(b.ops) + len(b.appends)*maxAppendSize }
+
+func (b *Batch) beginOp() {
+	b.count++
+	if n := len(b.appends); n > 0 && (len(b.cuts) == 0 || b.cuts[len(b.cuts)-1].appends < n) {
+		b.cuts = append(b.cuts, cut{n, len(b.ops)})
+	}
+}
+
+func (b *Batch) beginRowOp(f *Family, row []byte, cellSize int) bool {
+	switch {
+	case f.table.store != b.store:
+		b.fail(invalid("the family belongs to another store"))
+	case len(row) == 0 || len(row) > MaxRowKeySize:
+		b.fail(invalid("a row key of %d bytes: it must have 1 to %d", len(row), MaxRowKeySize))
+	case cellSize > MaxCellSize:
+		b.fail(invalid("a cell of %d bytes: the limit is %d", cellSize, MaxCellSize))
+	}
+	b.beginOp()
+	b.rows.add(row)
+	return b.err == nil
+}
+
+func (b *Batch) put(f *Family, row, qualifier []byte, at stamp, value []byte) {
+	if b.beginRowOp(f, row, len(qualifier)+len(value)) {
+		b.ops = appendPut(b.ops, f.id, row, qualifier, at, value)
+	}
+}
+
+func (b *Batch) delete(f *Family, row []byte, d *Deletion) {
+	if b.beginRowOp(f, row, len(d.Columns.Start)+len(d.Columns.End)) {
+		b.ops = appendDeletion(b.ops, f.id, row, d)
+	}
+}
+
+func (b *Batch) change(t *Table, row []byte, c *change) {
+	name := c.family
+	if c.deletion != nil {
+		if name = c.deletion.Columns.Family; name == "" {
+			for _, f := range t.families {
+				b.delete(f, row, c.deletion)
+			}
+			return
+		}
+	}
+	switch f, err := t.Family(name); {
+	case err != nil:
+		b.fail(err)
+	case c.deletion != nil:
+		b.delete(f, row, c.deletion)
+	default:
+		b.put(f, row, c.qualifier, c.stamp, c.value)
+	}
+}

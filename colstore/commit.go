@@ -1,0 +1,187 @@
+package colstore
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/colstore/internal/wal"
+)
+
+const (
+	// maxStall is how long writers wait for a flush before ErrOverloaded.
+	maxStall = 10 * time.Second
+	// A record ends after the batch that takes it past maxGroupSize.
+	maxGroupSize = 4 << 20
+)
+
+// committer does group commit. The first batch to queue leads: it waits for the
+// log, by which time others have queued behind it, then writes, syncs and applies
+// them all. So batches become visible in log order, and only once durable.
+type committer struct {
+	queueMu sync.Mutex
+	queue   []*Batch
+
+	// logMu guards the fields below, and the swap of the active memtable.
+	logMu  sync.Mutex
+	log    *wal.Writer // the active memtable's; made at its first write
+	namer  trackNamer
+	record []byte
+}
+
+func (s *Store) commit(ctx context.Context, b *Batch) error {
+	if b.size() > MaxBatchSize {
+		b.fail(invalid("a batch of %d bytes: the limit is %d", b.size(), MaxBatchSize))
+	}
+	if err := cmp.Or(b.err, s.checkAppends(b), ctx.Err()); err != nil || b.Len() == 0 {
+		return err
+	}
+	s.queueMu.Lock()
+	s.queue = append(s.queue, b)
+	leads := len(s.queue) == 1
+	s.queueMu.Unlock()
+	if leads {
+		s.lead()
+	}
+	return <-b.done
+}
+
+// checkAppends keeps out of the log what no row key could express.
+func (s *Store) checkAppends(b *Batch) error {
+	var known *Handle
+	var times column.Span
+	for i := range b.appends {
+		c := &b.appends[i]
+		if known == nil || c.handle.family != known.family {
+			family, err := s.familyOf(c.handle)
+			if err != nil {
+				return err
+			}
+			known, times = c.handle, family.schema.Packing.Times()
+		}
+		if !times.Contains(c.time) {
+			return invalid("time %d is beyond what the family's row keys can express", c.time)
+		}
+	}
+	return nil
+}
+
+func (s *Store) lead() {
+	s.logMu.Lock()
+	defer s.logMu.Unlock()
+	s.queueMu.Lock()
+	group := s.queue
+	s.queue = nil
+	s.queueMu.Unlock()
+
+	var err error
+	for len(group) > 0 {
+		n := len(group)
+		if err == nil {
+			err = s.makeRoom()
+		}
+		if err == nil {
+			n, err = s.commitRecord(group)
+		}
+		for _, b := range group[:n] {
+			b.done <- err
+		}
+		group = group[n:]
+	}
+}
+
+// makeRoom starts a flush when one is due, and holds writers back while both
+// memtables are full.
+func (s *Store) makeRoom() error {
+	if err := s.Err(); err != nil {
+		return err
+	}
+	if limit := s.options.memtableLimit(); s.active.isDueForFlush(limit) {
+		if frozen := s.freeze(); frozen != nil && (s.active.size() >= limit || s.active.logBytes >= limit*logToMemoryRatio) {
+			if err := s.waitFor(frozen); err != nil {
+				return err
+			}
+			s.freeze()
+		}
+	}
+	if s.log != nil {
+		return nil
+	}
+	log, err := wal.Create(s.options.Storage, logName(s.active.number), s.active.number)
+	if err != nil {
+		return s.stopWrites(err)
+	}
+	s.log, s.namer, s.active.started = log, trackNamer{log: uint32(s.active.number)}, s.options.Now()
+	return nil
+}
+
+// waitFor waits for a flush, unless that has failed once already.
+func (s *Store) waitFor(frozen *memtable) error {
+	defer func(start time.Time) { s.counters.stallNanos.Add(int64(time.Since(start))) }(time.Now())
+	select {
+	case <-frozen.flushed:
+		return nil
+	case <-frozen.flushFailed:
+		return fmt.Errorf("%w: %w", ErrOverloaded, frozen.flushErr)
+	case <-time.After(maxStall):
+		return ErrOverloaded
+	}
+}
+
+// commitRecord commits the first n batches of group as one record.
+func (s *Store) commitRecord(group []*Batch) (n int, err error) {
+	record, clock := wal.NewRecord(s.record), s.tick()
+	for ; n < len(group) && len(record) < maxGroupSize; n++ {
+		record = s.namer.appendBatch(record, group[n], cmp.Or(group[n].clock, clock))
+	}
+	if cap(record) <= 2*maxGroupSize {
+		s.record = record
+	}
+	start := time.Now()
+	if err := s.log.Commit(record); err != nil {
+		return n, s.stopWrites(err)
+	}
+	s.counters.logSyncNanos.Add(int64(time.Since(start)))
+	s.counters.logSyncs.Add(1)
+	s.counters.logBytes.Add(int64(len(record)))
+	s.counters.commits.Add(int64(n))
+	if err := s.apply(wal.Payload(record)); err != nil {
+		return n, s.stopWrites(err)
+	}
+	return n, nil
+}
+
+func (s *Store) apply(record []byte) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	before := s.active.size()
+	err := s.active.applyRecord(record, s.layout)
+	s.seq = s.active.lastSeq
+	// A region can outgrow its limit between two checks by the clock.
+	if step := max(s.options.RegionSplitSize/4, 1); s.active.size()/step != before/step {
+		s.regionsDue.send()
+	}
+	return err
+}
+
+// stopWrites makes a log failure permanent. Retrying could report as durable
+// what the failed sync has dropped.
+func (s *Store) stopWrites(cause error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.err = fmt.Errorf("writes have stopped because the log failed: %w", cause)
+	s.options.Logger.Error("log failed; writes are refused until a restart", "err", cause)
+	return s.err
+}
+
+func (s *Store) closeLog() error {
+	if s.log == nil {
+		return nil
+	}
+	log := s.log
+	s.log = nil
+	return log.Close()
+}

@@ -1,0 +1,136 @@
+package colstore
+
+import (
+	"context"
+	"slices"
+
+	"github.com/halitedb/halite/colstore/column"
+)
+
+// maxRunSize bounds a compaction that takes in neighbouring regions. Small
+// regions are compacted together, into one file, so that they cost no more disk
+// or time than one region would.
+const maxRunSize = 128 << 20
+
+// compaction merges, within a key range and a time window, all of a shelf's
+// pieces from some sequence number up. So it only ever joins adjacent layers.
+type compaction struct {
+	shelf
+	keys    KeyRange
+	window  column.Span
+	fromSeq uint64
+	// windows are those of the output files.
+	windows       []column.Span
+	inputs, older []*piece
+}
+
+// Compact flushes, then merges each family's files as far as they go, dropping
+// all that is deleted, expired or given up by a filter.
+func (s *Store) Compact(ctx context.Context) error {
+	if err := s.Flush(ctx); err != nil {
+		return err
+	}
+	firstFresh := s.nextFile.Load()
+	return s.compactWhile(ctx, true, func(g *pieceGroup) []*piece { return g.pickAll(firstFresh) })
+}
+
+func (s *Store) compactInBackground(ctx context.Context) error {
+	return s.compactWhile(ctx, false, func(g *pieceGroup) []*piece { return g.pickDue(s.now()) })
+}
+
+// compactWhile runs compactions until pick finds no more. With widen, each takes
+// in its neighbours even if they share no file with it.
+func (s *Store) compactWhile(ctx context.Context, widen bool, pick func(*pieceGroup) []*piece) error {
+	for {
+		if found, err := s.compactOnce(ctx, widen, pick); !found || err != nil {
+			return err
+		}
+	}
+}
+
+func (s *Store) compactOnce(ctx context.Context, widen bool, pick func(*pieceGroup) []*piece) (found bool, err error) {
+	s.compactMu.Lock()
+	defer s.compactMu.Unlock()
+	v, err := s.view()
+	if err != nil {
+		return false, err
+	}
+	defer v.layout.release()
+	if expired := v.layout.expiredPieces(); len(expired) > 0 {
+		return true, (&outputs{store: s}).install(expired, nil, nil)
+	}
+	for g := range v.layout.groups() {
+		if picked := pick(g); len(picked) > 0 {
+			return true, s.run(ctx, g.plan(picked, widen))
+		}
+	}
+	return false, nil
+}
+
+// expiredPieces can be dropped without being read.
+func (l *layout) expiredPieces() (expired []*piece) {
+	for _, t := range l.tables {
+		for _, p := range t.pieces {
+			if p.family.schema.TTL > 0 && p.Times.To < p.family.liveFrom() {
+				expired = append(expired, p)
+			}
+		}
+	}
+	return expired
+}
+
+// plan makes a compaction of the picked pieces, which are the group's newest.
+func (g *pieceGroup) plan(picked []*piece, widen bool) *compaction {
+	t := g.table
+	c := &compaction{shelf: g.shelf, keys: t.keys(g.region), window: g.window, fromSeq: picked[0].seq, windows: g.windows}
+	if widen {
+		c.fromSeq = 0
+	}
+	size := sizeIn(picked, c.keys)
+	for i := g.region + 1; i < len(t.regions); i++ {
+		_, next := c.split(within(t.byRegion[i][g.shelf], c.window))
+		shares := slices.ContainsFunc(next, func(p *piece) bool { return slices.Contains(picked, p) })
+		spills := slices.ContainsFunc(next, func(p *piece) bool { return !c.window.Covers(p.Times) })
+		if size += sizeIn(next, t.keys(i)); size > maxRunSize || spills || !shares && !widen {
+			break
+		}
+		c.keys.End, picked = t.keys(i).End, next
+	}
+	c.older, c.inputs = c.split(t.piecesOn(g.shelf, c.keys, c.window))
+	return c
+}
+
+// split parts pieces, oldest first, into those beneath the compaction and its inputs.
+func (c *compaction) split(pieces []*piece) (older, inputs []*piece) {
+	i := slices.IndexFunc(pieces, func(p *piece) bool { return p.seq >= c.fromSeq })
+	if i < 0 {
+		return pieces, nil
+	}
+	return pieces[:i], pieces[i:]
+}
+
+func (s *Store) run(ctx context.Context, c *compaction) (err error) {
+	newest := c.inputs[len(c.inputs)-1]
+	to := &outputs{store: s, keys: c.keys, seq: newest.seq, written: newest.Written}
+	defer to.discard()
+	job := rewrite{shelf: c.shelf, older: c.older, filter: c.family.filter.Load()}
+	if c.packed {
+		layers := &trackLayers{packing: c.family.schema.Packing, keys: c.keys}
+		for _, p := range c.inputs {
+			layers.addPiece(p)
+		}
+		err = job.writeTracks(ctx, layers, c.windows, to)
+	} else {
+		layers := &cellLayers{}
+		layers.reset(c.family.rules(), c.keys)
+		for _, p := range c.inputs {
+			layers.addPiece(p, false)
+		}
+		err = job.writeCells(ctx, layers, to)
+	}
+	if err != nil {
+		return err
+	}
+	s.counters.compactions.Add(1)
+	return to.install(c.inputs, nil, nil)
+}

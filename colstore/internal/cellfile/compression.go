@@ -1,0 +1,75 @@
+package cellfile
+
+import (
+	"encoding/binary"
+	"sync"
+
+	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/halitedb/halite/colstore/internal/wire"
+)
+
+// Compression is a block's codec. It is stored as the block's first byte.
+type Compression uint8
+
+// The codecs.
+const (
+	Zstd Compression = iota
+	Snappy
+	NoCompression
+)
+
+// maxBlockSize bounds a decompressed block; the largest cell and block size
+// together stay well below it.
+const maxBlockSize = 128 << 20
+
+var le = binary.LittleEndian
+
+// With constant, valid options neither constructor can fail.
+var (
+	zstdEncoder = sync.OnceValue(func() *zstd.Encoder {
+		e, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(2), zstd.WithEncoderCRC(false),
+			zstd.WithWindowSize(1<<20), zstd.WithLowerEncoderMem(true))
+		return e
+	})
+	zstdDecoder = sync.OnceValue(func() *zstd.Decoder {
+		d, _ := zstd.NewReader(nil, zstd.WithDecoderMaxMemory(maxBlockSize), zstd.WithDecoderConcurrency(0))
+		return d
+	})
+)
+
+// Compress returns raw in stored form, reusing buf. Data that barely shrinks is
+// left as it is, since that is faster to read.
+func (c Compression) Compress(buf, raw []byte) []byte {
+	buf = append(buf[:0], byte(c))
+	switch c {
+	case Zstd:
+		buf = zstdEncoder().EncodeAll(raw, buf)
+	case Snappy:
+		buf = append(buf, make([]byte, s2.MaxEncodedLen(len(raw)))...)
+		buf = buf[:1+len(s2.EncodeSnappy(buf[1:], raw))]
+	}
+	if c == NoCompression || len(buf) > len(raw)-len(raw)/16 {
+		buf = append(append(buf[:0], byte(NoCompression)), raw...)
+	}
+	return buf
+}
+
+// Decompress undoes Compress. The result may share stored's buffer.
+func Decompress(stored []byte) ([]byte, error) {
+	if len(stored) == 0 {
+		return nil, wire.ErrMalformed
+	}
+	switch body := stored[1:]; Compression(stored[0]) {
+	case NoCompression:
+		return body, nil
+	case Zstd:
+		return zstdDecoder().DecodeAll(body, nil)
+	case Snappy:
+		if n, err := s2.DecodedLen(body); err == nil && n <= maxBlockSize {
+			return s2.Decode(nil, body)
+		}
+	}
+	return nil, wire.ErrMalformed
+}

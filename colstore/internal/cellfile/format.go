@@ -1,0 +1,47 @@
+// Package cellfile is the format of files that hold ordinary cells: sorted
+// entries in prefix-compressed blocks, and a Bloom filter over their rows. See
+// docs/formats/cell-file.md.
+package cellfile
+
+import (
+	"github.com/halitedb/halite/colstore/internal/cell"
+	"github.com/halitedb/halite/colstore/internal/wire"
+)
+
+// An entry starts with a byte of these flags. The other bits are kept for
+// cell tags, and a reader refuses them.
+const (
+	kindMask     = 0b00011
+	sameRow      = 0b00100
+	sameTime     = 0b01000
+	absoluteTime = 0b10000 // the time is coded against zero, as at a restart
+	knownFlags   = kindMask | sameRow | sameTime | absoluteTime
+)
+
+// restartInterval is the number of entries between those that are written in
+// full, where a search can begin.
+const restartInterval = 16
+
+// appendIndexKey adds e's position to dst. The row leads and has its length
+// last, so that neighbouring keys share a prefix.
+func appendIndexKey(dst []byte, e *cell.Entry) []byte {
+	dst = append(dst, e.Row...)
+	if e.Kind != cell.DeleteRange {
+		dst = append(append(dst, 1), e.Qualifier...)
+	}
+	return le.AppendUint32(dst, uint32(len(e.Row)))
+}
+
+// parseIndexKey returns an entry at the key's position.
+func parseIndexKey(key []byte) (cell.Entry, error) {
+	end := len(key) - 4
+	if end < 0 || int64(le.Uint32(key[end:])) > int64(end) {
+		return cell.Entry{}, wire.ErrMalformed
+	}
+	rowLen := int(le.Uint32(key[end:]))
+	e := cell.Entry{Row: key[:rowLen:rowLen]}
+	if rowLen < end {
+		e.Kind, e.Qualifier = cell.Put, key[rowLen+1:end]
+	}
+	return e, nil
+}

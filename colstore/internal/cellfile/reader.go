@@ -1,0 +1,153 @@
+package cellfile
+
+import (
+	"sort"
+
+	"github.com/halitedb/halite/colstore/internal/blockfile"
+	"github.com/halitedb/halite/colstore/internal/cell"
+	"github.com/halitedb/halite/colstore/internal/wire"
+)
+
+// Reader reads a cell file. It is safe for concurrent use.
+type Reader struct{ file *blockfile.Reader }
+
+// NewReader checks the index of file.
+func NewReader(file *blockfile.Reader) (*Reader, error) {
+	for i := range file.Blocks() {
+		if _, err := parseIndexKey(file.FirstKey(i)); err != nil {
+			return nil, file.Corrupt(nil, err)
+		}
+	}
+	return &Reader{file}, nil
+}
+
+// MayContain returns false only if the file has no row with this HashRow.
+func (r *Reader) MayContain(rowHash uint64) bool { return bloom(r.file.Meta()).mayContain(rowHash) }
+
+// FirstRow returns the row with which block i starts.
+func (r *Reader) FirstRow(i int) []byte { return r.firstEntry(i).Row }
+
+func (r *Reader) firstEntry(i int) cell.Entry {
+	e, _ := parseIndexKey(r.file.FirstKey(i)) // NewReader checked it
+	return e
+}
+
+// Search returns the first block that may hold entries at or after p.
+func (r *Reader) Search(p cell.Position) int {
+	return max(0, sort.Search(r.file.Blocks(), func(i int) bool {
+		first := r.firstEntry(i)
+		return first.CompareTo(&p) >= 0
+	})-1)
+}
+
+type block struct{ entries, restarts []byte }
+
+func parseBlock(stored []byte) (*block, int, error) {
+	raw, err := Decompress(stored)
+	if err != nil {
+		return nil, 0, err
+	}
+	end := len(raw) - 4
+	if end < 0 || le.Uint32(raw[end:]) == 0 || int64(le.Uint32(raw[end:])) > int64(end/4) {
+		return nil, 0, wire.ErrMalformed
+	}
+	start := end - 4*int(le.Uint32(raw[end:]))
+	return &block{entries: raw[:start], restarts: raw[start:end]}, cap(raw), nil
+}
+
+// Iterator is a cell.Iterator over one file. It is reusable through Reset.
+type Iterator struct {
+	reader    *Reader
+	fillCache bool
+	index     int // of block
+	block     *block
+	rest      wire.Decoder
+	entry     cell.Entry
+	err       error
+}
+
+// Reset points it at a file whose entries all have the given sequence number.
+func (it *Iterator) Reset(r *Reader, seq uint64, fillCache bool) {
+	*it = Iterator{
+		reader: r, fillCache: fillCache,
+		entry: cell.Entry{Row: it.entry.Row[:0], Qualifier: it.entry.Qualifier[:0], Seq: seq},
+	}
+}
+
+// Err implements cell.Iterator.
+func (it *Iterator) Err() error { return it.err }
+
+// Seek implements cell.Iterator.
+func (it *Iterator) Seek(p cell.Position) *cell.Entry {
+	if !it.load(it.reader.Search(p)) {
+		return nil
+	}
+	after := sort.Search(len(it.block.restarts)/4, func(i int) bool {
+		it.restart(i)
+		e := it.decode()
+		return e == nil || e.CompareTo(&p) >= 0
+	})
+	it.restart(max(0, after-1))
+	for {
+		if e := it.Next(); e == nil || e.CompareTo(&p) >= 0 {
+			return e
+		}
+	}
+}
+
+// Next implements cell.Iterator.
+func (it *Iterator) Next() *cell.Entry {
+	if it.err != nil {
+		return nil
+	}
+	if it.rest.Len() == 0 {
+		if !it.load(it.index + 1) {
+			return nil
+		}
+		it.restart(0)
+	}
+	return it.decode()
+}
+
+func (it *Iterator) load(index int) bool {
+	file := it.reader.file
+	if it.err != nil || index >= file.Blocks() {
+		return false
+	}
+	if it.block == nil || index != it.index {
+		it.index = index
+		it.block, it.err = blockfile.Load(file, file.Block(index), it.fillCache, parseBlock)
+	}
+	return it.err == nil
+}
+
+func (it *Iterator) restart(i int) {
+	offset := min(int64(le.Uint32(it.block.restarts[4*i:])), int64(len(it.block.entries)))
+	it.rest = wire.NewDecoder(it.block.entries[offset:])
+	it.entry.Row, it.entry.Qualifier, it.entry.Time = it.entry.Row[:0], it.entry.Qualifier[:0], 0
+}
+
+func (it *Iterator) decode() *cell.Entry {
+	d, e := &it.rest, &it.entry
+	flags := d.Byte()
+	e.Kind = cell.Kind(flags & kindMask)
+	if flags&sameRow == 0 {
+		e.Row = d.After(e.Row)
+	}
+	e.Qualifier = d.After(e.Qualifier)
+	if flags&absoluteTime != 0 {
+		e.Time = 0
+	}
+	if flags&sameTime == 0 {
+		e.Time += d.Varint()
+	}
+	if e.Kind != cell.Put {
+		e.From = d.Varint()
+	}
+	e.Value = d.Bytes()
+	if d.Err() != nil || flags&^knownFlags != 0 || e.Kind > cell.Put {
+		it.err = it.reader.file.Corrupt(it.reader.file.Block(it.index), wire.ErrMalformed)
+		return nil
+	}
+	return e
+}

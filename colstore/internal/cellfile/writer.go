@@ -1,0 +1,105 @@
+package cellfile
+
+import (
+	"bytes"
+	"encoding/binary"
+
+	"github.com/halitedb/halite/colstore/internal/blockfile"
+	"github.com/halitedb/halite/colstore/internal/cell"
+	"github.com/halitedb/halite/colstore/internal/wire"
+)
+
+// Options shape a file. A reader needs none of them.
+type Options struct {
+	// BlockSize is the uncompressed size at which a block ends.
+	BlockSize   int
+	Compression Compression
+	Bloom       bool
+}
+
+// Writer writes entries, which must come in order.
+type Writer struct {
+	file    *blockfile.Writer
+	options Options
+	hashes  []uint64
+
+	block, restarts, firstKey, compressed []byte
+	sinceRestart, restartAt               int
+	last                                  cell.Entry
+}
+
+// NewWriter returns a Writer onto file.
+func NewWriter(file *blockfile.Writer, options Options) *Writer {
+	return &Writer{file: file, options: options}
+}
+
+// Add writes e, without its sequence number.
+func (w *Writer) Add(e *cell.Entry) error {
+	newRow := !bytes.Equal(e.Row, w.last.Row)
+	if newRow && w.options.Bloom {
+		w.hashes = append(w.hashes, HashRow(e.Row))
+	}
+	if len(w.block) == 0 {
+		w.firstKey = appendIndexKey(w.firstKey[:0], e)
+	}
+	// A long row key is repeated only as often as the cells pay for it.
+	if len(w.block) == 0 || w.sinceRestart >= restartInterval && len(w.block)-w.restartAt > 2*len(e.Row) {
+		w.restarts = le.AppendUint32(w.restarts, uint32(len(w.block)))
+		w.sinceRestart, w.restartAt, newRow = 0, len(w.block), true
+		w.last = cell.Entry{Row: w.last.Row[:0], Qualifier: w.last.Qualifier[:0]}
+	}
+	w.appendEntry(e, newRow)
+	w.sinceRestart++
+	if len(w.block) < max(w.options.BlockSize, 8*len(e.Row)) {
+		return nil
+	}
+	return w.endBlock()
+}
+
+func (w *Writer) appendEntry(e *cell.Entry, newRow bool) {
+	flagsAt := len(w.block)
+	b := append(w.block, byte(e.Kind))
+	if newRow {
+		b = wire.AppendAfter(b, w.last.Row, e.Row)
+		w.last.Row = append(w.last.Row[:0], e.Row...)
+	} else {
+		b[flagsAt] |= sameRow
+	}
+	b = wire.AppendAfter(b, w.last.Qualifier, e.Qualifier)
+	w.last.Qualifier = append(w.last.Qualifier[:0], e.Qualifier...)
+	if w.sinceRestart == 0 {
+		b[flagsAt] |= absoluteTime
+	}
+	if e.Time != w.last.Time {
+		b = binary.AppendVarint(b, e.Time-w.last.Time)
+		w.last.Time = e.Time
+	} else {
+		b[flagsAt] |= sameTime
+	}
+	if e.Kind != cell.Put {
+		b = binary.AppendVarint(b, e.From)
+	}
+	w.block = wire.AppendBytes(b, e.Value)
+}
+
+func (w *Writer) endBlock() error {
+	if len(w.block) == 0 {
+		return nil
+	}
+	w.block = le.AppendUint32(append(w.block, w.restarts...), uint32(len(w.restarts)/4))
+	w.compressed = w.options.Compression.Compress(w.compressed, w.block)
+	w.block, w.restarts = w.block[:0], w.restarts[:0]
+	return w.file.AddBlock(w.firstKey, w.compressed)
+}
+
+// Finish completes the file. Its meta is the Bloom filter.
+func (w *Writer) Finish() error {
+	if err := w.endBlock(); err != nil {
+		return err
+	}
+	var filter bloom
+	if w.options.Bloom {
+		filter = newBloom(w.hashes)
+	}
+	return w.file.Finish(filter)
+}

@@ -1,0 +1,67 @@
+package memstore
+
+import (
+	"bytes"
+	"slices"
+	"sync"
+
+	"github.com/halitedb/halite/colstore/column"
+)
+
+// TrackCursor is a trackmerge.Cursor over the tracks that existed when it was made.
+type TrackCursor struct {
+	tracks *Tracks
+	lock   *sync.RWMutex
+	chunks []*chunk
+	sorted []Slot
+	at     int
+}
+
+// NewTrackCursor sorts the keys for which wanted is true. lock is the writer's.
+func NewTrackCursor(ts *Tracks, lock *sync.RWMutex, wanted func(key []byte) bool) *TrackCursor {
+	lock.RLock()
+	c, count := &TrackCursor{tracks: ts, lock: lock, chunks: ts.chunks}, ts.count
+	lock.RUnlock()
+	for slot := range Slot(count) {
+		if wanted(c.key(slot)) {
+			c.sorted = append(c.sorted, slot)
+		}
+	}
+	slices.SortFunc(c.sorted, func(a, b Slot) int { return bytes.Compare(c.key(a), c.key(b)) })
+	return c
+}
+
+func (c *TrackCursor) key(slot Slot) []byte { return keyAt(c.chunks, c.tracks.keyLen, slot) }
+
+// Seek implements trackmerge.Cursor.
+func (c *TrackCursor) Seek(key []byte) bool {
+	c.at, _ = slices.BinarySearchFunc(c.sorted, key, func(s Slot, key []byte) int { return bytes.Compare(c.key(s), key) })
+	return c.at < len(c.sorted)
+}
+
+// Next implements trackmerge.Cursor.
+func (c *TrackCursor) Next() bool {
+	c.at++
+	return c.at < len(c.sorted)
+}
+
+// Key implements trackmerge.Cursor.
+func (c *TrackCursor) Key() []byte { return c.key(c.sorted[c.at]) }
+
+// Err implements trackmerge.Cursor.
+func (c *TrackCursor) Err() error { return nil }
+
+// Deleted implements trackmerge.Cursor.
+func (c *TrackCursor) Deleted() []column.Span { return c.snapshot().deleted }
+
+// AppendRun implements trackmerge.Cursor.
+func (c *TrackCursor) AppendRun(dst *column.Run, within column.Span) error {
+	s := c.snapshot()
+	return s.AppendRun(dst, within)
+}
+
+func (c *TrackCursor) snapshot() Snapshot {
+	c.lock.RLock()
+	defer c.lock.RUnlock()
+	return c.tracks.snapshot(c.sorted[c.at])
+}

@@ -1,0 +1,223 @@
+package memstore
+
+import (
+	"bytes"
+	"hash/maphash"
+	"math/bits"
+	"slices"
+
+	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/colstore/internal/trackmerge"
+	"github.com/halitedb/halite/colstore/internal/window"
+)
+
+const (
+	chunkTracks = 256
+	// trackOverhead is a stream and its share of the hash table.
+	trackOverhead = 32 + 12
+	spanOverhead  = 64
+)
+
+// Slot numbers a track within its Tracks.
+type Slot uint32
+
+// Tracks holds the cells of packed tracks, whose keys are all of one length.
+type Tracks struct {
+	keyLen   int
+	yielding *column.Number
+
+	chunks []*chunk
+	count  int
+	seed   maphash.Seed
+	table  []Slot // open addressing; a slot plus one, or zero
+	arena  arena
+	size   int
+
+	deleted      map[Slot][]column.Span
+	deletedTimes column.Span
+	days         map[int64]*Day // by first time
+	lastDay      *Day
+}
+
+type chunk struct {
+	streams [chunkTracks]stream
+	keys    []byte
+}
+
+// Day describes the cells that were appended within one day.
+type Day struct {
+	Times  column.Span
+	Cells  int64
+	window column.Span
+}
+
+// NewTracks returns an empty Tracks with room for about n.
+func NewTracks(keyLen int, yielding *column.Number, n int) *Tracks {
+	return &Tracks{
+		keyLen: keyLen, yielding: yielding, seed: maphash.MakeSeed(),
+		table:   make([]Slot, 1<<bits.Len(uint(max(n+n/2, 8)))),
+		deleted: map[Slot][]column.Span{}, deletedTimes: column.NoTime(),
+		days: map[int64]*Day{}, lastDay: &Day{Times: column.NoTime(), window: column.NoTime()},
+	}
+}
+
+// Len returns the number of tracks.
+func (ts *Tracks) Len() int { return ts.count }
+
+// Size returns the memory in use.
+func (ts *Tracks) Size() int { return ts.size }
+
+// Days returns the days that cells were appended to, in no order.
+func (ts *Tracks) Days() map[int64]*Day { return ts.days }
+
+// DeletedTimes returns a span that covers all deletes.
+func (ts *Tracks) DeletedTimes() column.Span { return ts.deletedTimes }
+
+// Key returns a track's key.
+func (ts *Tracks) Key(slot Slot) []byte { return keyAt(ts.chunks, ts.keyLen, slot) }
+
+func keyAt(chunks []*chunk, keyLen int, slot Slot) []byte {
+	at := int(slot%chunkTracks) * keyLen
+	return chunks[slot/chunkTracks].keys[at : at+keyLen : at+keyLen]
+}
+
+func (ts *Tracks) stream(slot Slot) *stream {
+	return &ts.chunks[slot/chunkTracks].streams[slot%chunkTracks]
+}
+
+// probe returns the table entry that holds key, or else the one that should.
+func (ts *Tracks) probe(key []byte) *Slot {
+	for i := maphash.Bytes(ts.seed, key); ; i++ {
+		if entry := &ts.table[i&uint64(len(ts.table)-1)]; *entry == 0 || bytes.Equal(ts.Key(*entry-1), key) {
+			return entry
+		}
+	}
+}
+
+// Slot returns the track with this key, making it if need be.
+func (ts *Tracks) Slot(key []byte) Slot {
+	entry := ts.probe(key)
+	if *entry != 0 {
+		return *entry - 1
+	}
+	slot := Slot(ts.count)
+	if slot%chunkTracks == 0 {
+		ts.chunks = append(ts.chunks, &chunk{keys: make([]byte, chunkTracks*ts.keyLen)})
+	}
+	copy(ts.Key(slot), key)
+	*entry = slot + 1
+	ts.count++
+	ts.size += trackOverhead + ts.keyLen
+	if 3*ts.count > 2*len(ts.table) {
+		ts.growTable()
+	}
+	return slot
+}
+
+func (ts *Tracks) growTable() {
+	ts.table = make([]Slot, 2*len(ts.table))
+	mask := uint64(len(ts.table) - 1)
+	for slot := range Slot(ts.count) {
+		// Keys are distinct, so there is no need to fetch and compare them.
+		i := maphash.Bytes(ts.seed, ts.Key(slot))
+		for ts.table[i&mask] != 0 {
+			i++
+		}
+		ts.table[i&mask] = slot + 1
+	}
+}
+
+// Append adds a cell, given as Fold returns it, and returns the memory taken.
+func (ts *Tracks) Append(slot Slot, t int64, form column.Kind, word uint64) int {
+	day := ts.lastDay
+	if !day.Times.Contains(t) {
+		day = ts.enterDay(t)
+	}
+	day.Cells++
+	taken := ts.stream(slot).append(&ts.arena, t, form, word)
+	ts.size += taken
+	return taken
+}
+
+func (ts *Tracks) enterDay(t int64) *Day {
+	if !ts.lastDay.window.Contains(t) {
+		w := window.Day(t)
+		if ts.days[w.From] == nil {
+			ts.days[w.From] = &Day{Times: column.NoTime(), window: w}
+		}
+		ts.lastDay = ts.days[w.From]
+	}
+	ts.lastDay.Times = ts.lastDay.Times.Hull(column.Span{From: t, To: t})
+	return ts.lastDay
+}
+
+// Delete removes a track's cells within a span, remembers the span for the
+// older layers, and returns the memory taken.
+func (ts *Tracks) Delete(slot Slot, span column.Span) int {
+	if span.IsEmpty() {
+		return 0
+	}
+	before := ts.size
+	// Snapshots share the old list.
+	ts.deleted[slot] = trackmerge.AddSpan(slices.Clone(ts.deleted[slot]), span)
+	ts.deletedTimes = ts.deletedTimes.Hull(span)
+	ts.size += spanOverhead
+
+	var run column.Run
+	old := ts.snapshot(slot)
+	if old.appendRun(&run, span); run.Len() > 0 {
+		run.Reset()
+		old.appendRun(&run, column.AllTime())
+		run.Remove(run.Search(span))
+		s := ts.stream(slot)
+		*s = stream{}
+		for i, t := range run.Times {
+			form, word := Fold(run.At(i))
+			ts.size += s.append(&ts.arena, t, form, word)
+		}
+	}
+	return ts.size - before
+}
+
+// Snapshot returns a track as it is now. For an unknown key it is empty.
+func (ts *Tracks) Snapshot(key []byte) Snapshot {
+	if entry := ts.probe(key); *entry != 0 {
+		return ts.snapshot(*entry - 1)
+	}
+	return Snapshot{}
+}
+
+func (ts *Tracks) snapshot(slot Slot) Snapshot {
+	return Snapshot{*ts.stream(slot), ts.arena, ts.deleted[slot], ts.yielding}
+}
+
+// Snapshot is a trackmerge.Track that is read without any lock.
+type Snapshot struct {
+	stream   stream
+	arena    arena
+	deleted  []column.Span
+	yielding *column.Number
+}
+
+// Deleted implements trackmerge.Track.
+func (s *Snapshot) Deleted() []column.Span { return s.deleted }
+
+// AppendRun implements trackmerge.Track.
+func (s *Snapshot) AppendRun(dst *column.Run, within column.Span) error {
+	s.appendRun(dst, within)
+	return nil
+}
+
+func (s *Snapshot) appendRun(dst *column.Run, within column.Span) {
+	older := dst.Len()
+	s.stream.appendRun(dst, &s.arena, within)
+	if s.stream.unordered {
+		trackmerge.Settle(dst, older, s.yielding)
+	}
+	added := dst.Slice(older, dst.Len())
+	if n := added.Len(); n > 0 && !within.Covers(column.Span{From: added.Times[0], To: added.Times[n-1]}) {
+		first, end := added.Search(within)
+		dst.Truncate(older + end)
+		dst.Remove(older, older+first)
+	}
+}

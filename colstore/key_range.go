@@ -1,0 +1,69 @@
+package colstore
+
+import (
+	"bytes"
+	"slices"
+)
+
+// KeyRange is the row keys from Start up to, but without, End. An empty bound
+// leaves that side open.
+type KeyRange struct{ Start, End []byte }
+
+// Prefix returns the range of the keys that start with p.
+func Prefix(p []byte) KeyRange {
+	end := slices.Clone(p)
+	for len(end) > 0 && end[len(end)-1] == 0xff {
+		end = end[:len(end)-1]
+	}
+	if len(end) > 0 {
+		end[len(end)-1]++
+	}
+	return KeyRange{p, end}
+}
+
+// Row returns the range that holds only key.
+func Row(key []byte) KeyRange { return KeyRange{key, successor(key)} }
+
+// successor returns the first key after key.
+func successor(key []byte) []byte { return append(slices.Clip(key), 0) }
+
+// isSingle reports whether start is the only key in [start, end).
+func isSingle(start, end []byte) bool {
+	return len(end) == len(start)+1 && end[len(start)] == 0 && bytes.HasPrefix(end, start)
+}
+
+// Contains reports whether key lies in r.
+func (r KeyRange) Contains(key []byte) bool {
+	return bytes.Compare(r.Start, key) <= 0 && r.endsAfter(key)
+}
+
+func (r KeyRange) endsAfter(key []byte) bool { return len(r.End) == 0 || bytes.Compare(key, r.End) < 0 }
+
+func (r KeyRange) isEmpty() bool { return !r.endsAfter(r.Start) }
+
+func (r KeyRange) overlaps(o KeyRange) bool { return !r.intersect(o).isEmpty() }
+
+func (r KeyRange) covers(o KeyRange) bool {
+	return bytes.Compare(r.Start, o.Start) <= 0 && (len(r.End) == 0 || len(o.End) > 0 && bytes.Compare(o.End, r.End) <= 0)
+}
+
+func (r KeyRange) intersect(o KeyRange) KeyRange {
+	if bytes.Compare(o.Start, r.Start) > 0 {
+		r.Start = o.Start
+	}
+	if len(o.End) > 0 && r.endsAfter(o.End) {
+		r.End = o.End
+	}
+	return r
+}
+
+// without returns what is left of r on each side of an overlapping range.
+func (r KeyRange) without(o KeyRange) (rest []KeyRange) {
+	if bytes.Compare(r.Start, o.Start) < 0 {
+		rest = append(rest, KeyRange{r.Start, o.Start})
+	}
+	if len(o.End) > 0 && r.endsAfter(o.End) {
+		rest = append(rest, KeyRange{o.End, r.End})
+	}
+	return rest
+}

@@ -1,0 +1,188 @@
+package colstore
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/halitedb/halite/colstore/internal/cellfile"
+	"github.com/halitedb/halite/colstore/internal/wire"
+	"github.com/halitedb/halite/colstore/storage"
+)
+
+// A manifest is a whole layout, as compressed JSON between a header and a
+// checksum. The one with the highest number counts. See docs/formats/manifest.md.
+const (
+	manifestMagic   = "HALITEmf"
+	manifestVersion = 1
+)
+
+type manifest struct {
+	FlushedLog   uint64          `json:"flushedLog"`
+	FlushedSeq   uint64          `json:"flushedSeq"`
+	Clock        int64           `json:"clock"`
+	NextFile     uint64          `json:"nextFile"`
+	LastFamilyID uint32          `json:"lastFamilyID"`
+	Tables       []manifestTable `json:"tables"`
+}
+
+type manifestTable struct {
+	Schema    TableSchema      `json:"schema"`
+	FamilyIDs []uint32         `json:"familyIDs"`
+	Regions   []manifestRegion `json:"regions"`
+	Pieces    []manifestPiece  `json:"pieces"`
+}
+
+type manifestRegion struct {
+	Start  []byte `json:"start,omitempty"`
+	Pinned bool   `json:"pinned,omitempty"`
+}
+
+type manifestPiece struct {
+	File   uint64 `json:"file"`
+	Family uint32 `json:"family"`
+	Packed bool   `json:"packed,omitempty"`
+	Start  []byte `json:"start,omitempty"`
+	End    []byte `json:"end,omitempty"`
+	Seq    uint64 `json:"seq"`
+	pieceFacts
+}
+
+// manifestWriter is guarded by editMu.
+type manifestWriter struct {
+	number       uint64
+	lastFamilyID uint32
+	// superseded lists the files to delete once another manifest is durable. A
+	// failed commit may still have landed, so what it named must stay till then.
+	superseded []string
+	closed     bool
+}
+
+func (w *manifestWriter) newFamilyIDs(n int) []uint32 {
+	ids := make([]uint32, n)
+	for i := range ids {
+		w.lastFamilyID++
+		ids[i] = w.lastFamilyID
+	}
+	return ids
+}
+
+func (s *Store) writeManifest(l *layout) error {
+	w := &s.manifests
+	if w.closed {
+		return ErrClosed
+	}
+	m := manifest{
+		FlushedLog: l.flushedLog, FlushedSeq: l.flushedSeq, Clock: s.clock.Load(),
+		NextFile: s.nextFile.Load(), LastFamilyID: w.lastFamilyID,
+	}
+	for _, table := range l.sortedTables() {
+		m.Tables = append(m.Tables, describeTable(table, l.tables[table]))
+	}
+	data, err := m.encode()
+	if err != nil {
+		return err
+	}
+	w.number++
+	name := fileName(w.number, manifestSuffix)
+	if err = storage.WriteFile(s.options.Storage, name, data); err == nil {
+		for _, old := range w.superseded {
+			s.deleteFile(old)
+		}
+		w.superseded = nil
+	}
+	w.superseded = append(w.superseded, name)
+	return err
+}
+
+func describeTable(table *Table, t *tableLayout) manifestTable {
+	described := manifestTable{Schema: table.schema}
+	for _, f := range table.families {
+		described.FamilyIDs = append(described.FamilyIDs, f.id)
+	}
+	for _, r := range t.regions {
+		described.Regions = append(described.Regions, manifestRegion{r.start, r.pinned})
+	}
+	for _, p := range t.pieces {
+		described.Pieces = append(described.Pieces,
+			manifestPiece{p.file.number, p.family.id, p.packed, p.keys.Start, p.keys.End, p.seq, p.pieceFacts})
+	}
+	return described
+}
+
+func (m *manifest) encode() ([]byte, error) {
+	text, err := json.Marshal(m)
+	data := binary.LittleEndian.AppendUint32([]byte(manifestMagic), manifestVersion)
+	data = append(data, cellfile.Zstd.Compress(nil, text)...)
+	return binary.LittleEndian.AppendUint32(data, wire.Checksum(0, data)), err
+}
+
+func decodeManifest(name string, data []byte) (*manifest, error) {
+	const headerSize = len(manifestMagic) + 4
+	end := len(data) - 4
+	if end < headerSize || !bytes.HasPrefix(data, []byte(manifestMagic)) ||
+		binary.LittleEndian.Uint32(data[end:]) != wire.Checksum(0, data[:end]) {
+		return nil, &storage.CorruptionError{File: name, Cause: wire.ErrChecksum}
+	}
+	if v := binary.LittleEndian.Uint32(data[len(manifestMagic):]); v != manifestVersion {
+		return nil, &storage.VersionError{File: name, Version: v, Known: manifestVersion}
+	}
+	m := new(manifest)
+	text, err := cellfile.Decompress(data[headerSize:end])
+	if err == nil {
+		err = json.Unmarshal(text, m)
+	}
+	for i := 0; err == nil && i < len(m.Tables); i++ {
+		err = m.Tables[i].validate()
+	}
+	if err != nil {
+		return nil, &storage.CorruptionError{File: name, Cause: err}
+	}
+	return m, nil
+}
+
+func (t *manifestTable) validate() error {
+	if len(t.FamilyIDs) != len(t.Schema.Families) || len(t.Regions) == 0 || len(t.Regions[0].Start) > 0 {
+		return errors.New("a table's families or regions are incomplete")
+	}
+	for _, p := range t.Pieces {
+		if i := slices.Index(t.FamilyIDs, p.Family); i < 0 || p.Packed && t.Schema.Families[i].Packing == nil {
+			return fmt.Errorf("file %d belongs to no family", p.File)
+		}
+	}
+	return t.Schema.validate()
+}
+
+// openLayout opens the files that m names.
+func (s *Store) openLayout(m *manifest) (*layout, error) {
+	l := &layout{tables: map[*Table]*tableLayout{}, flushedLog: m.FlushedLog, flushedSeq: m.FlushedSeq}
+	files := map[uint64]*storeFile{}
+	for _, described := range m.Tables {
+		table := newTable(s, described.Schema, described.FamilyIDs)
+		var regions []region
+		for _, r := range described.Regions {
+			regions = append(regions, newRegion(r.Start, r.Pinned))
+		}
+		var pieces []*piece
+		for _, p := range described.Pieces {
+			if files[p.File] == nil {
+				file, err := s.openFile(p.File, p.Packed)
+				if err != nil {
+					for _, opened := range files {
+						opened.release()
+					}
+					return nil, err
+				}
+				files[p.File] = file
+			}
+			family := table.families[slices.Index(described.FamilyIDs, p.Family)]
+			pieces = append(pieces, &piece{shelf{family, p.Packed}, files[p.File], KeyRange{p.Start, p.End}, p.Seq, p.pieceFacts})
+		}
+		l.tables[table] = newTableLayout(regions, pieces)
+	}
+	l.seal()
+	return l, nil
+}

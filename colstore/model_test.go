@@ -1,0 +1,130 @@
+package colstore
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/halitedb/halite/colstore/column"
+)
+
+// model is a table as a plain map: a list of versions for each column, newest
+// first, with every write applied in order and at once.
+type model struct {
+	families map[string]FamilySchema
+	columns  map[modelColumn][]modelVersion
+}
+
+type modelColumn struct{ row, family, qualifier string }
+
+type modelVersion struct {
+	time  int64
+	value string
+}
+
+func (m model) clone() model { return model{m.families, maps.Clone(m.columns)} }
+
+// impliedTime returns the timestamp of a column of the packed shape.
+func (m model) impliedTime(c modelColumn) (int64, bool) {
+	p := m.families[c.family].Packing
+	if p == nil || len(c.row) != p.RowKeyLen || len(c.qualifier) != 4 {
+		return 0, false
+	}
+	period, offset := int64(be.Uint32([]byte(c.row[p.PeriodOffset:])))-1<<31, int64(be.Uint32([]byte(c.qualifier)))
+	return period*p.Period + offset, offset < p.Period
+}
+
+func (m model) live(c modelColumn, now int64) (live []modelVersion) {
+	f := m.families[c.family]
+	for i, v := range m.columns[c] {
+		if i < f.MinVersions || f.TTL == 0 || v.time >= now-f.TTL.Milliseconds() {
+			live = append(live, v)
+		}
+	}
+	return live
+}
+
+func (m model) put(c modelColumn, at stamp, value string, now int64) {
+	f := m.families[c.family]
+	implied, packed := m.impliedTime(c)
+	if at.byClock && packed {
+		at.time = max(at.time, implied)
+	} else if at.byClock {
+		at.time = max(at.time, now)
+	}
+	versions := slices.Clone(m.columns[c])
+	i, exists := slices.BinarySearchFunc(versions, at.time, func(v modelVersion, t int64) int { return cmp.Compare(t, v.time) })
+	switch {
+	case !exists:
+		versions = slices.Insert(versions, i, modelVersion{at.time, value})
+	case !packed || at.time != implied || value != string(AppendNumber(nil, *f.Packing.Yielding)):
+		versions[i].value = value
+	}
+	m.columns[c] = versions[:min(len(versions), f.Versions)]
+}
+
+func (m model) deleteWhere(now int64, doomed func(modelColumn, int64) bool) {
+	for c := range m.columns {
+		m.columns[c] = slices.DeleteFunc(m.live(c, now), func(v modelVersion) bool { return doomed(c, v.time) })
+	}
+}
+
+func (c Columns) selects(column modelColumn) bool {
+	return (c.Family == "" || c.Family == column.family) && KeyRange{c.Start, c.End}.Contains([]byte(column.qualifier))
+}
+
+func (m model) mutate(mutation *Mutation, now int64) {
+	row := string(mutation.row)
+	for _, change := range mutation.changes {
+		d := change.deletion
+		if d == nil {
+			m.put(modelColumn{row, change.family, string(change.qualifier)}, change.stamp, string(change.value), now)
+			continue
+		}
+		times := cmp.Or(d.Times, &column.Span{From: math.MinInt64, To: now})
+		m.deleteWhere(now, func(c modelColumn, t int64) bool { return c.row == row && d.Columns.selects(c) && times.Contains(t) })
+	}
+}
+
+func (m model) sortedColumns() []modelColumn {
+	return slices.SortedFunc(maps.Keys(m.columns), func(a, b modelColumn) int {
+		return cmp.Or(cmp.Compare(a.row, b.row), cmp.Compare(a.family, b.family), cmp.Compare(a.qualifier, b.qualifier))
+	})
+}
+
+func (m model) scan(s Selection, ranges []KeyRange, now int64) (cells []string) {
+	for _, c := range m.sortedColumns() {
+		if len(ranges) > 0 && !slices.ContainsFunc(ranges, func(r KeyRange) bool { return r.Contains([]byte(c.row)) }) ||
+			len(s.Columns) > 0 && !slices.ContainsFunc(s.Columns, func(selected Columns) bool { return selected.selects(c) }) {
+			continue
+		}
+		versions := slices.DeleteFunc(m.live(c, now), func(v modelVersion) bool { return s.Times != nil && !s.Times.Contains(v.time) })
+		for _, v := range versions[:min(len(versions), max(s.Versions, 1))] {
+			cells = append(cells, describe(&Cell{[]byte(c.row), c.family, []byte(c.qualifier), v.time, []byte(v.value)}))
+		}
+	}
+	return cells
+}
+
+func (m model) inTrack(c modelColumn, family string, key []byte) bool {
+	p := m.families[family].Packing
+	return c.family == family && bytes.Equal(key, []byte(c.row[:p.PeriodOffset]+c.row[p.PeriodOffset+4:]))
+}
+
+func (m model) track(family string, key []byte, span column.Span, now int64) (cells []string) {
+	for _, c := range m.sortedColumns() {
+		for _, v := range m.live(c, now) {
+			if m.inTrack(c, family, key) && span.Contains(v.time) {
+				cells = append(cells, fmt.Sprintf("%d=%x", v.time, v.value))
+			}
+		}
+	}
+	return cells
+}
+
+func describe(c *Cell) string {
+	return fmt.Sprintf("%x %s:%x @%d =%x", c.Row, c.Family, c.Qualifier, c.Timestamp, c.Value)
+}

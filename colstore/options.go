@@ -1,0 +1,54 @@
+package colstore
+
+import (
+	"cmp"
+	"log/slog"
+	"time"
+
+	"github.com/halitedb/halite/colstore/storage"
+)
+
+// Limits on what can be written.
+const (
+	MaxRowKeySize = 64 << 10
+	// MaxCellSize bounds a qualifier and its value together.
+	MaxCellSize = 16 << 20
+	// MaxBatchSize bounds the encoded writes of one Batch or Mutation.
+	MaxBatchSize = 512 << 20
+)
+
+// Options configure a Store. Only Storage is required.
+type Options struct {
+	// Storage stays the caller's to close, after the Store.
+	Storage storage.Storage
+	// Memory is all that memstores and the block cache may use. Default 512 MiB.
+	Memory int64
+	// RegionSplitSize is the size past which a region splits. Default 4 GiB.
+	RegionSplitSize int64
+	// RegionSplitRate is the write load, in cells a second, that splits a region
+	// when it lasts for several check intervals. Default 500,000.
+	RegionSplitRate int64
+	// CheckInterval is how often load is measured and idle data is looked after.
+	// Default 15 s.
+	CheckInterval time.Duration
+	Logger        *slog.Logger
+	// Now gives cells their timestamps and decides what has expired.
+	Now func() time.Time
+}
+
+func (o Options) withDefaults() Options {
+	o.Memory = cmp.Or(o.Memory, 512<<20)
+	o.RegionSplitSize = cmp.Or(o.RegionSplitSize, 4<<30)
+	o.RegionSplitRate = cmp.Or(o.RegionSplitRate, 500_000)
+	o.CheckInterval = cmp.Or(o.CheckInterval, 15*time.Second)
+	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+	if o.Now == nil {
+		o.Now = time.Now
+	}
+	return o
+}
+
+// Memory is split three ways: the active memtable, the one being flushed, and
+// the block cache. A memtable's 32-bit page addresses cap its share.
+func (o Options) memtableLimit() int64 { return min(o.Memory/3, 16<<30) }
+func (o Options) cacheLimit() int64    { return o.Memory - 2*o.memtableLimit() }

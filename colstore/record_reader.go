@@ -1,0 +1,92 @@
+package colstore
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/colstore/internal/cell"
+	"github.com/halitedb/halite/colstore/internal/wire"
+)
+
+// applyRecord carries out a log record's operations. The caller holds mu, unless
+// the memtable is its own.
+func (m *memtable) applyRecord(record []byte, l *layout) error {
+	for d := wire.NewDecoder(record); d.Len() > 0; {
+		m.lastSeq++
+		switch op := d.Byte(); op {
+		case opClock:
+			m.clock = d.Varint()
+		case opAppend:
+			m.applyAppends(&d)
+		default:
+			id, key := d.Uvarint(), d.Bytes()
+			family := l.families[uint32(id)]
+			if family == nil {
+				return fmt.Errorf("a write to family %d, which does not exist", id)
+			}
+			m.applyKeyed(&d, op, m.of(family, l), key)
+		}
+		if err := d.Err(); err != nil {
+			return err
+		}
+	}
+	m.logBytes += int64(len(record))
+	return nil
+}
+
+func (m *memtable) applyKeyed(d *wire.Decoder, op byte, f *familyMemory, key []byte) {
+	isTrack := op == opNameTrack || op == opDeleteOfSpan
+	if len(key) == 0 || isTrack && f.family.checkTrackKey(key) != nil {
+		d.Fail()
+		return
+	}
+	switch op {
+	case opPut:
+		at := stamp{time: d.Varint()}
+		f.put(&cell.Entry{Row: key, Qualifier: d.Bytes(), Value: d.Bytes(), Seq: m.lastSeq}, at, m.clock)
+	case opPutByClock:
+		at := stamp{int64(d.Uvarint()) + math.MinInt64, true}
+		f.put(&cell.Entry{Row: key, Qualifier: d.Bytes(), Value: d.Bytes(), Seq: m.lastSeq}, at, m.clock)
+	case opDelete, opDeleteToNow:
+		times := column.Span{From: math.MinInt64, To: m.clock}
+		if op == opDelete {
+			times = readSpan(d)
+		}
+		f.delete(key, d.Bytes(), d.Bytes(), times, m.lastSeq)
+	case opNameTrack:
+		m.named = append(m.named, namedTrack{f.index, f.tracks.Slot(key), unknownRegion})
+	case opDeleteOfSpan:
+		f.tracks.Delete(f.tracks.Slot(key), readSpan(d).Intersect(f.times))
+	default:
+		d.Fail()
+	}
+}
+
+func readSpan(d *wire.Decoder) column.Span { return column.Span{From: d.Varint(), To: d.Varint()} }
+
+// applyAppends is the store's hot path.
+func (m *memtable) applyAppends(d *wire.Decoder) {
+	var number, time int64
+	for n := d.Uvarint(); n > 0; n-- {
+		head := d.Uvarint()
+		if head&newTime != 0 {
+			time += d.Varint()
+		}
+		var word uint64
+		form := column.Kind(head & formMask)
+		switch form {
+		case column.Float:
+			word = d.Uint64()
+		case column.Empty:
+		default:
+			word = uint64(d.Varint())
+		}
+		if number += wire.Unzigzag(head >> appendBits); uint64(number) >= uint64(len(m.named)) || d.Err() != nil {
+			d.Fail()
+			return
+		}
+		track := &m.named[number]
+		m.families[track.family].append(track, time, form, word)
+	}
+}

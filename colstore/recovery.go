@@ -1,0 +1,119 @@
+package colstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/halitedb/halite/colstore/internal/wal"
+	"github.com/halitedb/halite/colstore/storage"
+)
+
+// recover loads the newest manifest, replays the logs that came after it, and
+// deletes what a crash left over. It deletes nothing unless all of that worked.
+func (s *Store) recover() error {
+	found, err := listFiles(s.options.Storage)
+	if err != nil {
+		return err
+	}
+	m, err := s.loadManifest(found)
+	if err != nil {
+		return err
+	}
+	if s.layout, err = s.openLayout(m); err != nil {
+		return err
+	}
+	s.seq, s.manifests.lastFamilyID = m.FlushedSeq, m.LastFamilyID
+	s.clock.Store(m.Clock)
+	s.nextFile.Store(max(m.NextFile, found.last(cellsSuffix)+1, found.last(tracksSuffix)+1))
+	s.active = newMemtable(m.FlushedLog+1, m.FlushedSeq)
+	leftovers := s.leftovers(found)
+	for last := found.last(logSuffix); s.active.number <= last; {
+		if err := s.replay(s.active.number == last); err != nil {
+			return err
+		}
+	}
+	for _, name := range leftovers {
+		s.deleteFile(name)
+	}
+	return nil
+}
+
+// fileNumbers lists a store's files by suffix, in ascending order.
+type fileNumbers map[string][]uint64
+
+func listFiles(s storage.Storage) (fileNumbers, error) {
+	names, err := s.List()
+	found := fileNumbers{}
+	for _, name := range names {
+		suffix := path.Ext(name)
+		if number, err := strconv.ParseUint(strings.TrimSuffix(name, suffix), 10, 64); err == nil && name == fileName(number, suffix) {
+			found[suffix] = append(found[suffix], number)
+		}
+	}
+	for _, numbers := range found {
+		slices.Sort(numbers)
+	}
+	return found, err
+}
+
+func (f fileNumbers) last(suffix string) uint64 {
+	if numbers := f[suffix]; len(numbers) > 0 {
+		return numbers[len(numbers)-1]
+	}
+	return 0
+}
+
+func (s *Store) loadManifest(found fileNumbers) (*manifest, error) {
+	number := found.last(manifestSuffix)
+	if number == 0 {
+		if len(found[logSuffix])+len(found[cellsSuffix])+len(found[tracksSuffix]) > 0 {
+			return nil, errors.New("there are data files but no manifest; restore it from a backup")
+		}
+		return &manifest{}, nil
+	}
+	name := fileName(number, manifestSuffix)
+	s.manifests.number, s.manifests.superseded = number, []string{name}
+	data, err := storage.ReadFile(s.options.Storage, name)
+	if err != nil {
+		return nil, err
+	}
+	return decodeManifest(name, data)
+}
+
+func (s *Store) leftovers(found fileNumbers) (names []string) {
+	named := map[uint64]bool{}
+	for file := range s.layout.files {
+		named[file.number] = true
+	}
+	for suffix, isLeftOver := range map[string]func(uint64) bool{
+		manifestSuffix: func(n uint64) bool { return n < s.manifests.number },
+		logSuffix:      func(n uint64) bool { return n <= s.layout.flushedLog },
+		cellsSuffix:    func(n uint64) bool { return !named[n] },
+		tracksSuffix:   func(n uint64) bool { return !named[n] },
+	} {
+		for _, number := range found[suffix] {
+			if isLeftOver(number) {
+				names = append(names, fileName(number, suffix))
+			}
+		}
+	}
+	return names
+}
+
+// replay flushes one log before the next is read, so that a restart needs less
+// memory than the run that crashed.
+func (s *Store) replay(isNewest bool) error {
+	m := s.active
+	if err := wal.Replay(s.options.Storage, logName(m.number), m.number, isNewest, s.apply); err != nil {
+		return fmt.Errorf("replay: %w", err)
+	}
+	s.options.Logger.Info("replayed log", "file", logName(m.number), "bytes", m.logBytes)
+	s.advanceClock(m.clock)
+	s.swapMemtables()
+	return s.flushFrozen(context.Background())
+}

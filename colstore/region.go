@@ -1,0 +1,114 @@
+package colstore
+
+import (
+	"iter"
+	"math/rand/v2"
+	"slices"
+	"sync/atomic"
+	"time"
+)
+
+// maxKeySamples bounds a region's sample of written rows.
+const maxKeySamples = 128
+
+// region is the rows from its start up to the next region's.
+type region struct {
+	start []byte
+	// pinned means that the start was asked for, so no merge removes it.
+	pinned bool
+	load   *regionLoad
+}
+
+// regionLoad counts a region's traffic since it opened. Store.mu guards it.
+type regionLoad struct {
+	writes                   int64
+	activeBytes, frozenBytes int64 // in the two memtables
+	// keys is an even sample of the rows written since the last load check: one
+	// in about stride, which doubles whenever the sample fills.
+	keys              [][]byte
+	stride, countdown int
+
+	// Only the region checks use these.
+	checked               time.Time
+	checkedWrites         int64
+	hotChecks, coldChecks int
+	candidate             []byte // where a split would have shared the load out
+
+	_     [64]byte // readers count on a cache line of their own
+	reads atomic.Int64
+}
+
+func newRegion(start []byte, pinned bool) region {
+	return region{start, pinned, &regionLoad{stride: 1, checked: time.Now()}}
+}
+
+// count records a written cell, and reports whether to sample its row.
+func (l *regionLoad) count(bytes int) bool {
+	l.writes++
+	l.activeBytes += int64(bytes)
+	l.countdown--
+	return l.countdown <= 0
+}
+
+func (l *regionLoad) sample(row []byte) {
+	if len(l.keys) >= maxKeySamples {
+		for i := range len(l.keys) / 2 {
+			l.keys[i] = l.keys[2*i+rand.IntN(2)]
+		}
+		l.keys, l.stride = l.keys[:len(l.keys)/2], 2*l.stride
+	}
+	// The gap is random, so that it cannot fall in step with a periodic load.
+	l.keys, l.countdown = append(l.keys, slices.Clone(row)), 1+rand.IntN(2*l.stride-1)
+}
+
+func (l *layout) loads() iter.Seq[*regionLoad] {
+	return func(yield func(*regionLoad) bool) {
+		for _, t := range l.tables {
+			for _, r := range t.regions {
+				if !yield(r.load) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// RegionInfo describes a region.
+type RegionInfo struct {
+	Table      string
+	Start, End []byte
+	// Bytes estimates its share of the files and of the memstores.
+	Bytes int64
+	// Writes counts cells, and Reads counts rows and tracks, since the region
+	// opened: at start-up, or by a split or merge.
+	Writes, Reads int64
+}
+
+// Regions describes all regions, in order of table name and key.
+func (s *Store) Regions() []RegionInfo {
+	s.mu.RLock()
+	l := s.layout // its indexes stay readable without a reference
+	s.mu.RUnlock()
+	var regions []RegionInfo
+	for _, table := range l.sortedTables() {
+		t := l.tables[table]
+		for i, r := range t.regions {
+			keys := t.keys(i)
+			info := RegionInfo{table.Name(), slices.Clone(keys.Start), slices.Clone(keys.End), s.regionBytes(t, i), 0, r.load.reads.Load()}
+			s.mu.RLock()
+			info.Writes = r.load.writes
+			s.mu.RUnlock()
+			regions = append(regions, info)
+		}
+	}
+	return regions
+}
+
+func (s *Store) regionBytes(t *tableLayout, i int) (bytes int64) {
+	for _, pieces := range t.byRegion[i] {
+		bytes += sizeIn(pieces, t.keys(i))
+	}
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return bytes + t.regions[i].load.activeBytes + t.regions[i].load.frozenBytes
+}

@@ -1,0 +1,165 @@
+package colstore
+
+import (
+	"context"
+	"encoding/hex"
+	"slices"
+	"time"
+)
+
+const (
+	// A load must be high, and divide at one key, for this many checks in a row.
+	hotChecksToSplit = 3
+	// Neighbours merge when together they are under 1/mergeShare of the split
+	// size, and for coldChecksToMerge checks each took under 1/coldRateShare of
+	// the split rate.
+	mergeShare        = 4
+	coldChecksToMerge = 8
+	coldRateShare     = 10_000
+)
+
+// checkRegions splits and merges until no region is due. Neither copies data or
+// holds up a write: both only move a boundary in the manifest.
+func (s *Store) checkRegions(ctx context.Context) error {
+	for _, table := range s.Tables() {
+		for changed := true; changed && ctx.Err() == nil; {
+			var err error
+			if changed, err = s.checkTable(table); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Store) checkTable(table *Table) (changed bool, err error) {
+	l := s.holdLayout()
+	defer l.release()
+	t := l.tables[table]
+	sizes, splits := make([]int64, len(t.regions)), make([][]byte, len(t.regions))
+	for i, r := range t.regions {
+		if sizes[i] = s.regionBytes(t, i); sizes[i] > s.options.RegionSplitSize {
+			splits[i] = s.sizeSamples(t, i).splitKey(table.splitLengths(true))
+		}
+		if splits[i] == nil {
+			splits[i] = s.checkLoad(table, r.load)
+		}
+	}
+	var starts [][]byte
+	for i, r := range t.regions {
+		// A region that has just taken in its neighbour waits for the next pass.
+		joins := i > 0 && splits[i-1] == nil && splits[i] == nil && slices.Equal(starts[len(starts)-1], t.regions[i-1].start) &&
+			sizes[i-1]+sizes[i] < s.options.RegionSplitSize/mergeShare && mayMerge(table, t.regions[i-1], r)
+		if !joins {
+			starts = append(starts, r.start)
+		}
+		if splits[i] != nil {
+			starts = append(starts, splits[i])
+		}
+		changed = changed || joins || splits[i] != nil
+	}
+	if !changed {
+		return false, nil
+	}
+	return true, s.setBoundaries(table, starts)
+}
+
+func mayMerge(table *Table, left, right region) bool {
+	return !right.pinned && len(right.start) > table.schema.SplitPrefix &&
+		min(left.load.coldChecks, right.load.coldChecks) >= coldChecksToMerge
+}
+
+// checkLoad returns a key at which to split a region that stays hot, or nil. The
+// key is chosen in one interval and must divide the writes of the next ones too,
+// so neither a single hot row nor a moving one, as with rising keys, splits.
+func (s *Store) checkLoad(table *Table, load *regionLoad) []byte {
+	elapsed := time.Since(load.checked)
+	if elapsed < s.options.CheckInterval*9/10 {
+		return nil
+	}
+	s.mu.Lock()
+	rate, written := float64(load.writes-load.checkedWrites)/elapsed.Seconds(), load.samples(1)
+	load.checked, load.checkedWrites = time.Now(), load.writes
+	if rate > 0 {
+		load.keys, load.stride, load.countdown = nil, 1, 0
+	}
+	s.mu.Unlock()
+
+	if load.coldChecks++; rate > float64(s.options.RegionSplitRate)/coldRateShare {
+		load.coldChecks = 0
+	}
+	switch {
+	case rate < float64(s.options.RegionSplitRate):
+		load.hotChecks, load.candidate = 0, nil
+	case load.candidate == nil || !isFair(written.shareBefore(load.candidate)):
+		load.hotChecks, load.candidate = 1, written.splitKey(table.splitLengths(false))
+	default:
+		load.hotChecks++
+	}
+	if load.hotChecks < hotChecksToSplit {
+		return nil
+	}
+	return load.candidate
+}
+
+// setBoundaries makes the table's regions start at the given keys. Only the
+// region checks may call it.
+func (s *Store) setBoundaries(table *Table, starts [][]byte) error {
+	var before, after *tableLayout
+	err := s.edit(func(next *layout) error {
+		before = next.tables[table]
+		regions := make([]region, len(starts))
+		for i, start := range starts {
+			at := before.locate(start)
+			old := before.regions[at]
+			var end []byte
+			if i+1 < len(starts) {
+				end = starts[i+1]
+			}
+			if sameStart := slices.Equal(old.start, start); sameStart && slices.Equal(before.keys(at).End, end) {
+				regions[i] = old
+			} else {
+				regions[i] = newRegion(start, sameStart && old.pinned)
+			}
+		}
+		after = newTableLayout(regions, slices.Clone(before.pieces))
+		next.tables[table] = after
+		return nil
+	}, func() { inheritLoads(before, after) })
+	if err != nil {
+		return err
+	}
+	s.reportBoundaries(table, after, before, "region split", s.counters.splits.Add)
+	s.reportBoundaries(table, before, after, "regions merged", s.counters.merges.Add)
+	return nil
+}
+
+// reportBoundaries logs and counts the boundaries that a has and b lacks.
+func (s *Store) reportBoundaries(table *Table, a, b *tableLayout, event string, count func(int64) int64) {
+	for _, r := range a.regions {
+		if !slices.Equal(b.regions[b.locate(r.start)].start, r.start) {
+			count(1)
+			s.options.Logger.Info(event, "table", table.Name(), "key", hex.EncodeToString(r.start))
+		}
+	}
+}
+
+// inheritLoads shares out the unflushed bytes of closed regions as their sampled
+// rows fall.
+func inheritLoads(before, after *tableLayout) {
+	for _, old := range before.regions {
+		from, to := old.load, after.regions[after.locate(old.start)].load
+		if from == to {
+			continue
+		}
+		if len(from.keys) == 0 {
+			to.activeBytes, to.frozenBytes = to.activeBytes+from.activeBytes, to.frozenBytes+from.frozenBytes
+		}
+		for _, key := range from.keys {
+			to = after.regions[after.locate(key)].load
+			to.keys, to.stride = append(to.keys, key), from.stride
+			to.activeBytes += from.activeBytes / int64(len(from.keys))
+			to.frozenBytes += from.frozenBytes / int64(len(from.keys))
+		}
+	}
+}

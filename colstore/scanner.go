@@ -1,0 +1,246 @@
+package colstore
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+	"sync"
+)
+
+// Cell is one version of one column.
+type Cell struct {
+	Row       []byte
+	Family    string
+	Qualifier []byte
+	Timestamp int64
+	Value     []byte
+}
+
+// Get returns a row's selected cells, as they were at one moment, in the order
+// of a scan. A row that does not exist has none.
+func (t *Table) Get(row []byte, selection Selection) ([]Cell, error) {
+	return t.get(row, selection, nil)
+}
+
+var getScanners = sync.Pool{New: func() any { return new(Scanner) }}
+
+func (t *Table) get(row []byte, selection Selection, pending *memtable) ([]Cell, error) {
+	s := getScanners.Get().(*Scanner)
+	defer getScanners.Put(s)
+	if err := s.open(t, selection, []KeyRange{Row(row)}); err != nil {
+		return nil, err
+	}
+	defer s.Close()
+	s.pending = pending
+	var cells []Cell
+	row = slices.Clone(row)
+	for s.Next() {
+		c, n := s.cell, len(s.cell.Qualifier)
+		copied := slices.Concat(c.Qualifier, c.Value)
+		c.Row, c.Qualifier, c.Value = row, copied[:n:n], copied[n:]
+		cells = append(cells, c)
+	}
+	if s.err != nil {
+		return nil, s.err
+	}
+	return cells, nil
+}
+
+// Scanner streams cells in order of row, family and qualifier, and then from
+// the newest timestamp. It shows the table as it was when the scan was opened.
+// If a packed family is selected it shows each row as it was at one moment, no
+// earlier than that.
+//
+// A Scanner belongs to one goroutine, and must be closed.
+type Scanner struct {
+	table     *Table
+	selection Selection
+	families  []*familyScan
+	ranges    []KeyRange // what is left; the first may have been begun
+	view      view
+	pending   *memtable // uncommitted writes to lay on top
+	// byRow is set if packed cells are read. Then rows tells which rows to read.
+	byRow bool
+	rows  *rowFinder
+
+	load    *regionLoad
+	current *familyScan
+	lastRow []byte
+	cell    Cell
+	err     error
+}
+
+// Scan opens a scan of the given ranges, which must ascend and not overlap, or
+// else of the whole table. It refers to its arguments until it is closed.
+func (t *Table) Scan(selection Selection, ranges ...KeyRange) (*Scanner, error) {
+	if len(ranges) == 0 {
+		ranges = []KeyRange{{}}
+	}
+	ranges = slices.DeleteFunc(slices.Clone(ranges), KeyRange.isEmpty)
+	for i := 1; i < len(ranges); i++ {
+		if ranges[i-1].endsAfter(ranges[i].Start) {
+			return nil, invalid("scan ranges must ascend and not overlap")
+		}
+	}
+	s := new(Scanner)
+	if err := s.open(t, selection, ranges); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Scanner) open(t *Table, selection Selection, ranges []KeyRange) error {
+	families, err := t.selectFamilies(s.families, selection)
+	if err != nil {
+		return err
+	}
+	*s = Scanner{table: t, selection: selection, families: families, ranges: ranges, lastRow: s.lastRow[:0]}
+	s.byRow = slices.ContainsFunc(families, func(f *familyScan) bool { return f.family.schema.Packing != nil })
+	s.view, err = t.store.view()
+	return err
+}
+
+// Next moves to the next cell. It returns false at the end or on an error.
+func (s *Scanner) Next() bool {
+	if f := s.current; f != nil {
+		f.settle(f.layers.Next())
+	}
+	return s.pick()
+}
+
+// Cell returns the present cell. Its bytes are valid until the next call of Next
+// or Close, and must not be changed.
+func (s *Scanner) Cell() *Cell { return &s.cell }
+
+// Err returns the failure that ended the scan, if any.
+func (s *Scanner) Err() error { return s.err }
+
+// Close releases the scan's files.
+func (s *Scanner) Close() {
+	if s.view.layout == nil {
+		return
+	}
+	s.rows.close()
+	for _, f := range s.families {
+		f.close()
+	}
+	s.view.layout.release()
+	s.view, s.ranges, s.current, s.rows, s.pending = view{}, nil, nil, nil, nil
+}
+
+// nextRow is Next, after skipping what is left of the present row.
+func (s *Scanner) nextRow() bool {
+	for _, f := range s.families {
+		if f.head != nil && bytes.Equal(f.head.Row, s.lastRow) {
+			f.settle(f.layers.SkipRow())
+		}
+	}
+	return s.pick()
+}
+
+func (s *Scanner) pick() bool {
+	for {
+		s.current = nil
+		var first *familyScan
+		for _, f := range s.families {
+			if f.head == nil {
+				s.err = cmp.Or(s.err, f.layers.Err())
+			} else if first == nil || bytes.Compare(f.head.Row, first.head.Row) < 0 {
+				first = f
+			}
+		}
+		if s.err != nil || first == nil && len(s.ranges) == 0 {
+			return false
+		}
+		if first == nil {
+			s.err = s.openSegment()
+			continue
+		}
+		e := first.head
+		if !bytes.Equal(e.Row, s.lastRow) {
+			s.lastRow = append(s.lastRow[:0], e.Row...)
+			s.load.reads.Add(1)
+		}
+		s.current, s.cell = first, Cell{e.Row, first.family.schema.Name, e.Qualifier, e.Time, e.Value}
+		return true
+	}
+}
+
+// openSegment takes the next stretch of keys off the ranges and opens it: as much
+// as lies in one region or, with packed cells, one row.
+func (s *Scanner) openSegment() error {
+	keys := s.ranges[0]
+	if s.byRow {
+		row, err := s.takeRow()
+		if row == nil || err != nil {
+			return err
+		}
+		keys = Row(row)
+		if err := s.refreshView(row); err != nil {
+			return err
+		}
+	}
+	t := s.view.layout.tables[s.table]
+	region := t.locate(keys.Start)
+	if !s.byRow {
+		if bounds := t.keys(region); bounds.covers(keys) {
+			s.ranges = s.ranges[1:]
+		} else {
+			keys.End, s.ranges[0].Start = bounds.End, bounds.End
+		}
+	}
+	s.load = t.regions[region].load
+	for _, f := range s.families {
+		f.open(&s.view, region, keys, s.pending)
+		if s.byRow && f.family.schema.Packing != nil {
+			if err := f.addPackedRow(&s.view, keys.Start); err != nil {
+				return err
+			}
+		}
+		f.settle(f.layers.first())
+	}
+	return nil
+}
+
+// takeRow returns the next row that may have cells, or nil if that ended a range.
+func (s *Scanner) takeRow() (row []byte, err error) {
+	keys := s.ranges[0]
+	if isSingle(keys.Start, keys.End) {
+		s.ranges = s.ranges[1:]
+		return keys.Start, nil
+	}
+	if s.rows == nil {
+		if s.rows, err = newRowFinder(s, keys); err != nil {
+			return nil, err
+		}
+	}
+	if row, err = s.rows.next(); row == nil {
+		s.rows.close()
+		s.rows, s.ranges = nil, s.ranges[1:]
+	}
+	return row, err
+}
+
+// refreshView takes a new view and the row's tracks at the same moment. Packed
+// cells have no sequence numbers, so they cannot be read as of an earlier one.
+func (s *Scanner) refreshView(row []byte) error {
+	store := s.table.store
+	store.mu.RLock()
+	v, err := store.viewLocked()
+	for _, f := range s.families {
+		var buf [maxTrackKey]byte
+		if packing := f.family.schema.Packing; packing != nil && len(row) == packing.RowKeyLen {
+			key, _ := packing.SplitRowKey(buf[:0], row)
+			if v.layout != s.view.layout {
+				f.tracks.reset()
+			}
+			f.tracks.snapshot(f.family, key, v.frozen, v.active, s.pending)
+		}
+	}
+	store.mu.RUnlock()
+	if err == nil {
+		s.view.layout.release()
+		s.view = v
+	}
+	return err
+}

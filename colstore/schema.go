@@ -1,0 +1,110 @@
+package colstore
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/halitedb/halite/colstore/internal/cellfile"
+)
+
+// TableSchema describes a table.
+type TableSchema struct {
+	Name     string         `json:"name"`
+	Families []FamilySchema `json:"families"`
+	// SplitPrefix is the length of a key prefix, such as a salt. A region that
+	// holds several prefixes splits between two of them, and regions never merge
+	// across that line.
+	SplitPrefix int `json:"splitPrefix,omitempty"`
+}
+
+// FamilySchema describes a column family. The zero value of each option is its default.
+type FamilySchema struct {
+	Name string `json:"name"`
+	// Versions is how many versions each column keeps. Default 1.
+	Versions int `json:"versions"`
+	// MinVersions is how many of them outlive the TTL.
+	MinVersions int `json:"minVersions,omitempty"`
+	// TTL is the age of its timestamp at which a cell expires. Default: never.
+	TTL time.Duration `json:"ttl,omitempty"`
+	// Compression, BlockSize (default 16 KiB) and NoBloom shape the files of
+	// ordinary cells.
+	Compression Compression `json:"compression,omitempty"`
+	BlockSize   int         `json:"blockSize"`
+	NoBloom     bool        `json:"noBloom,omitempty"`
+	Packing     *Packing    `json:"packing,omitempty"`
+}
+
+// Compression is the codec for a family's blocks.
+type Compression uint8
+
+// The codecs.
+const (
+	Zstd          = Compression(cellfile.Zstd)
+	Snappy        = Compression(cellfile.Snappy)
+	NoCompression = Compression(cellfile.NoCompression)
+)
+
+const (
+	defaultBlockSize = 16 << 10
+	maxBlockSize     = 16 << 20
+	maxNameSize      = 127
+)
+
+var tableName = regexp.MustCompile(`^(\w+:)?\w[\w.-]*$`)
+
+// normalized returns a copy with defaults filled in and families sorted.
+func (t TableSchema) normalized() TableSchema {
+	t.Families = slices.Clone(t.Families)
+	for i := range t.Families {
+		f := &t.Families[i]
+		f.Versions, f.BlockSize = cmp.Or(f.Versions, 1), cmp.Or(f.BlockSize, defaultBlockSize)
+		f.Packing = f.Packing.clone()
+	}
+	slices.SortFunc(t.Families, func(a, b FamilySchema) int { return cmp.Compare(a.Name, b.Name) })
+	return t
+}
+
+// validate takes a normalized schema.
+func (t TableSchema) validate() error {
+	switch {
+	case len(t.Name) > maxNameSize || !tableName.MatchString(t.Name):
+		return invalid("table name %q: use up to %d letters, digits, '_', '.' and '-'", t.Name, maxNameSize)
+	case len(t.Families) == 0:
+		return invalid("table %s needs a column family", t.Name)
+	case t.SplitPrefix < 0:
+		return invalid("table %s: negative split prefix", t.Name)
+	}
+	for i, f := range t.Families {
+		if i > 0 && f.Name == t.Families[i-1].Name {
+			return invalid("family %q is given twice", f.Name)
+		}
+		if err := f.validate(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f FamilySchema) validate() error {
+	switch {
+	case f.Name == "" || len(f.Name) > maxNameSize || f.Name[0] == '.' || !utf8.ValidString(f.Name) ||
+		strings.ContainsAny(f.Name, `:/\`) || strings.ContainsFunc(f.Name, unicode.IsControl):
+		return invalid(`family name %q: use 1 to %d bytes of text, without ':', '/', '\' or a leading '.'`, f.Name, maxNameSize)
+	case f.Versions < 1 || f.MinVersions < 0 || f.MinVersions > f.Versions:
+		return invalid("family %q: %d versions with a minimum of %d", f.Name, f.Versions, f.MinVersions)
+	case f.TTL < 0:
+		return invalid("family %q: negative TTL", f.Name)
+	case f.Compression > NoCompression:
+		return invalid("family %q: unknown compression %d", f.Name, f.Compression)
+	case f.BlockSize < 0 || f.BlockSize > maxBlockSize:
+		return invalid("family %q: block size %d is not between 1 and %d", f.Name, f.BlockSize, maxBlockSize)
+	case f.Packing != nil:
+		return f.Packing.validate()
+	}
+	return nil
+}

@@ -1,0 +1,149 @@
+package colstore
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/colstore/internal/cell"
+	"github.com/halitedb/halite/colstore/internal/cellfile"
+)
+
+// Selection says which of a row's live cells to read. The zero value reads the
+// newest version of every column.
+type Selection struct {
+	// Columns may overlap and come in any order. None means all.
+	Columns []Columns
+	// Times limits the timestamps. Nil means all.
+	Times *column.Span
+	// Versions is the most to return of each column, newest first. Default 1.
+	Versions int
+}
+
+// familyScan yields the selected cells of one family within one region.
+type familyScan struct {
+	family   *Family
+	columns  []KeyRange // of qualifiers, sorted by start; none means all
+	times    column.Span
+	versions int
+
+	layers cellLayers
+	tracks trackReader
+	packed packedRow
+	head   *cell.Entry // the next cell to yield, or nil
+	taken  int         // versions of its column so far
+}
+
+// selectFamilies fills scans, reusing their buffers, for the selected families.
+func (t *Table) selectFamilies(scans []*familyScan, s Selection) ([]*familyScan, error) {
+	if s.Versions < 0 {
+		return nil, invalid("a negative number of versions")
+	}
+	for _, c := range s.Columns {
+		if _, err := t.Family(c.Family); err != nil {
+			return nil, err
+		}
+	}
+	scans = scans[:0]
+	for _, family := range t.families {
+		if len(s.Columns) > 0 && !slices.ContainsFunc(s.Columns, func(c Columns) bool { return c.Family == family.schema.Name }) {
+			continue
+		}
+		n := len(scans)
+		if scans = slices.Grow(scans, 1)[:n+1]; scans[n] == nil {
+			scans[n] = new(familyScan)
+		}
+		scans[n].choose(family, s)
+	}
+	return scans, nil
+}
+
+func (f *familyScan) choose(family *Family, s Selection) {
+	f.family, f.columns, f.times, f.versions, f.head = family, f.columns[:0], column.AllTime(), cmp.Or(s.Versions, 1), nil
+	if s.Times != nil {
+		f.times = *s.Times
+	}
+	for _, c := range s.Columns {
+		if c.Family == family.schema.Name {
+			f.columns = append(f.columns, KeyRange{c.Start, c.End})
+		}
+	}
+	slices.SortFunc(f.columns, func(a, b KeyRange) int { return bytes.Compare(a.Start, b.Start) })
+}
+
+// open starts on keys, which lie in the given region.
+func (f *familyScan) open(v *view, region int, keys KeyRange, pending *memtable) {
+	mu := &f.family.table.store.mu
+	f.layers.reset(f.family.rules(), keys)
+	mu.RLock()
+	for _, m := range []*memtable{v.frozen, v.active} {
+		if m != nil && m.byFamily[f.family] != nil {
+			f.layers.addMemory(m.byFamily[f.family].cells, mu, v.seq)
+		}
+	}
+	mu.RUnlock()
+	if pending != nil && pending.byFamily[f.family] != nil {
+		f.layers.addMemory(pending.byFamily[f.family].cells, mu, pending.lastSeq)
+	}
+	oneRow, rowHash := isSingle(keys.Start, keys.End), cellfile.HashRow(keys.Start)
+	for _, p := range v.layout.tables[f.family.table].byRegion[region][shelf{f.family, false}] {
+		// Newer files count even outside the selected times: they push versions out.
+		if p.Times.To >= f.times.From && p.keys.overlaps(keys) && (!oneRow || p.file.cells.MayContain(rowHash)) {
+			f.layers.addPiece(p, true)
+		}
+	}
+}
+
+// addPackedRow adds the packed cells of the one row that is open. The track's
+// snapshot has been taken.
+func (f *familyScan) addPackedRow(v *view, row []byte) error {
+	var buf [maxTrackKey]byte
+	packing := f.family.schema.Packing
+	key, times := packing.SplitRowKey(buf[:0], row)
+	f.packed.packing, f.packed.times, f.packed.entry.Row = packing, times, row
+	f.layers.Add(&f.packed)
+	return f.tracks.read(f.family, v.layout, key, times, &f.packed.run)
+}
+
+// settle makes head the first selected cell from e on.
+func (f *familyScan) settle(e *cell.Entry) {
+	for e != nil {
+		if e.Kind != cell.Put {
+			e = f.layers.Next()
+			continue
+		}
+		if f.layers.StartsColumn() {
+			f.taken = 0
+			if next, skipped := f.skipUnselected(e); skipped {
+				e = next
+				continue
+			}
+		}
+		if f.taken < f.versions && f.times.Contains(e.Time) {
+			f.taken++
+			break
+		}
+		e = f.layers.Next()
+	}
+	f.head = e
+}
+
+func (f *familyScan) skipUnselected(e *cell.Entry) (next *cell.Entry, skipped bool) {
+	if len(f.columns) == 0 {
+		return nil, false
+	}
+	switch i := slices.IndexFunc(f.columns, func(c KeyRange) bool { return c.endsAfter(e.Qualifier) }); {
+	case i < 0:
+		return f.layers.SkipRow(), true
+	case bytes.Compare(e.Qualifier, f.columns[i].Start) < 0:
+		return f.layers.SkipToColumn(f.columns[i].Start), true
+	}
+	return nil, false
+}
+
+func (f *familyScan) close() {
+	f.layers.reset(cell.Rules{}, KeyRange{})
+	f.tracks.reset()
+	f.head = nil
+}

@@ -1,0 +1,101 @@
+package colstore
+
+import (
+	"bytes"
+	"math"
+	"slices"
+)
+
+// minShare is the least part of a region that a split may cut off.
+const minShare = 0.2
+
+// keySamples are row keys that each stand for some bytes or some writes.
+type keySamples []keySample
+
+type keySample struct {
+	key    []byte
+	weight float64
+}
+
+// samples shares a total weight among the sampled rows. It needs mu.
+func (l *regionLoad) samples(total int64) (samples keySamples) {
+	for _, key := range l.keys {
+		samples = append(samples, keySample{key, float64(total) / float64(len(l.keys))})
+	}
+	return samples
+}
+
+func (s *Store) sizeSamples(t *tableLayout, region int) keySamples {
+	load := t.regions[region].load
+	s.mu.RLock()
+	samples := load.samples(load.activeBytes + load.frozenBytes)
+	s.mu.RUnlock()
+	for _, pieces := range t.byRegion[region] {
+		for _, p := range pieces {
+			for key, size := range p.samples(t.keys(region)) {
+				samples = append(samples, keySample{slices.Clone(key), float64(size)})
+			}
+		}
+	}
+	return samples
+}
+
+// splitLength is a key length to try for a split, and the least part of the
+// region that it must cut off.
+type splitLength struct {
+	length   int
+	minShare float64
+}
+
+// splitLengths lists the places to split, best first: between prefixes, between
+// groups of tracks, between periods, and between any rows. A cut inside a group
+// shares out size but not load, which moves on to the next period.
+func (t *Table) splitLengths(forSize bool) []splitLength {
+	lengths := []splitLength{{t.schema.SplitPrefix, math.SmallestNonzeroFloat64}}
+	for _, f := range t.families {
+		if p := f.schema.Packing; p != nil {
+			lengths = append(lengths, splitLength{p.PeriodOffset, minShare})
+			if !forSize {
+				return lengths
+			}
+			lengths = append(lengths, splitLength{p.PeriodOffset + periodSize, minShare})
+		}
+	}
+	return append(lengths, splitLength{MaxRowKeySize, minShare})
+}
+
+// splitKey returns the key that divides the weight most evenly, at the first of
+// the lengths that does well enough, or nil.
+func (samples keySamples) splitKey(lengths []splitLength) []byte {
+	slices.SortFunc(samples, func(a, b keySample) int { return bytes.Compare(a.key, b.key) })
+	total := samples.total()
+	for _, l := range lengths {
+		var best []byte
+		before, bestShare := 0.0, 0.0
+		for i := 1; i < len(samples); i++ {
+			before += samples[i-1].weight
+			key, share := samples[i].key[:min(l.length, len(samples[i].key))], min(before, total-before)/total
+			if share > bestShare && bytes.Compare(samples[i-1].key, key) < 0 {
+				best, bestShare = key, share
+			}
+		}
+		if bestShare >= l.minShare {
+			return slices.Clone(best)
+		}
+	}
+	return nil
+}
+
+func (samples keySamples) total() (total float64) {
+	for _, s := range samples {
+		total += s.weight
+	}
+	return total
+}
+
+func (samples keySamples) shareBefore(key []byte) float64 {
+	before := slices.DeleteFunc(slices.Clone(samples), func(s keySample) bool { return bytes.Compare(s.key, key) >= 0 })
+	return before.total() / samples.total()
+}
+
+func isFair(share float64) bool { return share >= minShare && share <= 1-minShare }

@@ -1,0 +1,117 @@
+package colstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/halitedb/halite/colstore/internal/blockfile"
+)
+
+// Store is a set of tables on one Storage. It is safe for concurrent use.
+type Store struct {
+	options Options
+	cache   *blockfile.Cache
+
+	// mu guards what a reader sees, and the load counters of regions.
+	mu             sync.RWMutex
+	active, frozen *memtable // frozen is nil unless a flush is due
+	layout         *layout
+	seq            uint64 // of the last write applied
+	err            error  // once set, no write is taken
+	closed         bool
+
+	rowLocks   rowLocks
+	appendGate sync.RWMutex
+	committer
+
+	flushMu   sync.Mutex
+	compactMu sync.Mutex
+	// editMu orders changes of layout, and guards manifests.
+	editMu    sync.Mutex
+	manifests manifestWriter
+	nextFile  atomic.Uint64
+
+	clock    atomic.Int64 // the last timestamp given out; it never steps back
+	counters counters
+
+	flushDue, compactionDue, regionsDue signal
+	stop                                context.CancelFunc
+	background                          sync.WaitGroup
+}
+
+// Open opens the store on options.Storage, or makes an empty one there. What
+// the log holds is replayed and flushed first.
+func Open(options Options) (*Store, error) {
+	if options.Storage == nil {
+		return nil, invalid("Options.Storage is not set")
+	}
+	options = options.withDefaults()
+	s := &Store{
+		options: options, cache: blockfile.NewCache(options.cacheLimit()),
+		flushDue: newSignal(), compactionDue: newSignal(), regionsDue: newSignal(),
+	}
+	if err := s.recover(); err != nil {
+		if s.layout != nil {
+			s.layout.release()
+		}
+		return nil, fmt.Errorf("open store: %w", err)
+	}
+	s.startBackground()
+	return s, nil
+}
+
+// Close waits for writes in progress and flushes, which leaves no log to replay.
+// Scanners and readers that are still open may fail.
+func (s *Store) Close() error {
+	s.logMu.Lock()
+	s.mu.Lock()
+	alreadyClosed := s.closed
+	s.closed = true
+	s.mu.Unlock()
+	s.logMu.Unlock()
+	if alreadyClosed {
+		return nil
+	}
+	s.stop()
+	s.background.Wait()
+	err := s.flush(context.Background())
+
+	s.compactMu.Lock() // a caller's Compact may still be running
+	defer s.compactMu.Unlock()
+	s.logMu.Lock()
+	defer s.logMu.Unlock()
+	err = errors.Join(err, s.closeLog())
+	s.editMu.Lock()
+	defer s.editMu.Unlock()
+	s.manifests.closed = true
+	s.layout.release()
+	return err
+}
+
+// Err returns the failure that stopped writes, or nil. The store stops at a
+// failed write or sync of its log, since what the log holds is then unknown.
+func (s *Store) Err() error {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if s.closed {
+		return ErrClosed
+	}
+	return s.err
+}
+
+// now returns the time in milliseconds.
+func (s *Store) now() int64 { return s.options.Now().UnixMilli() }
+
+// tick returns a timestamp for new cells.
+func (s *Store) tick() int64 { return s.advanceClock(s.now()) }
+
+func (s *Store) advanceClock(to int64) int64 {
+	for {
+		if last := s.clock.Load(); last >= to || s.clock.CompareAndSwap(last, to) {
+			return max(last, to)
+		}
+	}
+}
