@@ -17,12 +17,9 @@ func (ev *evaluation) unary(node *parser.UnaryExpr, in *vector) (*vector, error)
 
 // binary applies an operator. A scalar operand comes as nil.
 func (ev *evaluation) binary(node *parser.BinaryExpr, left, right *vector) (*vector, error) {
-	if left == nil && right == nil {
-		return nil, errDeclined
-	}
 	op := operator(node)
 	switch {
-	case op == nil:
+	case left == nil && right == nil:
 		return nil, errDeclined
 	case left == nil:
 		return ev.withScalar(node, swapped(op), right, node.LHS)

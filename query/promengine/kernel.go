@@ -1,20 +1,23 @@
 package promengine
 
 import (
+	"context"
+
 	"github.com/halitedb/halite/query/promengine/internal/window"
 	"github.com/halitedb/halite/tsdb"
 )
 
 // kernel computes the rows of a vector, for one worker.
 type kernel struct {
+	ctx        context.Context
 	source     *window.Evaluator // of stored samples
 	transforms []transform
 	evaluators []*window.Evaluator
 	scratch    []float64
 }
 
-func newKernel(v *vector) *kernel {
-	k := &kernel{transforms: make([]transform, len(v.transforms))}
+func newKernel(ctx context.Context, v *vector) *kernel {
+	k := &kernel{ctx: ctx, transforms: make([]transform, len(v.transforms))}
 	if v.stored != nil {
 		k.source = k.newEvaluator(v.stored.call)
 	}
@@ -26,7 +29,7 @@ func newKernel(v *vector) *kernel {
 
 // newEvaluator returns an evaluator that is closed with the kernel.
 func (k *kernel) newEvaluator(call window.Call) *window.Evaluator {
-	evaluator := window.NewEvaluator(call)
+	evaluator := window.NewEvaluator(k.ctx, call)
 	k.evaluators = append(k.evaluators, evaluator)
 	return evaluator
 }

@@ -64,6 +64,9 @@ func (ev *evaluation) plan(slot *parser.Expr, grid window.Grid) (*vector, error)
 	case *parser.UnaryExpr:
 		return ev.planNode(grid, func(in []*vector) (*vector, error) { return ev.unary(node, in[0]) }, &node.Expr)
 	case *parser.BinaryExpr:
+		if operator(node) == nil {
+			return ev.planNode(grid, nil, &node.LHS, &node.RHS)
+		}
 		return ev.planNode(grid, func(in []*vector) (*vector, error) { return ev.binary(node, in[0], in[1]) }, &node.LHS, &node.RHS)
 	case *parser.AggregateExpr:
 		return ev.planNode(grid, func(in []*vector) (*vector, error) { return ev.aggregate(node, in[1]) }, &node.Param, &node.Expr)
@@ -78,6 +81,9 @@ func (ev *evaluation) plan(slot *parser.Expr, grid window.Grid) (*vector, error)
 func (ev *evaluation) planNode(grid window.Grid, operation func([]*vector) (*vector, error), slots ...*parser.Expr) (*vector, error) {
 	operands := make([]*vector, len(slots))
 	for i, slot := range slots {
+		if operation == nil && isSelector(*slot) {
+			continue // it would not be substituted
+		}
 		var err error
 		if operands[i], err = ev.plan(slot, grid); err != nil {
 			return nil, err

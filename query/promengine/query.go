@@ -1,6 +1,7 @@
 package promengine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"runtime/debug"
@@ -47,7 +48,8 @@ func (q *query) Exec(ctx context.Context) *promql.Result {
 		startTimestamps: q.startTimestamps,
 	}
 	value, err := ev.evaluate(statement)
-	if err != nil {
+	// Kernels cut their work short when the context ends, without an error.
+	if err = cmp.Or(err, ctx.Err()); err != nil {
 		if crash, ok := errors.AsType[*executor.PanicError](err); ok {
 			q.engine.opts.Logger.Error("query panicked", "query", q.String(), "panic", crash.Value, "stack", string(crash.Stack))
 		}

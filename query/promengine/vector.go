@@ -147,7 +147,7 @@ func (*rowCopy) Merge(*rowCopy) error { return errors.New("one series was read b
 // foldVector streams v's rows into one fold a group, as executor.Run does.
 func foldVector[F executor.Fold[window.Row, F]](ev *evaluation, v *vector, groups *executor.Groups, newFold func(group int) F) ([]F, error) {
 	if v.stored == nil {
-		k := newKernel(v)
+		k := newKernel(ev.ctx, v)
 		defer k.Close()
 		return executor.FoldComputed(ev.ctx, len(v.rows), groups, newFold, func(series int) (window.Row, bool) {
 			return k.applyToRow(series, v.rows[series])
@@ -160,7 +160,7 @@ func foldVector[F executor.Fold[window.Row, F]](ev *evaluation, v *vector, group
 		Series:    v.stored.series,
 		Span:      v.stored.span,
 		Groups:    groups,
-		NewKernel: func() executor.Kernel[window.Row] { return newKernel(v) },
+		NewKernel: func() executor.Kernel[window.Row] { return newKernel(ev.ctx, v) },
 		NewFold:   newFold,
 	})
 	v.stored.hasHistograms = errors.Is(err, errHistograms)

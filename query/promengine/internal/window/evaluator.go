@@ -9,6 +9,7 @@
 package window
 
 import (
+	"context"
 	"math"
 	"slices"
 	"sync"
@@ -37,6 +38,7 @@ func (b bounds) len() int { return b.hi - b.lo }
 
 // Evaluator applies one Call to one series after another, on one goroutine.
 type Evaluator struct {
+	ctx  context.Context
 	call Call
 
 	// These follow from the times alone, and are kept while series share them.
@@ -60,15 +62,23 @@ type Evaluator struct {
 
 var evaluators = sync.Pool{New: func() any { return new(Evaluator) }}
 
-// NewEvaluator returns an evaluator, which should be closed.
-func NewEvaluator(call Call) *Evaluator {
+// NewEvaluator returns an evaluator, which should be closed. Once ctx has ended,
+// its results are incomplete.
+func NewEvaluator(ctx context.Context, call Call) *Evaluator {
 	e := evaluators.Get().(*Evaluator)
-	e.call, e.times = call, e.times[:0]
+	e.ctx, e.call, e.times = ctx, call, e.times[:0]
 	return e
 }
 
 // Close recycles the evaluator and the last row that it returned.
-func (e *Evaluator) Close() { evaluators.Put(e) }
+func (e *Evaluator) Close() {
+	e.ctx = nil
+	evaluators.Put(e)
+}
+
+// abandons reports whether to skip a window that would be scanned. Many long
+// windows over one series can otherwise outlast any timeout.
+func (e *Evaluator) abandons(w bounds) bool { return w.len() > 256 && e.ctx.Err() != nil }
 
 // Apply evaluates the call over samples in time order, which it may overwrite.
 // The row is trimmed, and is the caller's until the evaluator is next used.

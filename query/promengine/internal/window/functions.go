@@ -80,7 +80,7 @@ func (e *Evaluator) applyPrometheus(name string, values, out []float64) {
 	helper := &promql.EvalNodeHelper{Out: make(promql.Vector, 0, 1)}
 	for i, w := range e.windows {
 		out[i] = Absent()
-		if w.len() == 0 {
+		if w.len() == 0 || e.abandons(w) {
 			continue
 		}
 		samples[0].Floats, helper.Ts = points[w.lo:w.hi], e.call.Grid.Time(e.first+i)
@@ -99,6 +99,16 @@ func (e *Evaluator) eachWindow(out []float64, minLen int, f func(w bounds) float
 			v = f(w)
 		}
 		out[i] = v
+	}
+}
+
+// scanWindows is eachWindow for an f that reads all of a window.
+func (e *Evaluator) scanWindows(values, out []float64, f func(window []float64) float64) {
+	for i, w := range e.windows {
+		out[i] = Absent()
+		if w.len() > 0 && !e.abandons(w) {
+			out[i] = f(values[w.lo:w.hi])
+		}
 	}
 }
 

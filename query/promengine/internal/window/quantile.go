@@ -5,10 +5,10 @@ import "math"
 // quantileOverTime needs a parameter from 0 to 1. NaNs rank lowest.
 func quantileOverTime(e *Evaluator, values, out []float64) {
 	scratch := resize(&e.floats, len(values))
-	e.eachWindow(out, 1, func(w bounds) float64 {
-		rank := e.call.Param * float64(w.len()-1)
+	e.scanWindows(values, out, func(window []float64) float64 {
+		rank := e.call.Param * float64(len(window)-1)
 		k := int(rank)
-		lower, upper := rankedPair(values[w.lo:w.hi], k, scratch)
+		lower, upper := rankedPair(window, k, scratch)
 		weight := rank - float64(k)
 		if weight == 0 {
 			return lower

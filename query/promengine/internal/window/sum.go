@@ -45,8 +45,8 @@ func sumOverTime(e *Evaluator, values, out []float64) {
 		e.eachWindow(out, 1, func(w bounds) float64 { return before[w.hi] - before[w.lo] })
 		return
 	}
-	e.eachWindow(out, 1, func(w bounds) float64 {
-		sum, correction := compensatedSum(values[w.lo:w.hi])
+	e.scanWindows(values, out, func(window []float64) float64 {
+		sum, correction := compensatedSum(window)
 		return sum + correction
 	})
 }
@@ -57,10 +57,10 @@ func avgOverTime(e *Evaluator, values, out []float64) {
 		return
 	}
 	overflowed := false
-	e.eachWindow(out, 1, func(w bounds) float64 {
-		sum, correction := compensatedSum(values[w.lo:w.hi])
+	e.scanWindows(values, out, func(window []float64) float64 {
+		sum, correction := compensatedSum(window)
 		overflowed = overflowed || math.IsInf(sum, 0) || math.IsNaN(sum)
-		n := float64(w.len())
+		n := float64(len(window))
 		return sum/n + correction/n
 	})
 	if overflowed {

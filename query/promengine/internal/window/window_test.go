@@ -1,6 +1,7 @@
 package window
 
 import (
+	"context"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -77,7 +78,7 @@ func TestFunctionsMatchPrometheusExactly(t *testing.T) {
 				Offset:   rng.Int64N(3) * 1500,
 				Width:    500 * (1 + rng.Int64N(100)),
 			}
-			e, times := NewEvaluator(call), randomTimes(rng)
+			e, times := NewEvaluator(t.Context(), call), randomTimes(rng)
 			for range 5 {
 				if rng.IntN(3) == 0 {
 					times = randomTimes(rng)
@@ -108,7 +109,7 @@ func scrapes() (times []int64, counter, gauge []float64) {
 }
 
 func fiveMinutes(name string) *Evaluator {
-	return NewEvaluator(Call{Function: rangeFunctions[name], Param: 0.95, Grid: NewGrid(0, 10_800_000, 60_000), Width: 300_000})
+	return NewEvaluator(context.Background(), Call{Function: rangeFunctions[name], Param: 0.95, Grid: NewGrid(0, 10_800_000, 60_000), Width: 300_000})
 }
 
 func TestApplyDoesNotAllocate(t *testing.T) {
@@ -117,6 +118,18 @@ func TestApplyDoesNotAllocate(t *testing.T) {
 		e := fiveMinutes(name)
 		if n := testing.AllocsPerRun(5, func() { e.Apply(times, gauge) }); n > 0 {
 			t.Errorf("%s allocates %v times a series", name, n)
+		}
+	}
+}
+
+func TestLongWindowsAreAbandoned(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	times, _, gauge := scrapes()
+	for _, name := range []string{"quantile_over_time", "mad_over_time"} {
+		e := NewEvaluator(ctx, Call{Function: rangeFunctions[name], Grid: NewGrid(9_000_000, 10_000_000, 1000), Width: 9_000_000})
+		if row := e.Apply(times, gauge); !row.IsEmpty() {
+			t.Errorf("%s went on after its context had ended", name)
 		}
 	}
 }
