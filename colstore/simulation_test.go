@@ -33,7 +33,9 @@ func TestStoreMatchesModel(t *testing.T) {
 				sim.step()
 			}
 			sim.checkAll()
-			sim.must(sim.store.Close())
+			if err := sim.store.Close(); !sim.powerIsCut() {
+				sim.must(err)
+			}
 		})
 	}
 }

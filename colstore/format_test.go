@@ -1,0 +1,118 @@
+package colstore_test
+
+import (
+	"errors"
+	"flag"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/colstore/storage"
+)
+
+var update = flag.Bool("update", false, "rewrite the golden store; only for a new format version")
+
+const (
+	goldenStore = "testdata/v1"
+	goldenCells = "testdata/v1.txt"
+)
+
+// writeGolden stores each kind of thing twice: in files, and then in a log.
+func writeGolden(t *testing.T) {
+	disk := storage.NewMemory()
+	store, table := open(t, colstore.Options{Storage: disk, Now: func() time.Time { return time.UnixMilli(5 * hour) }}, []byte{1})
+	tracks, batch := handles(table, 2, 2), store.NewBatch()
+	for round, row := range []string{"a", "b", "c"} {
+		check(store.Flush(t.Context()))
+		at := int64(round) * hour
+		for i, n := range []column.Number{
+			column.FloatNumber(7), column.FloatNumber(0.25), column.FloatNumber(math.Pi), column.IntNumber(math.MinInt64), {Kind: column.Empty},
+		} {
+			batch.Append(&tracks[i%2], at+int64(i)*1000, n)
+		}
+		batch.DeleteSpan(&tracks[0], column.Span{From: at - hour, To: at - hour})
+		batch.Mutate(table, colstore.NewMutation([]byte(row)).Put("f", []byte("x"), []byte(row)).PutAt("f", []byte("y"), 1, nil))
+		batch.Mutate(table, colstore.NewMutation([]byte{row[0] - 1}).DeleteColumn("f", []byte("x")).Delete(colstore.Deletion{
+			Columns: colstore.Columns{Family: "f", Start: []byte("y")}, Times: &column.Span{From: math.MinInt64, To: int64(round - 1)},
+		}))
+		check(batch.Commit(t.Context()))
+		must(table.Increment(t.Context(), []byte("counter"), "f", nil, 1))
+	}
+	check(os.RemoveAll(goldenStore))
+	check(os.MkdirAll(goldenStore, 0o755))
+	for _, name := range must(disk.List()) {
+		check(os.WriteFile(filepath.Join(goldenStore, name), must(storage.ReadFile(disk, name)), 0o644))
+	}
+	check(os.WriteFile(goldenCells, []byte(strings.Join(must(dump(table, colstore.Selection{})), "\n")+"\n"), 0o644))
+}
+
+func goldenFiles() map[string][]byte {
+	files := map[string][]byte{}
+	for _, entry := range must(os.ReadDir(goldenStore)) {
+		files[entry.Name()] = must(os.ReadFile(filepath.Join(goldenStore, entry.Name())))
+	}
+	return files
+}
+
+func readStore(files map[string][]byte) (string, error) {
+	disk := storage.NewMemory()
+	for name, data := range files {
+		check(storage.WriteFile(disk, name, data))
+	}
+	store, err := colstore.Open(colstore.Options{Storage: disk})
+	if err != nil {
+		return "", err
+	}
+	defer store.Close()
+	cells, err := dump(must(store.Table("t")), colstore.Selection{})
+	return strings.Join(cells, "\n") + "\n", err
+}
+
+func TestGoldenStoreOpens(t *testing.T) {
+	if *update {
+		writeGolden(t)
+	}
+	if got, want := must(readStore(goldenFiles())), string(must(os.ReadFile(goldenCells))); got != want {
+		t.Errorf("got:\n%swant:\n%s", got, want)
+	}
+}
+
+func TestAFlippedBitNamesItsFile(t *testing.T) {
+	const lastRecord = 64 // damage there cannot be told from a torn write
+	files, rng := goldenFiles(), rand.New(rand.NewPCG(1, 1))
+	for name, sound := range files {
+		size := len(sound)
+		if strings.HasSuffix(name, ".log") {
+			size -= lastRecord
+		}
+		for at := rng.IntN(3); at < size; at += 3 {
+			files[name] = slices.Clone(sound)
+			files[name][at] ^= 1 << rng.IntN(8)
+			_, err := readStore(files)
+			if damage, ok := errors.AsType[*storage.CorruptionError](err); !ok || damage.File != name {
+				t.Fatalf("byte %d of %s: got %v", at, name, err)
+			}
+		}
+		files[name] = sound
+	}
+}
+
+func TestAMissingFileIsNeverTakenForAnEmptyOne(t *testing.T) {
+	for name := range goldenFiles() {
+		files := goldenFiles()
+		if strings.HasSuffix(name, ".log") {
+			files["00000009.log"] = files[name]
+		}
+		delete(files, name)
+		if _, err := readStore(files); err == nil {
+			t.Errorf("the store opened without %s", name)
+		}
+	}
+}

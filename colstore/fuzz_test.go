@@ -1,0 +1,70 @@
+package colstore
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"testing"
+
+	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/colstore/internal/cellfile"
+	"github.com/halitedb/halite/colstore/internal/wire"
+	"github.com/halitedb/halite/colstore/storage"
+)
+
+var fuzzSchema = TableSchema{Name: "t", Families: []FamilySchema{
+	{Name: "f"}, {Name: "p", Packing: &Packing{RowKeyLen: 5, Period: 1000}},
+}}.normalized()
+
+// FuzzRecord checks that whatever a replay accepts can be flushed and read.
+func FuzzRecord(f *testing.F) {
+	namer, track := trackNamer{log: 1}, Handle{family: 2<<keyLenBits | 1}
+	f.Add(namer.appendCells(appendPut(appendClock(nil, 5), 1, []byte("r"), nil, clockStamp, []byte("v")), []appended{{&track, 7, 1, column.Int}}))
+	f.Add(appendDeletion(appendSpanDeletion(nil, 2, track.Key(), column.AllTime()), 2, []byte("12345"), &Deletion{}))
+	f.Fuzz(func(t *testing.T, record []byte) {
+		s, err := Open(Options{Storage: storage.NewMemory()})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer s.Close()
+		table, _ := s.CreateTable(fuzzSchema)
+		if s.apply(record) != nil {
+			return
+		}
+		s.swapMemtables()
+		if err := s.flushFrozen(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		scanner, _ := table.Scan(Selection{})
+		defer scanner.Close()
+		for scanner.Next() {
+		}
+		if scanner.Err() != nil {
+			t.Fatal(scanner.Err())
+		}
+	})
+}
+
+func FuzzManifest(f *testing.F) {
+	seed, _ := json.Marshal(manifest{Tables: []manifestTable{{fuzzSchema, []uint32{1, 2}, []manifestRegion{{}}, []manifestPiece{{Family: 2}}}}})
+	f.Add(seed)
+	f.Fuzz(func(t *testing.T, text []byte) {
+		data := binary.LittleEndian.AppendUint32([]byte(manifestMagic), manifestVersion)
+		data = append(data, cellfile.NoCompression.Compress(nil, text)...)
+		_, err := decodeManifest("m", binary.LittleEndian.AppendUint32(data, wire.Checksum(0, data)))
+		if _, isDamage := errors.AsType[*storage.CorruptionError](err); err != nil && !isDamage {
+			t.Fatal(err)
+		}
+	})
+}
+
+func TestANewerManifestIsRefusedByName(t *testing.T) {
+	disk, data := storage.NewMemory(), binary.LittleEndian.AppendUint32([]byte(manifestMagic), manifestVersion+1)
+	err := storage.WriteFile(disk, "00000001.manifest", binary.LittleEndian.AppendUint32(data, wire.Checksum(0, data)))
+	if err == nil {
+		_, err = Open(Options{Storage: disk})
+	}
+	if newer, ok := errors.AsType[*storage.VersionError](err); !ok || newer.File != "00000001.manifest" {
+		t.Errorf("got %v", err)
+	}
+}
