@@ -1,0 +1,230 @@
+package tsdb
+
+import (
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/tsdb/internal/index"
+)
+
+// Ref names a series to the Appender that gave it out, until that Appender's
+// next Commit or Close.
+type Ref uint32
+
+// NoRef is Lookup's answer for a series that needs resolving.
+const NoRef Ref = math.MaxUint32
+
+// Appender gathers samples and commits them together. It belongs to one
+// goroutine, holds no lock between calls, and allocates nothing for known series.
+type Appender struct {
+	db      *DB
+	horizon int64 // the latest time that was acceptable when the clock was last read
+
+	entries []*activeEntry // by Ref; nil until a resolved series is found
+	samples []pendingSample
+	unknown unknownSeries
+	marked  []markedEntry
+
+	labels []Label // scratch
+	index  *index.Writer
+	batch  *colstore.Batch
+}
+
+type pendingSample struct {
+	time int64
+	bits uint64
+	ref  Ref
+	kind column.Kind
+}
+
+// markedEntry is a series whose presence in a window is being made durable.
+type markedEntry struct {
+	entry  *activeEntry
+	window index.Window
+}
+
+// unknownSeries holds the series given to Resolve, in parallel slices.
+type unknownSeries struct {
+	refs         []Ref // ascending
+	fingerprints []Fingerprint
+	requests     []index.Request
+	text         index.LabelSet // the requests' label sets, end to end
+}
+
+// Appender returns an empty Appender. Close it when done.
+func (db *DB) Appender() *Appender {
+	if a, ok := db.appenders.Get().(*Appender); ok {
+		return a
+	}
+	return &Appender{db: db, horizon: math.MinInt64, index: db.index.NewWriter(), batch: db.store.NewBatch()}
+}
+
+// Lookup appends to dst a Ref for each key, or NoRef where the series has not
+// been written lately. It is fastest with many keys at once.
+func (a *Appender) Lookup(dst []Ref, keys []Fingerprint) []Ref {
+	first := len(a.entries)
+	a.entries = slices.Grow(a.entries, len(keys))[:first+len(keys)]
+	a.db.active.lookup(a.entries[first:], keys)
+	for i, e := range a.entries[first:] {
+		if e == nil {
+			dst = append(dst, NoRef)
+		} else {
+			dst = append(dst, Ref(first+i))
+		}
+	}
+	return dst
+}
+
+// Resolve returns a Ref for the series with these labels, in any order; those
+// with an empty value are dropped. Once a sample of the series is committed,
+// Lookup finds it under key. Resolve neither changes nor keeps labels, and its
+// only error is a *Refusal.
+func (a *Appender) Resolve(key Fingerprint, labels []Label) (Ref, error) {
+	u := &a.unknown
+	a.labels = append(a.labels[:0], labels...)
+	text, err := appendLabelSet(u.text, a.labels)
+	clear(a.labels)
+	if err != nil {
+		return NoRef, err
+	}
+	ref := Ref(len(a.entries))
+	a.entries = append(a.entries, nil)
+	u.refs, u.fingerprints = append(u.refs, ref), append(u.fingerprints, key)
+	u.requests, u.text = append(u.requests, index.Request{Labels: text[len(u.text):]}), text
+	return ref, nil
+}
+
+// Append adds a sample at t milliseconds since 1970. Its only error is a
+// *Refusal, after which the other samples can still be committed.
+func (a *Appender) Append(ref Ref, t int64, n column.Number) error {
+	if t < MinTime || t > a.horizon {
+		if err := a.checkTime(t); err != nil {
+			return err
+		}
+	}
+	a.samples = append(a.samples, pendingSample{t, n.Bits, ref, n.Kind})
+	return nil
+}
+
+func (a *Appender) checkTime(t int64) error {
+	ahead := a.db.opts.MaxFuture
+	a.horizon = min(a.db.opts.Now().UnixMilli()+ahead.Milliseconds(), MaxTime)
+	switch {
+	case t < MinTime:
+		return refuse(ReasonTimeOutOfRange, "the timestamp %d ms is before the earliest that can be stored, %d", t, int64(MinTime))
+	case t > a.horizon:
+		return refuse(ReasonTooFarAhead, "the timestamp %d ms (%s) is more than %s in the future; check its unit and the sender's clock",
+			t, time.UnixMilli(t).UTC().Format(time.RFC3339), ahead)
+	}
+	return nil
+}
+
+// Len returns the number of samples that await Commit.
+func (a *Appender) Len() int { return len(a.samples) }
+
+// Commit stores the samples, all or none. They are durable and queries find them
+// when it returns nil. Any error is a fault that may pass, and the samples may be
+// sent again. Either way the Appender is then empty and ready for more.
+func (a *Appender) Commit(ctx context.Context) error {
+	defer a.reset()
+	if a.db.closed.Load() {
+		return colstore.ErrClosed
+	}
+	if len(a.samples) == 0 {
+		return nil
+	}
+	if len(a.unknown.refs) > 0 {
+		if err := a.findUnknown(ctx); err != nil {
+			return err
+		}
+	}
+	a.fillBatch()
+	if len(a.marked) > 0 {
+		if err := a.commitPresence(ctx); err != nil {
+			return err
+		}
+	}
+	if err := a.batch.Commit(ctx); err != nil {
+		return err
+	}
+	a.db.appended.Add(int64(len(a.samples)))
+	return nil
+}
+
+// findUnknown gives an entry to each resolved series that has a sample.
+func (a *Appender) findUnknown(ctx context.Context) error {
+	u := &a.unknown
+	next := 0 // samples mostly come in the order of their series
+	for _, s := range a.samples {
+		if a.entries[s.ref] != nil {
+			continue
+		}
+		if next == len(u.refs) || u.refs[next] != s.ref {
+			next, _ = slices.BinarySearch(u.refs, s.ref)
+		}
+		u.requests[next].Window = index.WindowOf(s.time)
+		next++
+	}
+	n := 0
+	for i, r := range u.requests {
+		if r.Window != 0 {
+			u.refs[n], u.fingerprints[n], u.requests[n] = u.refs[i], u.fingerprints[i], r
+			n++
+		}
+	}
+	if err := a.index.Resolve(ctx, u.requests[:n]); err != nil {
+		return err
+	}
+	return a.db.active.addAll(u.fingerprints[:n], u.requests, func(i int, e *activeEntry) { a.entries[u.refs[i]] = e })
+}
+
+// fillBatch moves the samples to the batch and notes which need the index.
+func (a *Appender) fillBatch() {
+	var last markedEntry
+	for i := range a.samples {
+		s := &a.samples[i]
+		e := a.entries[s.ref]
+		if w := index.WindowOf(s.time); e.window.Load() != uint32(w) && last != (markedEntry{e, w}) {
+			last = markedEntry{e, w}
+			a.marked = append(a.marked, last)
+		}
+		a.batch.Append(&e.handle, s.time, column.Number{Kind: s.kind, Bits: s.bits})
+	}
+}
+
+// commitPresence makes the index ready for the samples. An entry learns of its
+// window only afterwards, so that another Appender, which finds the entry in the
+// meantime, waits for the index too.
+func (a *Appender) commitPresence(ctx context.Context) error {
+	for _, m := range a.marked {
+		a.index.Mark(m.entry.key(), m.window)
+	}
+	if err := a.index.Commit(ctx); err != nil {
+		return err
+	}
+	for _, m := range a.marked {
+		m.entry.window.Store(uint32(m.window))
+	}
+	return nil
+}
+
+func (a *Appender) reset() {
+	u := &a.unknown
+	clear(a.entries)
+	clear(a.marked)
+	clear(u.requests)
+	a.entries, a.samples, a.marked = a.entries[:0], a.samples[:0], a.marked[:0]
+	*u = unknownSeries{u.refs[:0], u.fingerprints[:0], u.requests[:0], u.text[:0]}
+	a.horizon = math.MinInt64
+	a.batch.Reset()
+}
+
+// Close drops what was not committed. The Appender must not be used afterwards.
+func (a *Appender) Close() {
+	a.reset()
+	a.db.appenders.Put(a)
+}

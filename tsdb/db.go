@@ -1,0 +1,154 @@
+// Package tsdb keeps time series in a colstore.
+//
+// A series is a set of labels. Its samples are cells of the table "tsdb", in rows
+// keyed by salt, metric, hour and series ID; docs/formats/tsdb.md gives the bytes.
+// Write through an [Appender], find series with [DB.Select], and read their
+// samples through a [Reader].
+//
+// Invariants:
+//   - A series' labels, and the fact that it has samples about that time, are
+//     durable before a sample that needs them is written.
+//   - A sample is durable, and queries find it, when its Commit returns.
+//   - A series has one sample per millisecond. The last write wins, except that
+//     a stale marker never replaces a real value. Any time order is accepted.
+//   - Values come back bit for bit.
+//   - Memory follows the series that are in use, not all that were ever seen.
+package tsdb
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/tsdb/internal/index"
+)
+
+// Defaults of [Options].
+const (
+	DefaultSaltBuckets = 16
+	DefaultMemory      = 256 << 20
+	DefaultMaxFuture   = 48 * time.Hour
+)
+
+// MaxSaltBuckets is the most buckets that the one byte of salt can tell apart.
+const MaxSaltBuckets = 256
+
+// Options configures a DB. The zero value gives the defaults.
+type Options struct {
+	// SaltBuckets is fixed when the database is made. Zero means the stored
+	// count; any other must equal it.
+	SaltBuckets int
+	// Memory is the size of the caches in bytes. Half is a hard limit for what
+	// is read from the index. Half is for the series being written; they may
+	// pass it, but then leave memory as soon as they fall idle.
+	Memory int64
+	// MaxFuture is how far ahead of the clock a sample may lie.
+	MaxFuture time.Duration
+	Now       func() time.Time
+	Logger    *slog.Logger
+
+	pageSeries int // see index.Options
+}
+
+// DB is a time-series database. It is safe for concurrent use.
+type DB struct {
+	opts    Options
+	store   *colstore.Store
+	samples *colstore.Family
+	index   *index.Index
+	active  *activeSeries
+
+	appenders sync.Pool
+	appended  atomic.Int64
+
+	closed      atomic.Bool
+	stopSweeper context.CancelFunc
+	sweeper     sync.WaitGroup
+}
+
+// Open opens the database in store, making it if there is none. A store holds
+// one database, which only one DB may have open.
+func Open(store *colstore.Store, opts Options) (*DB, error) {
+	if opts.SaltBuckets < 0 || opts.SaltBuckets > MaxSaltBuckets {
+		return nil, fmt.Errorf("the number of salt buckets must be from 1 to %d, not %d", MaxSaltBuckets, opts.SaltBuckets)
+	}
+	opts.Memory = cmp.Or(opts.Memory, DefaultMemory)
+	opts.MaxFuture = cmp.Or(opts.MaxFuture, DefaultMaxFuture)
+	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
+	if opts.Now == nil {
+		opts.Now = time.Now
+	}
+	var err error
+	if opts.SaltBuckets, err = settleSaltBuckets(store, opts.SaltBuckets); err != nil {
+		return nil, err
+	}
+	db := &DB{opts: opts, store: store}
+	if db.samples, err = openSamples(store, opts.SaltBuckets); err != nil {
+		return nil, err
+	}
+	db.index, err = index.Open(store, index.Options{Buckets: opts.SaltBuckets, CacheBytes: opts.Memory / 2, PageSeries: opts.pageSeries})
+	if err != nil {
+		return nil, err
+	}
+	db.active = newActiveSeries(db.samples)
+
+	ctx, cancel := context.WithCancel(context.Background())
+	db.stopSweeper = cancel
+	db.sweeper.Go(func() { db.sweepUntilDone(ctx) })
+	return db, nil
+}
+
+// Close stops background work and makes later commits fail. Everything committed
+// is durable already. The caller closes the store afterwards.
+func (db *DB) Close() error {
+	db.closed.Store(true)
+	db.stopSweeper()
+	db.sweeper.Wait()
+	return nil
+}
+
+func (db *DB) sweepUntilDone(ctx context.Context) {
+	ticker := time.NewTicker(sweepInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+			if err := db.active.sweep(db.opts.Memory / 2); err != nil {
+				db.opts.Logger.Error("cannot drop idle series from memory", "error", err)
+			}
+		}
+	}
+}
+
+// SaltBuckets returns the number of salt buckets.
+func (db *DB) SaltBuckets() int { return db.opts.SaltBuckets }
+
+// Stats describes a DB. Its counters start from zero at Open.
+type Stats struct {
+	// ActiveSeries is how many series are in memory for having been written
+	// lately. One that arrives in two spellings counts twice.
+	ActiveSeries      int64
+	ActiveSeriesBytes int64
+	IndexCacheBytes   int64
+	SeriesCreated     int64
+	SamplesAppended   int64
+}
+
+// Stats returns the present figures.
+func (db *DB) Stats() Stats {
+	series, bytes := db.active.size()
+	return Stats{
+		ActiveSeries:      series,
+		ActiveSeriesBytes: bytes,
+		IndexCacheBytes:   db.index.CacheBytes(),
+		SeriesCreated:     db.index.Created(),
+		SamplesAppended:   db.appended.Load(),
+	}
+}

@@ -1,0 +1,29 @@
+package tsdb
+
+import "hash/maphash"
+
+// Door is a way in for samples. Equal bytes that come through two doors may mean
+// different series, so each door has its own fingerprints.
+type Door uint8
+
+// The doors.
+const (
+	DoorRemoteWrite Door = iota
+	DoorRemoteWrite2
+	DoorTelnet
+	DoorJSON
+	DoorImport
+)
+
+// Fingerprint stands in, in memory only, for the bytes that spell a series at
+// some door, so that a known series is found without parsing its labels.
+type Fingerprint [2]uint64
+
+// fingerprintSeeds are secret, so that nobody can craft two series that collide.
+var fingerprintSeeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
+
+// FingerprintOf hashes raw, which must determine the series' whole label set. It
+// gives different results in different processes.
+func FingerprintOf(door Door, raw []byte) Fingerprint {
+	return Fingerprint{maphash.Bytes(fingerprintSeeds[0], raw), maphash.Bytes(fingerprintSeeds[1], raw) + uint64(door)}
+}

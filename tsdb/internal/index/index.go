@@ -1,0 +1,116 @@
+// Package index maps label sets to series IDs, and matchers and times to series.
+//
+// Each salt bucket numbers its own series and keeps all it knows of them under
+// its own key prefix. Consecutive IDs form a page, the unit of writing, and
+// sixteen pages a volume, the unit of searching. docs/formats/tsdb.md gives the
+// bytes.
+//
+// Invariants:
+//   - A series' identity is its whole label set. Hashes only find candidates.
+//   - A record, once added, never changes, so whatever was derived from the
+//     first n series of a volume stays true and needs only extending.
+//   - All writes go through one flush at a time, and a flush is atomic. It holds
+//     a series' record together with its first presence.
+//   - Queries see a view of a bucket, which holds only what is durable. What a
+//     failed flush held stays queued for the next.
+//   - Queries take no lock that adding a series needs.
+package index
+
+import (
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/prometheus/prometheus/model/labels"
+
+	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/tsdb/internal/cache"
+)
+
+// ErrMalformed reports a stored cell that this package cannot have written.
+var ErrMalformed = errors.New("malformed index cell")
+
+// Key names a series in storage.
+type Key struct {
+	ID     uint64 // unique within the bucket
+	Metric uint32 // the UID of the metric name
+	Salt   uint8  // the bucket
+}
+
+// Bucket returns the salt bucket that holds the series.
+func (k Key) Bucket() int { return int(k.Salt) }
+
+// Series is a label set and the key of its samples.
+type Series struct {
+	Labels labels.Labels
+	Key
+}
+
+// Options configures an Index.
+type Options struct {
+	Buckets    int
+	CacheBytes int64
+	// PageSeries closes pages at this many series, if it is not zero. It lets a
+	// test fill pages and volumes with few series.
+	PageSeries int
+}
+
+// Index is the series index of all buckets. It is safe for concurrent use.
+type Index struct {
+	table      *table
+	metrics    *metricUIDs
+	buckets    []*bucket
+	pageSeries int
+	flusher    flusher
+	batch      *colstore.Batch // belongs to the flush under way
+	created    atomic.Int64
+
+	budget    *cache.Budget
+	pages     *cache.Map[rangeKey, *page]
+	labelSets *cache.Map[rangeKey, *labelSets]
+	names     *cache.Map[rangeKey, *nameIndex]
+	labels    *cache.Map[labelKey, *labelIndex]
+	days      *cache.Map[dayKey, *day]
+	hashRows  *cache.Map[hashRowKey, *hashRow]
+}
+
+// Open opens the index in store, creating its tables if need be. It reads each
+// bucket's list of volumes and its one open page.
+func Open(store *colstore.Store, opts Options) (*Index, error) {
+	budget := cache.NewBudget(opts.CacheBytes)
+	x := &Index{
+		batch:      store.NewBatch(),
+		pageSeries: pageSize,
+		budget:     budget,
+		pages:      cache.NewMap[rangeKey, *page](budget),
+		labelSets:  cache.NewMap[rangeKey, *labelSets](budget),
+		names:      cache.NewMap[rangeKey, *nameIndex](budget),
+		labels:     cache.NewMap[labelKey, *labelIndex](budget),
+		days:       cache.NewMap[dayKey, *day](budget),
+		hashRows:   cache.NewMap[hashRowKey, *hashRow](budget),
+	}
+	if opts.PageSeries > 0 {
+		x.pageSeries = min(opts.PageSeries, pageSize)
+	}
+	var err error
+	if x.table, err = openIndexTable(store); err != nil {
+		return nil, err
+	}
+	if x.metrics, err = openMetricUIDs(store, budget); err != nil {
+		return nil, err
+	}
+	for salt := range opts.Buckets {
+		b, err := openBucket(x, uint8(salt))
+		if err != nil {
+			return nil, fmt.Errorf("open the index of bucket %d: %w", salt, err)
+		}
+		x.buckets = append(x.buckets, b)
+	}
+	return x, nil
+}
+
+// Created returns how many series were added since Open.
+func (x *Index) Created() int64 { return x.created.Load() }
+
+// CacheBytes returns the present size of the caches.
+func (x *Index) CacheBytes() int64 { return x.budget.Used() }

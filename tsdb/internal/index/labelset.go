@@ -1,0 +1,52 @@
+package index
+
+import (
+	"encoding/binary"
+
+	"github.com/cespare/xxhash/v2"
+)
+
+const metricLabel = "__name__"
+
+// LabelSet is the canonical form of a series' labels: for each label, in order
+// of name, the name and then the value, each after its length as a uvarint.
+// Names are distinct, nothing is empty, and one label is the metric name.
+type LabelSet []byte
+
+// Append adds a label, which must sort after those already there.
+func (s LabelSet) Append(name, value []byte) LabelSet {
+	return appendField(appendField(s, name), value)
+}
+
+// Hash returns the XXH64 of the label set, with seed 0. It decides the bucket,
+// so it can never change.
+func (s LabelSet) Hash() uint64 { return xxhash.Sum64(s) }
+
+func appendField[T string | []byte](dst []byte, field T) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(field))), field...)
+}
+
+// cutUvarint splits a number of at most limit off the front of src.
+func cutUvarint(src []byte, limit uint64) (n uint64, rest []byte, ok bool) {
+	n, size := binary.Uvarint(src)
+	if size <= 0 || n > limit {
+		return 0, nil, false
+	}
+	return n, src[size:], true
+}
+
+// cutField undoes appendField.
+func cutField(src []byte) (field, rest []byte, ok bool) {
+	n, rest, ok := cutUvarint(src, uint64(len(src)))
+	if !ok || n > uint64(len(rest)) {
+		return nil, nil, false
+	}
+	return rest[:n], rest[n:], true
+}
+
+// cutLabel splits one label off the front of a label set.
+func cutLabel(src []byte) (name, value, rest []byte, ok bool) {
+	name, rest, _ = cutField(src)
+	value, rest, ok = cutField(rest)
+	return name, value, rest, ok
+}

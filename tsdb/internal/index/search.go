@@ -1,0 +1,157 @@
+package index
+
+import (
+	"context"
+	"iter"
+	"slices"
+	"sync"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/prometheus/prometheus/model/labels"
+
+	"github.com/halitedb/halite/colstore/column"
+)
+
+// search finds the series that satisfy some matchers in some span, one volume
+// at a time. It starts from the term with the fewest series and filters those.
+type search struct {
+	index *Index
+	empty bool // whether the span is
+	span  windowSpan
+	terms []term
+	slots []uint16 // the matches so far, volume after volume
+
+	found   []found
+	builder labels.ScratchBuilder
+	sorting []Series
+}
+
+var searches = sync.Pool{New: func() any { return new(search) }}
+
+func (x *Index) newSearch(span column.Span, matchers []*labels.Matcher) *search {
+	s := searches.Get().(*search)
+	s.index, s.empty, s.span = x, span.IsEmpty(), windowsOf(span)
+	s.terms = appendTerms(s.terms, matchers)
+	return s
+}
+
+func (s *search) close() {
+	clear(s.terms)
+	clear(s.found)
+	clear(s.sorting)
+	*s = search{terms: s.terms[:0], slots: s.slots[:0], found: s.found[:0], sorting: s.sorting[:0]}
+	searches.Put(s)
+}
+
+// volumes yields the volumes that have samples in the span, in key order, or
+// the context's error.
+func (s *search) volumes(ctx context.Context) iter.Seq2[volumeView, error] {
+	return func(yield func(volumeView, error) bool) {
+		if s.empty {
+			return
+		}
+		for _, b := range s.index.buckets {
+			view := b.view.Load()
+			for i := range view.volumes {
+				if v := &view.volumes[i]; v.overlaps(s.span) && !yield(volumeView{v, b, view}, ctx.Err()) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// match appends the matching slots of a volume to s.slots and returns them.
+func (s *search) match(v volumeView) ([]uint16, error) {
+	lead, series, err := s.plan(v)
+	if err != nil || series == 0 {
+		return nil, err
+	}
+	present, err := v.present(s.span)
+	if err != nil {
+		return nil, err
+	}
+	start := len(s.slots)
+	switch {
+	case present != nil && (lead == nil || present.GetCardinality() < uint64(series)):
+		s.slots = appendBitmapSlots(s.slots, present, v.slots())
+		lead, present = nil, nil
+	case lead != nil:
+		s.slots = lead.label.appendSlots(s.slots, lead.numbers, v.slots())
+	default:
+		if s.slots, err = v.appendEverySlot(s.slots); err != nil {
+			return nil, err
+		}
+	}
+	slots := s.slots[start:]
+	for i := 0; i < len(s.terms) && len(slots) > 0; i++ {
+		if t := &s.terms[i]; t != lead {
+			if err := t.bind(v); err != nil {
+				return nil, err
+			}
+			slots = t.filter(slots)
+		}
+	}
+	if present != nil {
+		slots = slices.DeleteFunc(slots, func(slot uint16) bool { return !present.Contains(uint32(slot)) })
+	}
+	s.slots = s.slots[:start+len(slots)]
+	return slots, nil
+}
+
+// plan returns the term to start from, if any, and how many series it yields.
+func (s *search) plan(v volumeView) (lead *term, series int, err error) {
+	for i := range s.terms {
+		s.terms[i].label, s.terms[i].listed = nil, false
+	}
+	series = v.slots()
+	for i := 0; i < len(s.terms) && s.terms[i].required && series > fewCandidates; i++ {
+		t := &s.terms[i]
+		if err := t.bind(v); err != nil {
+			return nil, 0, err
+		}
+		if n := t.list(series); t.listed && n < series {
+			lead, series = t, n
+		}
+	}
+	return lead, series, nil
+}
+
+// bind gives the term its label's index in the volume.
+func (t *term) bind(v volumeView) (err error) {
+	switch {
+	case t.label != nil:
+	case t.matcher.Name == namesLabel:
+		t.label = newLabelIndex() // no series has such a label
+	default:
+		t.label, err = v.label(t.matcher.Name)
+	}
+	return err
+}
+
+// appendEverySlot adds the slots in use, which are those with a metric name.
+func (v volumeView) appendEverySlot(dst []uint16) ([]uint16, error) {
+	l, err := v.label(metricLabel)
+	if err != nil {
+		return dst, err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for slot, number := range l.valueOf[:min(len(l.valueOf), v.slots())] {
+		if number != 0 {
+			dst = append(dst, uint16(slot))
+		}
+	}
+	return dst, nil
+}
+
+func appendBitmapSlots(dst []uint16, slots *roaring.Bitmap, end int) []uint16 {
+	slots.Iterate(func(slot uint32) bool {
+		if int(slot) >= end {
+			return false
+		}
+		dst = append(dst, uint16(slot))
+		return true
+	})
+	return dst
+}

@@ -1,0 +1,74 @@
+package index
+
+import (
+	"math/bits"
+	"slices"
+)
+
+// extend lengthens s to at least n elements, with zeros. Nothing may have been
+// written past the length of s.
+func extend[T any](s []T, n int) []T {
+	if n <= len(s) {
+		return s
+	}
+	return slices.Grow(s, n-len(s))[:n]
+}
+
+// dropFront removes the first n elements of a queue, and gives back the memory
+// that a burst left behind.
+func dropFront[T any](queue []T, n int) []T {
+	if cap(queue) > 1<<14 {
+		return append([]T(nil), queue[n:]...)
+	}
+	return queue[:copy(queue, queue[n:])]
+}
+
+// appendSetBits adds base plus the position of each bit that is set.
+func appendSetBits[T uint16 | uint32](dst []T, words []uint64, base T) []T {
+	for i, word := range words {
+		for ; word != 0; word &= word - 1 {
+			dst = append(dst, base+T(i*64+bits.TrailingZeros64(word)))
+		}
+	}
+	return dst
+}
+
+// sortSlots sorts distinct slots.
+func sortSlots(slots []uint16) {
+	if len(slots) < 128 {
+		slices.Sort(slots)
+		return
+	}
+	var set [volumeSize / 64]uint64
+	for _, slot := range slots {
+		set[slot/64] |= 1 << (slot % 64)
+	}
+	appendSetBits(slots[:0], set[:], 0)
+}
+
+// mergeSorted returns the union of lists that each ascend without repeats. It
+// may return one of them.
+func mergeSorted(lists [][]string) []string {
+	switch len(lists) {
+	case 0:
+		return nil
+	case 1:
+		return lists[0]
+	}
+	a, b := mergeSorted(lists[:len(lists)/2]), mergeSorted(lists[len(lists)/2:])
+	if slices.Equal(a, b) { // the usual case, since the salt spreads a value over all buckets
+		return a
+	}
+	merged := make([]string, 0, len(a)+len(b))
+	for len(a) > 0 && len(b) > 0 {
+		switch {
+		case a[0] == b[0]:
+			merged, a, b = append(merged, a[0]), a[1:], b[1:]
+		case a[0] < b[0]:
+			merged, a = append(merged, a[0]), a[1:]
+		default:
+			merged, b = append(merged, b[0]), b[1:]
+		}
+	}
+	return append(append(merged, a...), b...)
+}

@@ -1,0 +1,31 @@
+package tsdb
+
+import "fmt"
+
+// Reason is why a sample was refused, in a form fit for a metric label.
+type Reason string
+
+// The reasons for which a DB refuses samples.
+const (
+	ReasonNoMetricName   Reason = "no_metric_name"
+	ReasonEmptyLabelName Reason = "empty_label_name"
+	ReasonDuplicateLabel Reason = "duplicate_label"
+	ReasonInvalidUTF8    Reason = "invalid_utf8"
+	ReasonTooManyLabels  Reason = "too_many_labels"
+	ReasonLabelTooLong   Reason = "label_too_long"
+	ReasonTooFarAhead    Reason = "too_far_ahead"
+	ReasonTimeOutOfRange Reason = "time_out_of_range"
+)
+
+// Refusal is the error for data that is at fault itself, so that sending it
+// again will not help.
+type Refusal struct {
+	Reason Reason
+	Detail string // a sentence for a person
+}
+
+func (r *Refusal) Error() string { return r.Detail }
+
+func refuse(reason Reason, format string, args ...any) error {
+	return &Refusal{reason, fmt.Sprintf(format, args...)}
+}

@@ -1,0 +1,129 @@
+package tsdb
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"math"
+
+	"github.com/prometheus/prometheus/model/value"
+
+	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/tsdb/internal/index"
+)
+
+// TableName is the colstore table that holds the samples.
+const TableName = "tsdb"
+
+// The families of the samples' table, which share its row keys and qualifiers.
+const (
+	SampleFamily    = "sample"
+	histogramFamily = "histogram"
+	exemplarFamily  = "exemplar"
+	startFamily     = "start"
+)
+
+const (
+	hourMillis = 3600 * 1000
+
+	// A track key is a row key without its hour: salt, metric UID, series ID.
+	trackKeyLen = 1 + 4 + 8
+	hourOffset  = 1 + 4
+	rowKeyLen   = trackKeyLen + 4
+)
+
+// The times, in milliseconds, whose hour fits a row key.
+const (
+	MinTime = math.MinInt32 * hourMillis
+	MaxTime = (math.MaxInt32+1)*hourMillis - 1
+)
+
+func appendTrackKey(dst []byte, key index.Key) []byte {
+	dst = binary.BigEndian.AppendUint32(append(dst, key.Salt), key.Metric)
+	return binary.BigEndian.AppendUint64(dst, key.ID)
+}
+
+func parseTrackKey(track []byte) index.Key {
+	return index.Key{Salt: track[0], Metric: binary.BigEndian.Uint32(track[1:]), ID: binary.BigEndian.Uint64(track[hourOffset:])}
+}
+
+func openSamples(store *colstore.Store, buckets int) (*colstore.Family, error) {
+	packing := func(yielding *column.Number) *colstore.Packing {
+		return &colstore.Packing{RowKeyLen: rowKeyLen, PeriodOffset: hourOffset, Period: hourMillis, Yielding: yielding}
+	}
+	var splits [][]byte
+	for salt := 1; salt < buckets; salt++ {
+		splits = append(splits, []byte{byte(salt)})
+	}
+	table, err := index.EnsureTable(store, colstore.TableSchema{
+		Name:        TableName,
+		SplitPrefix: 1,
+		Families: []colstore.FamilySchema{
+			{Name: SampleFamily, Versions: 1, Packing: packing(&column.Number{Kind: column.Float, Bits: value.StaleNaN})},
+			{Name: histogramFamily, Versions: 1},
+			{Name: exemplarFamily, Versions: 1},
+			{Name: startFamily, Versions: 1, Packing: packing(nil)},
+		},
+	}, splits...)
+	if err != nil {
+		return nil, err
+	}
+	return table.Family(SampleFamily)
+}
+
+// The settings are one cell, written before the other tables are made.
+const (
+	metaTable      = "tsdb_meta"
+	settingsFamily = "settings"
+	settingsRow    = "database"
+	layoutColumn   = "layout"
+
+	formatVersion = 1
+)
+
+// layout is what can never change about a database.
+type layout struct {
+	Format      int `json:"format"`
+	SaltBuckets int `json:"salt_buckets"`
+}
+
+// settleSaltBuckets returns the database's bucket count, storing the wanted one
+// if the database is new.
+func settleSaltBuckets(store *colstore.Store, wanted int) (int, error) {
+	table, err := index.EnsureTable(store, colstore.TableSchema{
+		Name: metaTable, Families: []colstore.FamilySchema{{Name: settingsFamily, Versions: 1}},
+	})
+	if err != nil {
+		return 0, err
+	}
+	cells, err := table.Get([]byte(settingsRow), colstore.Selection{Columns: []colstore.Columns{colstore.Column(settingsFamily, []byte(layoutColumn))}})
+	if err != nil {
+		return 0, fmt.Errorf("read the database's layout: %w", err)
+	}
+	if len(cells) == 0 {
+		fresh := layout{formatVersion, cmp.Or(wanted, DefaultSaltBuckets)}
+		encoded, err := json.Marshal(fresh)
+		if err == nil {
+			err = table.Mutate(context.Background(), colstore.NewMutation([]byte(settingsRow)).Put(settingsFamily, []byte(layoutColumn), encoded))
+		}
+		if err != nil {
+			return 0, fmt.Errorf("store the database's layout: %w", err)
+		}
+		return fresh.SaltBuckets, nil
+	}
+	var stored layout
+	switch err := json.Unmarshal(cells[0].Value, &stored); {
+	case err != nil:
+		return 0, fmt.Errorf("read the database's layout: %w", err)
+	case stored.Format != formatVersion:
+		return 0, fmt.Errorf("the database has tsdb format %d, and this version reads format %d", stored.Format, formatVersion)
+	case stored.SaltBuckets < 1 || stored.SaltBuckets > MaxSaltBuckets:
+		return 0, fmt.Errorf("the database's layout names %d salt buckets", stored.SaltBuckets)
+	case wanted != 0 && wanted != stored.SaltBuckets:
+		return 0, fmt.Errorf("the database was made with %d salt buckets, which cannot be changed to %d", stored.SaltBuckets, wanted)
+	}
+	return stored.SaltBuckets, nil
+}
