@@ -1,0 +1,33 @@
+package eval
+
+import "sync/atomic"
+
+// workingBytesPerPoint sizes the memory for tallies by the points allowed.
+const workingBytesPerPoint = 64
+
+// Budget bounds what the queries of one request may produce and hold together.
+type Budget struct {
+	maxPoints int64
+	points    atomic.Int64 // in finished results
+	working   atomic.Int64 // bytes in unfinished ones
+}
+
+// NewBudget returns a budget for an answer of at most maxPoints points.
+func NewBudget(maxPoints int) *Budget { return &Budget{maxPoints: int64(maxPoints)} }
+
+func (b *Budget) spendPoints(n int) error { return b.allowPoints(b.points.Add(int64(n))) }
+
+func (b *Budget) allowPoints(n int64) error {
+	if n > b.maxPoints {
+		return Limitf("The answer would have more than %d points: downsample, or narrow the range or the filters", b.maxPoints)
+	}
+	return nil
+}
+
+// hold takes n bytes of working memory, or gives them back if n is negative.
+func (b *Budget) hold(n int64) error {
+	if limit := b.maxPoints * workingBytesPerPoint; b.working.Add(n) > limit && n > 0 {
+		return Limitf("The aggregation would hold more than %d bytes: downsample, or narrow the range or the filters", limit)
+	}
+	return nil
+}

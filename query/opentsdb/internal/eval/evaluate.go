@@ -1,0 +1,196 @@
+package eval
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+
+	"github.com/prometheus/prometheus/model/labels"
+
+	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/query/executor"
+	"github.com/halitedb/halite/tsdb"
+)
+
+// Evaluate answers q. An error that is the query's fault is an ErrInvalid or
+// an ErrLimit.
+func Evaluate(ctx context.Context, db *tsdb.DB, q *Query, budget *Budget) (Answer, error) {
+	w, err := newWindow(q)
+	if err != nil {
+		return Answer{}, err
+	}
+	series, err := selectSeries(ctx, db, q, w.members)
+	if err != nil || len(series) == 0 {
+		return Answer{}, err
+	}
+	e := &evaluation{
+		db: db, query: q, budget: budget, window: w, gap: q.gapPolicy(), usesMargins: w.usesMargins(q),
+		series: series, member: make([]bool, len(series)),
+	}
+	e.group()
+	folds, err := e.aggregate(ctx)
+	if err != nil {
+		return Answer{}, err
+	}
+	return Answer{Results: e.results(folds), SamplesRead: e.samplesRead.Load()}, nil
+}
+
+// evaluation is the state of one query.
+type evaluation struct {
+	db          *tsdb.DB
+	query       *Query
+	budget      *Budget
+	window      window
+	gap         gapPolicy
+	usesMargins bool
+
+	series []tsdb.Series
+	groups *executor.Groups
+	sizes  []int   // by group
+	ranks  []int32 // by series: its place in label order; nil if that does not matter
+	member []bool  // by series: it has a point in window.members
+
+	samplesRead atomic.Int64
+}
+
+func (e *evaluation) group() {
+	e.groups = executor.GroupBy(e.series, e.query.groupKey())
+	e.sizes = make([]int, len(e.groups.First))
+	for _, group := range e.groups.Of {
+		e.sizes[group]++
+	}
+	if e.query.Aggregator.ordered {
+		order := e.where(func(int) bool { return true })
+		slices.SortFunc(order, func(a, b int) int { return labels.Compare(e.series[a].Labels, e.series[b].Labels) })
+		e.ranks = make([]int32, len(order))
+		for rank, series := range order {
+			e.ranks[series] = int32(rank)
+		}
+	}
+}
+
+// groupKey returns the function that tells the query's groups apart.
+func (q *Query) groupKey() func(dst []byte, ls labels.Labels) []byte {
+	if q.Aggregator.ungrouped {
+		return func(dst []byte, ls labels.Labels) []byte { return ls.Bytes(dst) }
+	}
+	var keys []string
+	for _, f := range q.Filters {
+		if f.GroupBy {
+			keys = append(keys, f.Key)
+		}
+	}
+	return func(dst []byte, ls labels.Labels) []byte {
+		for _, key := range keys {
+			dst = append(append(dst, ls.Get(key)...), 0xff) // never part of UTF-8
+		}
+		return dst
+	}
+}
+
+func (e *evaluation) groupSize(series int) int { return e.sizes[e.groups.Of[series]] }
+
+func (e *evaluation) rank(series int) int32 {
+	if e.ranks == nil {
+		return 0
+	}
+	return e.ranks[series]
+}
+
+// where returns the indexes of the series that are wanted.
+func (e *evaluation) where(wanted func(series int) bool) (indexes []int) {
+	for i := range e.series {
+		if wanted(i) {
+			indexes = append(indexes, i)
+		}
+	}
+	return indexes
+}
+
+// aggregate returns the finished fold of each group, or nil if it has no member.
+func (e *evaluation) aggregate(ctx context.Context) ([]*fold, error) {
+	folds, err := e.foldAll(ctx)
+	if err == nil {
+		err = e.refoldIrregular(ctx, folds)
+	}
+	for _, f := range folds {
+		if err == nil && f != nil && !f.finished {
+			if err = ctx.Err(); err == nil {
+				err = f.finish()
+			}
+		}
+	}
+	return folds, err
+}
+
+// foldAll reads every series near the range, and then further out those that
+// had nothing there.
+func (e *evaluation) foldAll(ctx context.Context) ([]*fold, error) {
+	folds, err := (&pass{evaluation: e, span: e.window.near}).run(ctx)
+	if err != nil || !slices.Contains(e.member, false) {
+		return folds, err
+	}
+	missing := e.where(func(series int) bool { return !e.member[series] })
+	distant, err := (&pass{evaluation: e, span: e.window.reach, subset: missing}).run(ctx)
+	for group, f := range distant {
+		if folds[group] == nil {
+			folds[group] = f
+		} else if f != nil && err == nil {
+			err = folds[group].Merge(f)
+		}
+	}
+	return folds, err
+}
+
+// refoldIrregular replaces each irregular fold with one on its complete axis.
+func (e *evaluation) refoldIrregular(ctx context.Context, folds []*fold) error {
+	again := e.where(func(series int) bool { return e.member[series] && folds[e.groups.Of[series]].irregular() })
+	if len(again) == 0 {
+		return nil
+	}
+	refolded, err := (&pass{evaluation: e, span: e.window.reach, subset: again, earlier: folds}).run(ctx)
+	for group, f := range refolded {
+		if folds[group] != nil && folds[group].irregular() {
+			folds[group].release()
+			folds[group] = f
+		}
+	}
+	return err
+}
+
+// pass is one run of the executor.
+type pass struct {
+	*evaluation
+	span    column.Span
+	subset  []int   // the series to read; nil for all
+	earlier []*fold // by group: where the axes come from, if they are known
+}
+
+// index turns a position in the pass into one in the evaluation's series.
+func (p *pass) index(i int) int {
+	if p.subset == nil {
+		return i
+	}
+	return p.subset[i]
+}
+
+func (p *pass) run(ctx context.Context) ([]*fold, error) {
+	plan := executor.Plan[curve, *fold]{
+		Series: p.series, Span: p.span, Groups: p.groups,
+		NewKernel: func() executor.Kernel[curve] { return newKernel(p) },
+		NewFold: func(group int) *fold {
+			if p.earlier != nil {
+				return p.newFold(p.sizes[group], p.earlier[group].axis)
+			}
+			return p.newFold(p.sizes[group], nil)
+		},
+	}
+	if p.subset != nil {
+		plan.Series = make([]tsdb.Series, len(p.subset))
+		plan.Groups = &executor.Groups{Of: make([]int32, len(p.subset)), First: p.groups.First}
+		for i, series := range p.subset {
+			plan.Series[i], plan.Groups.Of[i] = p.series[series], p.groups.Of[series]
+		}
+	}
+	return executor.Run(ctx, p.db, plan)
+}

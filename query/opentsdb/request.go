@@ -1,0 +1,113 @@
+package opentsdb
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/query/opentsdb/internal/eval"
+)
+
+const maxSubQueries = 1000
+
+// request is a query as it was sent, in JSON or in a URL.
+type request struct {
+	start, end, timezone string
+	subQueries           []subQuery
+
+	useCalendar, delete                           bool
+	milliseconds, arrays                          bool
+	showQuery, showStats, showSummary, showTSUIDs bool
+}
+
+type subQuery struct {
+	aggregator, metric, downsample string
+	filters                        []eval.Filter
+	rate, explicitTags             bool
+	rateOptions                    *eval.Rate // nil if none were sent
+	tsuids                         []string
+	histograms                     bool // it asks for percentiles or buckets of OpenTSDB's histograms
+}
+
+func (r *request) refuseUnsupported() error {
+	switch {
+	case r.delete:
+		return eval.Invalidf("Deleting data is not enabled")
+	case r.showTSUIDs:
+		return unsupported("Showing TSUIDs", "the aggregator none lists each series with its tags")
+	}
+	for _, sub := range r.subQueries {
+		switch {
+		case len(sub.tsuids) > 0:
+			return unsupported("Querying by TSUID", "name the metric and its tags")
+		case sub.histograms:
+			return unsupported("Querying OpenTSDB's histograms", "use an aggregator such as p99, or histogram_quantile in PromQL")
+		}
+	}
+	return nil
+}
+
+// resolve checks the request, and returns what each sub-query asks for as of now.
+func (r *request) resolve(now time.Time) ([]eval.Query, error) {
+	calendarZone := time.UTC
+	if r.timezone != "" {
+		zone, err := loadZone(r.timezone)
+		if err != nil {
+			return nil, err
+		}
+		calendarZone, now = zone, now.In(zone)
+	}
+	span, err := r.span(now)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(r.subQueries) == 0:
+		return nil, eval.Invalidf("Missing queries")
+	case len(r.subQueries) > maxSubQueries:
+		return nil, errTooManySubQueries
+	}
+	queries := make([]eval.Query, len(r.subQueries))
+	for i := range queries {
+		q := &queries[i]
+		if *q, err = r.subQueries[i].resolve(); err != nil {
+			return nil, err
+		}
+		q.Range, q.Milliseconds = span, r.milliseconds
+		if d := q.Downsample; d != nil {
+			d.Calendar, d.Zone = d.Calendar || r.useCalendar, calendarZone
+		}
+	}
+	return queries, nil
+}
+
+var errTooManySubQueries = eval.Limitf("A request may have at most %d sub-queries", maxSubQueries)
+
+func (r *request) span(now time.Time) (span column.Span, err error) {
+	if r.start == "" {
+		return span, eval.Invalidf("Missing start time")
+	}
+	if span.From, err = parseTime(r.start, now); err != nil {
+		return span, err
+	}
+	if span.To, err = parseTime(cmp.Or(r.end, "now"), now); err == nil && span.IsEmpty() {
+		err = eval.Invalidf("End time [%d] must be greater than or equal to the start time [%d]", span.To, span.From)
+	}
+	return span, err
+}
+
+func (s *subQuery) resolve() (q eval.Query, err error) {
+	q = eval.Query{Metric: s.metric, Filters: s.filters, ExplicitTags: s.explicitTags}
+	if q.Aggregator, err = eval.ParseAggregator(s.aggregator); err != nil {
+		return q, err
+	}
+	if s.metric == "" {
+		return q, eval.Invalidf("Missing the metric")
+	}
+	if s.rate {
+		q.Rate = cmp.Or(s.rateOptions, eval.NewRate())
+	}
+	if s.downsample != "" {
+		q.Downsample, err = eval.ParseDownsample(s.downsample)
+	}
+	return q, err
+}
