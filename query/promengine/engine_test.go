@@ -16,6 +16,7 @@ import (
 	"github.com/prometheus/prometheus/promql/parser"
 	"github.com/prometheus/prometheus/storage"
 
+	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/tsdb"
 	"github.com/halitedb/halite/tsdb/tsdbtest"
 )
@@ -202,5 +203,24 @@ func TestQueryable(t *testing.T) {
 	names, _, err := querier.LabelNames(t.Context(), nil)
 	if err != nil || !slices.Equal(names, []string{"__name__", "i"}) {
 		t.Errorf("got names %q and %v", names, err)
+	}
+}
+
+func TestHistogramsGoToThePlainEngine(t *testing.T) {
+	db, _ := tsdbtest.Open(t)
+	run := everyMinute(1, 2)
+	run.Append(midnight+2*minute, column.Number{Kind: column.Empty})
+	write(t, db, labels.FromStrings("__name__", "mixed"), run)
+	writeEach(t, db, "m", []float64{1, 2, 3})
+	for r, want := range map[request]Stats{
+		{text: `sum(rate(mixed[5m]))`, start: midnight + minute}:            {Whole: 1},
+		{text: `sum(rate(mixed[5m]))`, start: midnight + 2*minute}:          {Plain: 1},
+		{text: `sum(rate(m[5m])) / sum(mixed)`, start: midnight + 2*minute}: {Partial: 1},
+	} {
+		engine := New(Options{})
+		compareWithPlain(t, engine, db, r)
+		if got := engine.Stats(); got != want {
+			t.Errorf("%+v ran as %+v, want %+v", r, got, want)
+		}
 	}
 }
