@@ -1,0 +1,62 @@
+package promapi
+
+import (
+	"bufio"
+	"errors"
+
+	"github.com/prometheus/prometheus/util/annotations"
+	"github.com/valyala/fasthttp"
+
+	"github.com/halitedb/halite/httpkit"
+)
+
+const (
+	contentType = "application/json"
+	maxNotes    = 10 // warnings, and infos, in one answer
+)
+
+var errTruncated = errors.New("results truncated due to limit")
+
+// answer is a finished result that has yet to be sent. It must not refer to
+// the request, which a streamed answer outlives.
+type answer struct {
+	data    func(*encoder)
+	size    int // a guess at data's bytes
+	notes   annotations.Annotations
+	expr    string // the query that the positions in notes refer to
+	release func() // if set, frees what data reads
+}
+
+func (ans *answer) send(rc *fasthttp.RequestCtx) {
+	httpkit.Respond(rc, contentType, ans.size, func(w *bufio.Writer) error {
+		if ans.release != nil {
+			defer ans.release()
+		}
+		e := newEncoder(w)
+		e.raw(`{"status":"success","data":`)
+		ans.data(e)
+		if len(ans.notes) > 0 {
+			warnings, infos := ans.notes.AsStrings(ans.expr, maxNotes, maxNotes)
+			e.optionalStrings(`,"warnings":`, warnings)
+			e.optionalStrings(`,"infos":`, infos)
+		}
+		e.raw("}")
+		return e.flush()
+	})
+}
+
+func sendError(rc *fasthttp.RequestCtx, status int, errorType string, err error) {
+	body := []byte(`{"status":"error","errorType":"` + errorType + `","error":`)
+	rc.SetStatusCode(status)
+	rc.SetContentType(contentType)
+	rc.SetBody(append(appendString(body, err.Error()), '}'))
+}
+
+// truncate cuts items to limit, with a warning. A limit of 0 keeps them all.
+func truncate[S ~[]E, E any](items S, limit int, notes *annotations.Annotations) S {
+	if limit == 0 || len(items) <= limit {
+		return items
+	}
+	notes.Add(errTruncated)
+	return items[:limit]
+}

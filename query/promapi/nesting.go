@@ -1,0 +1,50 @@
+package promapi
+
+import (
+	"fmt"
+
+	"github.com/prometheus/prometheus/promql/parser"
+)
+
+// Prometheus's parser takes time quadratic in the depth of the syntax tree, and
+// recurses as deep. Both parentheses and chains of operators make a tree deep.
+const (
+	maxNesting   = 1000
+	maxOperators = 5000
+)
+
+// checkNesting refuses, in linear time, a query too deep to parse. It leaves
+// every other fault to the parser.
+func checkNesting(query string) error {
+	if len(query) <= maxNesting {
+		return nil
+	}
+	var (
+		item               parser.Item
+		nesting, operators int
+		inMatchers         bool
+	)
+	for lexer := parser.Lex(query); nesting <= maxNesting && operators <= maxOperators; {
+		lexer.NextItem(&item)
+		switch item.Typ {
+		case parser.EOF, parser.ERROR:
+			return nil
+		case parser.LEFT_PAREN:
+			nesting++
+		case parser.RIGHT_PAREN:
+			nesting--
+		case parser.LEFT_BRACE, parser.RIGHT_BRACE:
+			inMatchers = item.Typ == parser.LEFT_BRACE
+		case parser.COLON: // of a subquery
+			operators++
+		default:
+			if item.Typ.IsOperator() && !inMatchers {
+				operators++
+			}
+		}
+	}
+	if nesting > maxNesting {
+		return fmt.Errorf("parentheses are nested more than %d deep", maxNesting)
+	}
+	return fmt.Errorf("the query has more than %d operators", maxOperators)
+}
