@@ -1,0 +1,32 @@
+// Command halite is a time-series database that speaks the protocols of
+// Prometheus and OpenTSDB.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+type commands struct {
+	Serve serveCommand `cmd:"" help:"Run the server."`
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal kills the process
+
+	if len(os.Args) == 1 {
+		os.Args = append(os.Args, "--help")
+	}
+	command := kong.Parse(&commands{},
+		kong.Name("halite"),
+		kong.Description("A time-series database that speaks the protocols of Prometheus and OpenTSDB."),
+		kong.DefaultEnvars("HALITE"),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+	)
+	command.FatalIfErrorf(command.Run())
+}

@@ -1,0 +1,82 @@
+package server
+
+import (
+	"context"
+	"net"
+	"runtime"
+	"runtime/debug"
+	"slices"
+
+	"github.com/valyala/fasthttp"
+
+	"github.com/halitedb/halite/httpkit"
+	"github.com/halitedb/halite/ingest"
+	"github.com/halitedb/halite/ingest/put"
+	"github.com/halitedb/halite/ingest/remotewrite"
+	"github.com/halitedb/halite/ingest/telnet"
+	"github.com/halitedb/halite/query/opentsdb"
+	"github.com/halitedb/halite/query/promapi"
+)
+
+// doors are the ways in and out of an open database.
+type doors struct {
+	http   httpkit.Handler
+	telnet *telnet.Server
+}
+
+func (s *server) newDoors() doors {
+	metrics := newMetrics(s.store, s.db)
+	refusals := ingest.NewRefusals(metrics.registry, s.opts.Logger)
+	routes := slices.Concat(
+		remotewrite.New(s.db, refusals).Routes(),
+		put.New(s.db, refusals).Routes(),
+		promapi.New(s.db, promapi.Options{Timeout: s.opts.QueryTimeout, Logger: s.opts.Logger}).Routes(),
+		opentsdb.New(s.db, opentsdb.Options{Timeout: s.opts.QueryTimeout, Logger: s.opts.Logger}).Routes(),
+		s.adminRoutes(),
+		metrics.routes(),
+	)
+	for i := range routes {
+		routes[i].Handler = metrics.observe(routes[i])
+	}
+	return doors{
+		http:   httpkit.NewRouter(routes).Handler,
+		telnet: telnet.New(s.db, refusals, telnet.Options{Version: versionLines(), Stats: metrics.telnetStats}),
+	}
+}
+
+// versionLines is the reply to telnet's version command, which OpenTSDB gives in two lines.
+func versionLines() []string {
+	version := "(devel)"
+	if info, ok := debug.ReadBuildInfo(); ok {
+		version = info.Main.Version
+	}
+	return []string{"Halite " + version, "Built with " + runtime.Version()}
+}
+
+func (s *server) serveHTTP(rc *fasthttp.RequestCtx) {
+	select {
+	case <-s.opened:
+		s.doors.http(rc)
+	default:
+		if string(rc.Path()) == healthyPath {
+			rc.SetBodyString(healthyText)
+			return
+		}
+		rc.Error("Halite is starting.\n", fasthttp.StatusServiceUnavailable)
+		ingest.RetryLater(rc)
+	}
+}
+
+// serveTelnet makes an early client wait, since telnet cannot ask it to retry.
+func (s *server) serveTelnet(ctx context.Context, conn net.Conn, head []byte) {
+	select {
+	case <-s.opened:
+	case <-ctx.Done():
+	}
+	// When both have happened, what was read must still be stored.
+	select {
+	case <-s.opened:
+		s.doors.telnet.ServeConn(ctx, conn, head)
+	default:
+	}
+}

@@ -1,0 +1,161 @@
+// Package server wires a store, a time-series database and their doors into
+// one running server.
+//
+// Invariants:
+//   - The data directory is locked before the port is bound, and until the
+//     store has closed.
+//   - Every HTTP request passes the origin guard.
+//   - The doors open after the database, and are shut before it closes.
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/colstore/storage"
+	"github.com/halitedb/halite/internal/memory"
+	"github.com/halitedb/halite/internal/originguard"
+	"github.com/halitedb/halite/internal/portmux"
+	"github.com/halitedb/halite/tsdb"
+)
+
+// shutdownGrace is how long a stopping server waits for requests in flight.
+// It leaves time to flush within the 10 s that Docker allows.
+const shutdownGrace = 5 * time.Second
+
+// How Options.Memory is divided, in percent. The rest is headroom for requests,
+// queries and garbage.
+const (
+	storePercent = 40 // memstores and the block cache
+	tsdbPercent  = 25 // series and index caches
+
+	minMemory = 64 << 20
+)
+
+// Options configure a server. DataDir and Listen are required; for the others,
+// zero means the default.
+type Options struct {
+	DataDir         string
+	Listen          string
+	Memory          int64 // bytes, for the whole process
+	SaltBuckets     int
+	RegionSplitSize int64 // bytes
+	MaxFuture       time.Duration
+	QueryTimeout    time.Duration
+	AllowedHosts    []string // DNS names under which browsers may reach the server
+	Logger          *slog.Logger
+}
+
+func (o *Options) complete() (err error) {
+	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+	switch {
+	case o.DataDir == "":
+		return errors.New("--data is empty")
+	case o.Listen == "": // net.Listen would take it for every interface
+		return errors.New("--listen is empty")
+	case o.MaxFuture < 0:
+		return errors.New("--max-future is negative")
+	case o.QueryTimeout < 0:
+		return errors.New("--query-timeout is negative")
+	case o.Memory == 0:
+		o.Memory, err = memory.Default()
+	case o.Memory < minMemory:
+		return fmt.Errorf("--memory is %s, but the server needs at least %s", humanize.IBytes(uint64(o.Memory)), humanize.IBytes(minMemory))
+	}
+	return err
+}
+
+type server struct {
+	opts    Options
+	address string
+
+	opened chan struct{} // closed once the fields below are set
+	store  *colstore.Store
+	db     *tsdb.DB
+	doors  doors
+}
+
+// Run serves until ctx ends, then finishes the requests in flight and flushes
+// the store. It takes over the process's memory settings.
+func Run(ctx context.Context, opts Options) (err error) {
+	if err := opts.complete(); err != nil {
+		return err
+	}
+	memory.Govern(opts.Memory)
+
+	dir, err := storage.OpenDir(opts.DataDir)
+	if errors.Is(err, storage.ErrLocked) {
+		return fmt.Errorf("%w; stop that server, or choose another directory with --data", err)
+	}
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, dir.Close()) }()
+
+	listener, err := net.Listen("tcp", opts.Listen)
+	if err != nil {
+		return fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	s := &server{opts: opts, address: listener.Addr().String(), opened: make(chan struct{})}
+	// Serving starts first so that health checks pass during a long recovery.
+	mux := portmux.Serve(listener.(*net.TCPListener), portmux.Options{
+		HTTP:   s.newGuard(listener.Addr().(*net.TCPAddr).IP).Wrap(s.serveHTTP),
+		Telnet: s.serveTelnet,
+		Logger: opts.Logger,
+	})
+	if err := s.open(dir); err != nil {
+		mux.Shutdown(0)
+		return fmt.Errorf("open %s: %w", opts.DataDir, err)
+	}
+	opts.Logger.Info("listening", "address", s.address, "data", opts.DataDir, "memory", humanize.IBytes(uint64(opts.Memory)))
+
+	<-ctx.Done()
+	opts.Logger.Info("stopping")
+	mux.Shutdown(shutdownGrace)
+	if err := errors.Join(s.db.Close(), s.store.Close()); err != nil {
+		return fmt.Errorf("close %s: %w", opts.DataDir, err)
+	}
+	opts.Logger.Info("stopped")
+	return nil
+}
+
+func (s *server) newGuard(ip net.IP) *originguard.Guard {
+	machine, _ := os.Hostname() // a name that is missing allows nothing
+	if !ip.IsLoopback() {
+		s.opts.Logger.Warn("anyone who can reach this address can read and write all data", "address", s.address)
+	}
+	return originguard.New(ip.IsLoopback(), append([]string{machine, s.opts.Listen}, s.opts.AllowedHosts...))
+}
+
+func (s *server) open(files storage.Storage) (err error) {
+	s.store, err = colstore.Open(colstore.Options{
+		Storage:         files,
+		Memory:          s.opts.Memory / 100 * storePercent,
+		RegionSplitSize: s.opts.RegionSplitSize,
+		Logger:          s.opts.Logger,
+	})
+	if err != nil {
+		return err
+	}
+	s.db, err = tsdb.Open(s.store, tsdb.Options{
+		SaltBuckets: s.opts.SaltBuckets,
+		Memory:      s.opts.Memory / 100 * tsdbPercent,
+		MaxFuture:   s.opts.MaxFuture,
+		Logger:      s.opts.Logger,
+	})
+	if err != nil {
+		return errors.Join(err, s.store.Close())
+	}
+	s.doors = s.newDoors()
+	close(s.opened)
+	return nil
+}
