@@ -18,8 +18,5 @@ const (
 	footerSize = 20
 )
 
-// Flags in the low bit of an index entry's length.
-const (
-	dataBlock = iota
-	extraBlock
-)
+// extraBlock is the low bit of an index entry, set if the block has no key.
+const extraBlock = 1

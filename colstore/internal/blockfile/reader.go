@@ -87,7 +87,7 @@ func (r *Reader) readIndex(index *Block) error {
 			d.Fail()
 		}
 		size, keyStart, list := int(entry>>1), len(r.keys), &r.extras
-		if entry&1 == dataBlock {
+		if entry&extraBlock == 0 {
 			key, list = d.After(key), &r.data
 			r.keys = append(r.keys, key...)
 		}

@@ -25,7 +25,7 @@ func (w *Writer) Size() int64 { return w.size }
 
 // AddBlock writes the next data block.
 func (w *Writer) AddBlock(firstKey, payload []byte) error {
-	w.index = binary.AppendUvarint(w.index, uint64(len(payload))<<1|dataBlock)
+	w.index = binary.AppendUvarint(w.index, uint64(len(payload))<<1)
 	w.index = wire.AppendAfter(w.index, w.lastKey, firstKey)
 	w.lastKey = append(w.lastKey[:0], firstKey...)
 	return w.write(payload)
