@@ -18,6 +18,9 @@ type Ref uint32
 // NoRef is Lookup's answer for a series that needs resolving.
 const NoRef Ref = math.MaxUint32
 
+// maxBatchSamples keeps the largest commits within what colstore takes at once.
+const maxBatchSamples = 1 << 18
+
 // Appender gathers samples and commits them together. It belongs to one
 // goroutine, holds no lock between calls, and allocates nothing for known series.
 type Appender struct {
@@ -126,9 +129,10 @@ func (a *Appender) checkTime(t int64) error {
 // Len returns the number of samples that await Commit.
 func (a *Appender) Len() int { return len(a.samples) }
 
-// Commit stores the samples, all or none. They are durable and queries find them
-// when it returns nil. Any error is a fault that may pass, and the samples may be
-// sent again. Either way the Appender is then empty and ready for more.
+// Commit stores the samples. They are durable and queries find them when it
+// returns nil. Any error is a fault that may pass; some samples may have been
+// stored, and all may be sent again. Either way the Appender is then empty and
+// ready for more.
 func (a *Appender) Commit(ctx context.Context) error {
 	defer a.reset()
 	if a.db.closed.Load() {
@@ -142,16 +146,16 @@ func (a *Appender) Commit(ctx context.Context) error {
 			return err
 		}
 	}
-	a.fillBatch()
-	if len(a.marked) > 0 {
+	for samples := range slices.Chunk(a.samples, maxBatchSamples) {
+		a.fillBatch(samples)
 		if err := a.commitPresence(ctx); err != nil {
 			return err
 		}
+		if err := a.batch.Commit(ctx); err != nil {
+			return err
+		}
+		a.db.appended.Add(int64(len(samples)))
 	}
-	if err := a.batch.Commit(ctx); err != nil {
-		return err
-	}
-	a.db.appended.Add(int64(len(a.samples)))
 	return nil
 }
 
@@ -183,10 +187,10 @@ func (a *Appender) findUnknown(ctx context.Context) error {
 }
 
 // fillBatch moves the samples to the batch and notes which need the index.
-func (a *Appender) fillBatch() {
+func (a *Appender) fillBatch(samples []pendingSample) {
 	var last markedEntry
-	for i := range a.samples {
-		s := &a.samples[i]
+	for i := range samples {
+		s := &samples[i]
 		e := a.entries[s.ref]
 		if w := index.WindowOf(s.time); e.window.Load() != uint32(w) && last != (markedEntry{e, w}) {
 			last = markedEntry{e, w}
@@ -200,6 +204,9 @@ func (a *Appender) fillBatch() {
 // window only afterwards, so that another Appender, which finds the entry in the
 // meantime, waits for the index too.
 func (a *Appender) commitPresence(ctx context.Context) error {
+	if len(a.marked) == 0 {
+		return nil
+	}
 	for _, m := range a.marked {
 		a.index.Mark(m.entry.key(), m.window)
 	}
@@ -209,6 +216,8 @@ func (a *Appender) commitPresence(ctx context.Context) error {
 	for _, m := range a.marked {
 		m.entry.window.Store(uint32(m.window))
 	}
+	clear(a.marked)
+	a.marked = a.marked[:0]
 	return nil
 }
 
@@ -226,5 +235,8 @@ func (a *Appender) reset() {
 // Close drops what was not committed. The Appender must not be used afterwards.
 func (a *Appender) Close() {
 	a.reset()
-	a.db.appenders.Put(a)
+	// One huge request must not leave its buffers in use for good.
+	if cap(a.samples)+cap(a.entries) <= maxBatchSamples && cap(a.unknown.text) <= 4<<20 {
+		a.db.appenders.Put(a)
+	}
 }

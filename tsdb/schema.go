@@ -62,10 +62,10 @@ func openSamples(store *colstore.Store, buckets int) (*colstore.Family, error) {
 		Name:        TableName,
 		SplitPrefix: 1,
 		Families: []colstore.FamilySchema{
-			{Name: SampleFamily, Versions: 1, Packing: packing(&column.Number{Kind: column.Float, Bits: value.StaleNaN})},
-			{Name: histogramFamily, Versions: 1},
-			{Name: exemplarFamily, Versions: 1},
-			{Name: startFamily, Versions: 1, Packing: packing(nil)},
+			{Name: SampleFamily, Packing: packing(&column.Number{Kind: column.Float, Bits: value.StaleNaN})},
+			{Name: histogramFamily},
+			{Name: exemplarFamily},
+			{Name: startFamily, Packing: packing(nil)},
 		},
 	}, splits...)
 	if err != nil {
@@ -94,7 +94,7 @@ type layout struct {
 // if the database is new.
 func settleSaltBuckets(store *colstore.Store, wanted int) (int, error) {
 	table, err := index.EnsureTable(store, colstore.TableSchema{
-		Name: metaTable, Families: []colstore.FamilySchema{{Name: settingsFamily, Versions: 1}},
+		Name: metaTable, Families: []colstore.FamilySchema{{Name: settingsFamily}},
 	})
 	if err != nil {
 		return 0, err

@@ -6,8 +6,6 @@ import (
 	"iter"
 	"slices"
 	"sort"
-
-	"github.com/halitedb/halite/colstore"
 )
 
 // A series is found from its label set by the upper half of the set's hash. The
@@ -94,7 +92,7 @@ func (h *volumeHashes) cells() iter.Seq2[uint16, []byte] {
 	}
 }
 
-func (h *volumeHashes) write(salt uint8, t *table, batch *colstore.Batch) {
+func (h *volumeHashes) write(salt uint8, t *table, batch *batch) {
 	for prefix, cell := range h.cells() {
 		t.put(batch, hashFamily, hashRowKey{uint16(salt), prefix}.row(), idBytes(h.first), cell)
 	}

@@ -9,8 +9,8 @@
 //   - A series' identity is its whole label set. Hashes only find candidates.
 //   - A record, once added, never changes, so whatever was derived from the
 //     first n series of a volume stays true and needs only extending.
-//   - All writes go through one flush at a time, and a flush is atomic. It holds
-//     a series' record together with its first presence.
+//   - All writes go through one flush at a time. A series' record is durable no
+//     later than its presence, and its metric's UID no later than the record.
 //   - Queries see a view of a bucket, which holds only what is durable. What a
 //     failed flush held stays queued for the next.
 //   - Queries take no lock that adding a series needs.
@@ -62,7 +62,7 @@ type Index struct {
 	buckets    []*bucket
 	pageSeries int
 	flusher    flusher
-	batch      *colstore.Batch // belongs to the flush under way
+	batch      batch // belongs to the flush under way
 	created    atomic.Int64
 
 	budget    *cache.Budget
@@ -79,7 +79,7 @@ type Index struct {
 func Open(store *colstore.Store, opts Options) (*Index, error) {
 	budget := cache.NewBudget(opts.CacheBytes)
 	x := &Index{
-		batch:      store.NewBatch(),
+		batch:      batch{cells: store.NewBatch()},
 		pageSeries: pageSize,
 		budget:     budget,
 		pages:      cache.NewMap[rangeKey, *page](budget),

@@ -168,18 +168,26 @@ func (p *page) decodeLabel(src []byte) (rest []byte, ok bool) {
 // pageBuilder adds records to a page and encodes them for the next flush.
 type pageBuilder struct {
 	page
-	numberOf  map[string]uint16 // by encoded label
-	stored    int               // how many records are durable
-	unwritten []byte            // the encoding of the others
+	numberOf map[string]uint16 // by encoded label
+
+	storedRecords, storedLabels int    // how many are durable
+	unwritten                   []byte // the encoding of the other records
 }
 
 // resume returns a builder that continues a page whose records are all durable.
 func resume(p page) *pageBuilder {
-	b := &pageBuilder{page: p, numberOf: make(map[string]uint16, len(p.dictionary)), stored: p.len()}
+	b := &pageBuilder{page: p, numberOf: make(map[string]uint16, len(p.dictionary))}
+	b.storedRecords, b.storedLabels = p.len(), len(p.dictionary)
 	for number := range p.dictionary {
 		b.numberOf[string(p.encodedLabel(uint16(number)))] = uint16(number)
 	}
 	return b
+}
+
+// stored notes that all of an earlier snapshot is durable.
+func (b *pageBuilder) stored(snapshot *pageBuilder) {
+	b.storedRecords, b.storedLabels = snapshot.len(), len(snapshot.dictionary)
+	b.unwritten = dropFront(b.unwritten, len(snapshot.unwritten))
 }
 
 func (b *pageBuilder) isFull(maxSeries int) bool {

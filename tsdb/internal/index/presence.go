@@ -7,7 +7,6 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/column"
 )
 
@@ -102,7 +101,7 @@ func (d *day) encodedSize() (size int) {
 
 // with returns the day that also holds marked, and puts the cell that makes the
 // difference in batch. It returns nil if there is no difference.
-func (d day) with(marked *windowSlots, key dayKey, t *table, batch *colstore.Batch) *day {
+func (d day) with(marked *windowSlots, key dayKey, t *table, batch *batch) *day {
 	var added windowSlots
 	for w, slots := range marked {
 		if slots != nil && d.windows[w] != nil {
@@ -119,9 +118,9 @@ func (d day) with(marked *windowSlots, key dayKey, t *table, batch *colstore.Bat
 	d.include(&added)
 	value := added.encode()
 	d.additionBytes += len(value) + cellOverhead
-	if d.cells == 0 || d.additionBytes >= d.encodedSize() {
+	if d.cells == 0 || d.additionBytes >= d.encodedSize() && !batch.isLarge() {
 		if d.cells > 1 {
-			batch.Mutate(t.Table, colstore.NewMutation(key.row()).DeleteFamily(dayFamily))
+			t.deleteRow(batch, dayFamily, key.row())
 		}
 		value, d.cells, d.additionBytes = d.windows.encode(), 0, 0
 	}

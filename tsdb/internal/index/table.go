@@ -1,11 +1,13 @@
 package index
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
 
 	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/colstore/column"
 )
 
 // The ID space of a bucket. A series' place in its volume is its slot. Slot 0 is
@@ -43,11 +45,11 @@ func openIndexTable(store *colstore.Store) (*table, error) {
 		Name:        "tsdb_index",
 		SplitPrefix: 1,
 		Families: []colstore.FamilySchema{
-			{Name: headFamily, Versions: 1},
-			{Name: recordFamily, Versions: 1},
-			{Name: postingsFamily, Versions: 1},
-			{Name: hashFamily, Versions: 1, Compression: colstore.NoCompression, BlockSize: 4 << 10, NoBloom: true},
-			{Name: dayFamily, Versions: 1},
+			{Name: headFamily},
+			{Name: recordFamily},
+			{Name: postingsFamily},
+			{Name: hashFamily, Compression: colstore.NoCompression, BlockSize: 4 << 10, NoBloom: true},
+			{Name: dayFamily},
 		},
 	})
 }
@@ -78,8 +80,33 @@ func openTable(store *colstore.Store, schema colstore.TableSchema) (*table, erro
 	return t, nil
 }
 
-func (t *table) put(batch *colstore.Batch, family string, row, qualifier, value []byte) {
-	batch.PutAt(t.families[family], row, qualifier, cellTime, value)
+// batch is a colstore batch that knows roughly how large it is.
+type batch struct {
+	cells *colstore.Batch
+	size  int
+}
+
+// isLarge tells when to stop adding, well before colstore would refuse the batch.
+func (b *batch) isLarge() bool { return b.size >= 4<<20 }
+
+func (b *batch) reset() {
+	b.cells.Reset()
+	b.size = 0
+}
+
+func (b *batch) commit(ctx context.Context) error {
+	defer b.reset()
+	return b.cells.Commit(ctx)
+}
+
+func (t *table) put(batch *batch, family string, row, qualifier, value []byte) {
+	batch.cells.PutAt(t.families[family], row, qualifier, cellTime, value)
+	batch.size += len(row) + len(qualifier) + len(value)
+}
+
+func (t *table) deleteRow(batch *batch, family string, row []byte) {
+	everyCell := colstore.Deletion{Columns: colstore.Columns{Family: family}, Times: new(column.AllTime())}
+	batch.cells.Mutate(t.Table, colstore.NewMutation(row).Delete(everyCell))
 }
 
 // readRow calls visit for each cell of a family's row, from the given qualifier

@@ -86,8 +86,8 @@ func (l *labelIndex) verdictsOf(m *labels.Matcher) []verdict {
 		l.verdicts = map[termKey][]verdict{}
 	}
 	if !ok && len(l.verdicts) == maxVerdicts {
-		for any := range l.verdicts {
-			delete(l.verdicts, any)
+		for arbitrary := range l.verdicts {
+			delete(l.verdicts, arbitrary)
 			break
 		}
 	}

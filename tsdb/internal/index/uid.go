@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"sync"
 
@@ -40,7 +39,7 @@ func openMetricUIDs(store *colstore.Store, budget *cache.Budget) (*metricUIDs, e
 	t, err := openTable(store, colstore.TableSchema{
 		Name: "tsdb_uid",
 		Families: []colstore.FamilySchema{
-			{Name: uidFamily, Versions: 1}, {Name: nameFamily, Versions: 1}, {Name: counterFamily, Versions: 1},
+			{Name: uidFamily}, {Name: nameFamily}, {Name: counterFamily},
 		},
 	})
 	if err != nil {
@@ -50,7 +49,7 @@ func openMetricUIDs(store *colstore.Store, budget *cache.Budget) (*metricUIDs, e
 }
 
 // uidOf returns the UID of a name, assigning one if need be. A new UID is
-// durable after the next flush.
+// stored along with the first record that uses it.
 func (m *metricUIDs) uidOf(ctx context.Context, name string) (uint32, error) {
 	if uid, ok := m.known.Get(name); ok {
 		return uid, nil
@@ -97,24 +96,24 @@ func (m *metricUIDs) assign(ctx context.Context, name string) (uint32, error) {
 	return uid, nil
 }
 
-// write puts the new UIDs in batch and returns them, for a call of written once
-// the batch is durable.
-func (m *metricUIDs) write(batch *colstore.Batch) map[string]uint32 {
+// write puts a name's UID in batch and returns true, unless it is durable.
+func (m *metricUIDs) write(batch *batch, name string) bool {
 	m.mu.Lock()
-	assigned := maps.Clone(m.unwritten)
+	uid, ok := m.unwritten[name]
 	m.mu.Unlock()
-	for name, uid := range assigned {
+	if ok {
 		encoded := binary.BigEndian.AppendUint32(nil, uid)
 		m.table.put(batch, uidFamily, []byte(name), []byte(metricKind), encoded)
 		m.table.put(batch, nameFamily, encoded, []byte(metricKind), []byte(name))
 	}
-	return assigned
+	return ok
 }
 
-func (m *metricUIDs) written(assigned map[string]uint32) {
+// written notes that the UIDs of names are durable.
+func (m *metricUIDs) written(names []string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for name := range assigned {
+	for _, name := range names {
 		delete(m.unwritten, name)
 	}
 }
