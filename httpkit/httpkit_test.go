@@ -147,6 +147,20 @@ func TestRespond(t *testing.T) {
 	}
 }
 
+func TestRouterIgnoresAFinalSlash(t *testing.T) {
+	route := func(path string) httpkit.Route {
+		return httpkit.Route{Methods: []string{"POST"}, Path: path, Handler: func(*fasthttp.RequestCtx) {}}
+	}
+	router := httpkit.NewRouter([]httpkit.Route{route("/a"), route("/a/"), route("/b/")})
+	for uri, want := range map[string]int{"/a": 200, "/a/?x": 200, "/b": 200, "/b//": 200, "/c/": 404, "/": 404} {
+		var rc fasthttp.RequestCtx
+		rc.Request.Header.SetMethod("POST")
+		rc.Request.SetRequestURI(uri)
+		router.Handler(&rc)
+		require.Equal(t, want, rc.Response.StatusCode(), uri)
+	}
+}
+
 func TestLimitsAreNamed(t *testing.T) {
 	url := serve(t, func(*fasthttp.RequestCtx) {})
 	f := func(request string, wantStatus int, wantText string) {

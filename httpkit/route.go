@@ -9,6 +9,10 @@
 package httpkit
 
 import (
+	"cmp"
+	"slices"
+	"strings"
+
 	"github.com/fasthttp/router"
 	"github.com/valyala/fasthttp"
 )
@@ -35,15 +39,30 @@ type Route struct {
 	Handler Handler
 }
 
-// NewRouter returns a router that serves routes at exactly their paths.
+// NewRouter returns a router that serves routes, and takes no notice of a final
+// slash in a route's path or a request's. It never redirects, since senders do
+// not repeat a POST's body.
 func NewRouter(routes []Route) *router.Router {
 	r := router.New()
-	// Senders do not repeat a POST's body after a redirect.
 	r.RedirectTrailingSlash, r.RedirectFixedPath = false, false
+	r.NotFound = func(rc *fasthttp.RequestCtx) {
+		path := string(rc.URI().PathOriginal())
+		if trimmed := trimSlash(path); trimmed != path {
+			rc.URI().SetPath(trimmed)
+			r.Handler(rc)
+			return
+		}
+		rc.Error("no such endpoint\n", fasthttp.StatusNotFound)
+	}
 	for _, route := range routes {
+		path := trimSlash(route.Path)
 		for _, method := range route.Methods {
-			r.Handle(method, route.Path, route.Handler)
+			if path == route.Path || !slices.Contains(r.List()[method], path) {
+				r.Handle(method, path, route.Handler)
+			}
 		}
 	}
 	return r
 }
+
+func trimSlash(path string) string { return cmp.Or(strings.TrimRight(path, "/"), "/") }
