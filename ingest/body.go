@@ -1,0 +1,27 @@
+package ingest
+
+import (
+	"github.com/valyala/fasthttp"
+)
+
+// ByteOrderMark is what some editors put at the start of a UTF-8 file.
+const ByteOrderMark = "\xef\xbb\xbf"
+
+// MaxBodySize bounds a request's body, both as sent and once decompressed.
+const MaxBodySize = 32 << 20
+
+// Recycle returns buf emptied for the next request, or nil if it is so large
+// that a pool should not hold on to it.
+func Recycle(buf []byte) []byte {
+	if cap(buf) > MaxBodySize/4 {
+		return nil
+	}
+	return buf[:0]
+}
+
+// RetryLater sets the status and header which make a sender keep its data and
+// send it again.
+func RetryLater(rc *fasthttp.RequestCtx) {
+	rc.SetStatusCode(fasthttp.StatusServiceUnavailable)
+	rc.Response.Header.Set(fasthttp.HeaderRetryAfter, "1")
+}

@@ -1,0 +1,94 @@
+package remotewrite
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"mime"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/zstd"
+	"github.com/valyala/fasthttp"
+
+	"github.com/halitedb/halite/ingest"
+	"github.com/halitedb/halite/tsdb"
+)
+
+const (
+	protobufType = "application/x-protobuf"
+	messageV1    = "prometheus.WriteRequest"
+
+	reasonMediaType tsdb.Reason = "unsupported_media_type"
+)
+
+var errTooLarge = ingest.Refuse(ingest.ReasonTooLarge, "the request is over the limit of %d bytes", ingest.MaxBodySize)
+
+// checkHeaders refuses a request unless it declares remote write 1.0 in snappy
+// or zstd, which is also what absent headers mean.
+func checkHeaders(header *fasthttp.RequestHeader) error {
+	if contentType := header.ContentType(); len(contentType) > 0 && string(contentType) != protobufType {
+		mediaType, parameters, err := mime.ParseMediaType(string(contentType))
+		if proto, named := parameters["proto"]; err != nil || mediaType != protobufType || named && proto != messageV1 {
+			return ingest.Refuse(reasonMediaType, "Content-Type %q is not supported; send remote write 1.0, as %s;proto=%s",
+				ingest.Excerpt(contentType), protobufType, messageV1)
+		}
+	}
+	switch encoding := header.ContentEncoding(); strings.ToLower(string(encoding)) {
+	case "", "snappy", "zstd":
+		return nil
+	default:
+		return ingest.Refuse(reasonMediaType, "Content-Encoding %q is not supported; send snappy or zstd", ingest.Excerpt(encoding))
+	}
+}
+
+var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
+	return zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecoderMaxMemory(ingest.MaxBodySize))
+})
+
+// decompress expands body into dst's memory. It goes by the bytes and not the
+// header, since vmagent can mislabel a queued request; no snappy block starts
+// with zstd's magic number.
+func decompress(dst, body []byte) ([]byte, error) {
+	switch {
+	case len(body) == 0:
+		return dst[:0], nil
+	case len(body) > ingest.MaxBodySize:
+		return nil, errTooLarge
+	case bytes.HasPrefix(body, []byte("\x28\xb5\x2f\xfd")):
+		return decompressZstd(dst, body)
+	}
+	return decompressSnappy(dst, body)
+}
+
+func decompressZstd(dst, body []byte) ([]byte, error) {
+	decoder, err := zstdDecoder()
+	if err != nil {
+		panic(err) // only a bad option fails
+	}
+	dst, err = decoder.DecodeAll(body, dst[:0])
+	if errors.Is(err, zstd.ErrDecoderSizeExceeded) {
+		return nil, errTooLarge
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot decompress the body as zstd: %w", err)
+	}
+	return dst, nil
+}
+
+func decompressSnappy(dst, body []byte) ([]byte, error) {
+	// At best, three bytes of snappy stand for 64. A size beyond that is noise,
+	// and not worth an allocation.
+	const maxRatio = 22
+	size, err := s2.DecodedLen(body)
+	if err == nil && size <= maxRatio*len(body) {
+		if size > ingest.MaxBodySize {
+			return nil, errTooLarge
+		}
+		if dst, err = s2.Decode(slices.Grow(dst[:0], size), body); err == nil {
+			return dst, nil
+		}
+	}
+	return nil, errors.New("the body is neither a snappy block nor a zstd frame")
+}

@@ -1,0 +1,104 @@
+package telnet
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/halitedb/halite/ingest"
+	"github.com/halitedb/halite/ingest/point"
+	"github.com/halitedb/halite/tsdb"
+)
+
+const door = "telnet"
+
+const (
+	reasonUnknownCommand tsdb.Reason = "unknown_command"
+	reasonNotTelnet      tsdb.Reason = "not_telnet"
+)
+
+var (
+	errExit      = errors.New("the client asked to exit")
+	errNotTelnet = errors.New("the client speaks another protocol")
+)
+
+// handle carries out one line. An error ends the session.
+func (s *session) handle(ctx context.Context, line []byte, overlong bool) error {
+	if arguments, ok := bytes.CutPrefix(line, []byte("put ")); ok && s.started && !overlong {
+		s.put(line, arguments)
+		return nil
+	}
+	s.started = true
+	line = bytes.TrimPrefix(line, []byte(ingest.ByteOrderMark))
+	if isHTTP(line) {
+		return s.refuseConnection(line)
+	}
+	if overlong {
+		s.flush()
+		s.Refused(&point.Point{Source: line}, ingest.Refuse(ingest.ReasonTooLarge, "line is longer than %d bytes", maxLine))
+		return nil
+	}
+
+	switch command, arguments := point.CutField(line); string(command) {
+	case "put":
+		s.put(line, arguments)
+	case "version":
+		return s.reply(ctx, s.options.Version...)
+	case "stats":
+		// The figures should count the points sent before.
+		if err := s.reply(ctx); err != nil || s.options.Stats == nil {
+			return err
+		}
+		return s.reply(ctx, s.options.Stats()...)
+	case "help":
+		return s.reply(ctx, "available commands: dropcaches exit help put stats version ")
+	case "dropcaches": // no cache here can be out of date
+		return s.reply(ctx, "Caches dropped.")
+	case "exit":
+		return errExit
+	default:
+		s.flush()
+		reply := fmt.Sprintf("unknown command: %s.  Try `help'.", ingest.Excerpt(command))
+		s.replies.addError(reply)
+		if len(command) > 0 {
+			s.tally.Add(ingest.Refuse(reasonUnknownCommand, "%s", reply), 1, func() []byte { return line })
+		}
+	}
+	return nil
+}
+
+// Labels implements point.Format.
+func (s *session) Labels(dst []tsdb.Label, p *point.Point) ([]tsdb.Label, error) {
+	return point.LineLabels(dst, p)
+}
+
+// Refused implements point.Format.
+func (s *session) Refused(p *point.Point, err error) {
+	s.tally.Add(err, 1, func() []byte { return p.Source })
+	if refusal := ingest.RefusalOf(err); refusal.Reason == point.ReasonInvalidNumber {
+		s.replies.addError("put: invalid value: " + refusal.Detail)
+	} else {
+		s.replies.addError("put: illegal argument: " + refusal.Detail)
+	}
+}
+
+// isHTTP reports whether line is an HTTP request line or the Host header,
+// which gives away a request whose first line was too long to read.
+func isHTTP(line []byte) bool {
+	method, rest := point.CutField(line)
+	_, rest = point.CutField(rest)
+	protocol, _ := point.CutField(rest)
+	return bytes.HasPrefix(protocol, []byte("HTTP/")) || bytes.EqualFold(method, []byte("Host:"))
+}
+
+// isBinary reports whether a stream that starts with head is not text. TLS and
+// STUN start so, and a web page can have a browser put lines into either.
+func isBinary(head []byte) bool {
+	return len(head) > 0 && head[0] < ' ' && !bytes.ContainsAny(head[:1], "\t\r\n")
+}
+
+func (s *session) refuseConnection(evidence []byte) error {
+	s.tally.Add(ingest.Refuse(reasonNotTelnet, "%v", errNotTelnet), 1, func() []byte { return evidence })
+	return errNotTelnet
+}
