@@ -67,12 +67,13 @@ func (d *dictionaryBuilder) add(hash uint64, column []byte) entryID {
 	return id
 }
 
-// write stores the dictionary's pages, and adds their list to meta.
-func (d *dictionaryBuilder) write(file *blockfile.Writer, meta []byte) ([]byte, error) {
+// write stores the entries, each in the form that stored gives it, and adds the
+// list of their pages to meta.
+func (d *dictionaryBuilder) write(file *blockfile.Writer, meta []byte, stored func(entryID) []byte) ([]byte, error) {
 	var page []byte
 	count := 0
 	for id := entryID(1); int(id) < len(d.ends); id++ {
-		page, count = wire.AppendBytes(page, d.column(id)), count+1
+		page, count = wire.AppendBytes(page, stored(id)), count+1
 		if count == pageEntries || len(page) >= pageSize || int(id) == len(d.ends)-1 {
 			if _, err := file.AddExtra(page); err != nil {
 				return nil, err

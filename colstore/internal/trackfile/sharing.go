@@ -52,6 +52,7 @@ const (
 type timeSharer struct {
 	dictionaryBuilder
 	base     int64
+	uses     []uint32 // by entry
 	byAnchor map[uint64]entryID
 	encoder  codec.Encoder
 	decoder  codec.Decoder
@@ -62,9 +63,30 @@ type timeSharer struct {
 	candidate []int64
 }
 
+// popularUses is the number of tracks from which an entry is stored for speed.
+// That costs each of their samples a 64th of a byte at most.
+const popularUses = 64
+
+// stored returns an entry as it goes into the file. It lasts until the next call.
+func (s *timeSharer) stored(id entryID) []byte {
+	if s.uses[id-1] < popularUses {
+		return s.column(id)
+	}
+	s.candidate, _ = s.read(s.candidate[:0], id, column.AllTime())
+	s.own = s.encoder.AppendTimes(s.own[:0], s.candidate, s.base, codec.Fast)
+	return s.own
+}
+
 // encode returns a part that lasts until the next call. It fails unless times
 // ascend strictly.
-func (s *timeSharer) encode(times []int64) (_ part, ok bool) {
+func (s *timeSharer) encode(times []int64) (p part, ok bool) {
+	if p, ok = s.find(times); p.entry != noEntry {
+		s.uses[p.entry-1]++
+	}
+	return p, ok
+}
+
+func (s *timeSharer) find(times []int64) (_ part, ok bool) {
 	if s.decodedID != noEntry && slices.Equal(s.decoded, times) {
 		return part{entry: s.decodedID}, true
 	}
@@ -91,16 +113,16 @@ func (s *timeSharer) encodeNew(times []int64, hash uint64) part {
 		id, size = s.findSuperset(times)
 	}
 	if id == noEntry {
-		s.own = s.encoder.AppendTimes(s.own[:0], times, s.base)
+		s.own = s.encoder.AppendTimes(s.own[:0], times, s.base, codec.Small)
 		size = len(s.own)
 	}
 	if !s.isWorthAdding(hash, size, len(s.own)) {
 		return part{id, s.own}
 	}
 	if id != noEntry {
-		s.own = s.encoder.AppendTimes(s.own[:0], times, s.base)
+		s.own = s.encoder.AppendTimes(s.own[:0], times, s.base, codec.Small)
 	}
-	id = s.add(hash, s.own)
+	id, s.uses = s.add(hash, s.own), append(s.uses, 0)
 	if !regular {
 		s.addAnchors(id, times)
 	}

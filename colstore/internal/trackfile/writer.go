@@ -88,10 +88,11 @@ func (w *Writer) Finish() (err error) {
 		}
 	}
 	meta := binary.AppendVarint([]byte{byte(len(w.lastKey))}, w.times.base)
-	for _, d := range [sharedParts]*dictionaryBuilder{&w.times.dictionaryBuilder, &w.values.dictionaryBuilder} {
-		if meta, err = d.write(w.file, meta); err != nil {
-			return err
-		}
+	if meta, err = w.times.write(w.file, meta, w.times.stored); err != nil {
+		return err
+	}
+	if meta, err = w.values.write(w.file, meta, w.values.column); err != nil {
+		return err
 	}
 	return w.file.Finish(meta)
 }

@@ -63,28 +63,23 @@ func toDecimals(digits, corrections []int64, values []float64, scale form) bool 
 func chooseScale(values []float64) form {
 	var buf [8]float64
 	sample := sampleChanges(buf[:0:min(len(buf), 3+len(values)/16)], values)
-	// Costs count thirds of a bit, so a decimal digit costs ten. Decimals must
-	// win clearly, since they take longer to decode.
-	const digitCost, clearly = 10, 12
-	best, bestCost := floatBits, 0
-	for _, v := range sample {
-		_, exponent := math.Frexp(v)
-		bestCost += 3*(53-exponent) - clearly
-	}
 	if len(sample) == 0 {
 		return 0
 	}
+	// Decimals must beat a float's 53 bits clearly, since they take longer to decode.
+	best, bestCost := floatBits, 51*len(sample)
 	for scale := form(0); scale <= maxScale; scale++ {
-		cost := digitCost * int(scale) * len(sample)
-		if cost >= bestCost && best != floatBits {
-			break
-		}
+		var digitBits, correctionBits int
 		for _, v := range sample {
-			_, correction := toDecimal(v, powersOfTen[scale], 0)
-			cost += 3 * bits.Len64(wire.Zigzag(correction))
+			digits, correction := toDecimal(math.Abs(v), powersOfTen[scale], math.MaxInt64)
+			digitBits += bits.Len64(uint64(digits))
+			correctionBits += bits.Len64(wire.Zigzag(correction))
 		}
-		if cost < bestCost {
-			best, bestCost = scale, cost
+		if digitBits+correctionBits < bestCost {
+			best, bestCost = scale, digitBits+correctionBits
+		}
+		if digitBits >= bestCost {
+			break
 		}
 	}
 	return best

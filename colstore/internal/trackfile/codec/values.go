@@ -2,11 +2,11 @@ package codec
 
 import (
 	"encoding/binary"
+	"math"
 	"slices"
 
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/colstore/internal/trackfile/intseq"
-	"github.com/halitedb/halite/colstore/internal/wire"
 )
 
 // valueChunkLen is the usual length of a chunk of values: two hours at 10 s. It
@@ -18,10 +18,13 @@ const valueChunkLen = 720
 type form uint8
 
 const (
-	floatBits form = maxScale + 1 + iota
+	floatBits   form = maxScale + 1 + iota
+	nanPayloads      // the floats' bits less infinityBits
 	integers
 	empties
 )
+
+const infinityBits = 0x7ff << 52
 
 // A chunk's first byte is its form and these flags.
 const (
@@ -43,12 +46,7 @@ const (
 func (e *Encoder) AppendValues(dst []byte, run *column.Run) []byte {
 	for at, total := 0, run.Len(); at < total; {
 		chunk := run.Slice(at, min(total, at+maxChunk))
-		n, distinct := constantPrefix(&chunk), 1
-		if usual := min(chunk.Len(), valueChunkLen); n < usual {
-			n, distinct = usual, usual
-		}
-		// A constant sequence is the same at any length.
-		chunk = chunk.Slice(0, distinct)
+		n := cutValues(&chunk)
 		head := e.encodeChunk(&chunk)
 		if at += n; at == total {
 			if head == 0 && len(e.body) == 0 {
@@ -65,6 +63,24 @@ func (e *Encoder) AppendValues(dst []byte, run *column.Run) []byte {
 		dst = append(dst, e.body...)
 	}
 	return dst
+}
+
+// cutValues returns the length of the chunk with which run begins, and shortens
+// run to the cells to encode: one if they are all the same, since a constant
+// sequence is the same at any length.
+func cutValues(run *column.Run) int {
+	same, n := constantPrefix(run), min(run.Len(), valueChunkLen)
+	// Series often end in a NaN as a marker. In a chunk of its own it takes a few
+	// bytes, and spares the others a sequence of corrections.
+	if n == run.Len() && run.Kind(n-1) == column.Float && math.IsNaN(run.Values[n-1]) {
+		n--
+	}
+	if same >= n {
+		*run = run.Slice(0, 1)
+		return same
+	}
+	*run = run.Slice(0, n)
+	return n
 }
 
 func constantPrefix(run *column.Run) int {
@@ -96,6 +112,10 @@ func (e *Encoder) encodeChunk(chunk *column.Run) byte {
 		e.separateKinds(chunk)
 		e.body = e.sequences.AppendSized(e.body, e.kinds)
 		return hasKinds | e.encodeFloats(e.floats)
+	case chunk.Kind(0) == column.Float && chunk.Len() == 1 && math.IsNaN(chunk.Values[0]):
+		e.main[0] = bitsOf(chunk.Values[0]) - infinityBits
+		e.body = e.sequences.Append(e.body, e.main)
+		return byte(nanPayloads)
 	case chunk.Kind(0) == column.Float:
 		return e.encodeFloats(chunk.Values)
 	case chunk.Kind(0) == column.Int:
@@ -140,116 +160,4 @@ func (e *Encoder) encodeFloats(values []float64) (head byte) {
 	}
 	e.body = e.sequences.Append(e.body, e.main)
 	return head
-}
-
-// ReadValues completes dst, which has more times than values. It takes the
-// values that are lacking, and their kinds, from the column src, beginning at
-// position first. After an error dst is fit only to be truncated.
-func (d *Decoder) ReadValues(dst *column.Run, src []byte, first int) error {
-	in := wire.NewDecoder(src)
-	times := dst.Times
-	for n := len(times) - len(dst.Values); n > 0; {
-		var head byte
-		if in.Len() > 0 {
-			head = in.Byte()
-		}
-		size, count := uint64(in.Len()), uint64(maxChunk)
-		if head&hasSize != 0 {
-			if size, count = in.Uvarint(), valueChunkLen; size&1 == 1 {
-				count = in.Uvarint()
-			}
-			size >>= 1
-		}
-		body := in.Take(size)
-		if in.Err() != nil || count > maxChunk || head&hasSize == 0 && first+n > maxChunk {
-			return wire.ErrMalformed
-		}
-		if first >= int(count) {
-			first -= int(count)
-			continue
-		}
-		take := min(n, int(count)-first)
-		dst.Times = times[:len(dst.Values)+take] // MarkKind goes by the times
-		if err := d.readChunk(dst, head, body, first, take); err != nil {
-			return err
-		}
-		first, n = 0, n-take
-	}
-	return nil
-}
-
-// readChunk adds to dst the n cells that follow the chunk's first skip.
-func (d *Decoder) readChunk(dst *column.Run, head byte, body []byte, skip, n int) error {
-	var values []float64
-	dst.Values, values = extend(dst.Values, n)
-	in := wire.NewDecoder(body)
-	var kinds, corrections []byte
-	if head&hasKinds != 0 {
-		kinds = in.Bytes()
-	}
-	if head&hasCorrections != 0 {
-		corrections = in.Bytes()
-	}
-	main := in.Take(uint64(in.Len()))
-	if in.Err() != nil {
-		return in.Err()
-	}
-	kind, err := d.readMain(values, form(head&formMask), main, skip)
-	if err == nil && len(corrections) > 0 {
-		err = d.correct(values, corrections, skip)
-	}
-	if err == nil && len(kinds) > 0 {
-		dst.MarkKind(column.Int, n)
-		return d.restoreKinds(values, dst.Kinds[dst.Len()-n:], kinds, skip)
-	}
-	dst.MarkKind(kind, n)
-	return err
-}
-
-func (d *Decoder) readMain(values []float64, f form, src []byte, skip int) (column.Kind, error) {
-	switch {
-	case f <= maxScale:
-		err := intseq.Decode(&d.sequences, values, src, skip)
-		if power := powersOfTen[f]; f > 0 {
-			for i := range values {
-				values[i] /= power
-			}
-		}
-		return column.Float, err
-	case f == floatBits:
-		return column.Float, intseq.Decode(&d.sequences, asBits(values), src, skip)
-	case f == integers:
-		return column.Int, intseq.Decode(&d.sequences, asBits(values), src, skip)
-	case f == empties:
-		clear(values)
-		return column.Empty, nil
-	}
-	return column.Float, wire.ErrMalformed
-}
-
-func (d *Decoder) correct(values []float64, src []byte, skip int) error {
-	corrections, err := d.readExtra(src, skip, len(values))
-	for i, bits := 0, asBits(values); i < len(bits); i++ {
-		bits[i] += corrections[i]
-	}
-	return err
-}
-
-func (d *Decoder) restoreKinds(values []float64, kinds []column.Kind, src []byte, skip int) error {
-	stored, err := d.readExtra(src, skip, len(values))
-	for i, kind := range stored {
-		switch kind {
-		case plainFloat:
-			kinds[i] = column.Float
-		case wholeFloat:
-			kinds[i], values[i] = column.Int, withBits(int64(values[i]))
-		case noValue:
-			kinds[i], values[i] = column.Empty, 0
-		case intBits:
-			kinds[i] = column.Int
-		default:
-			return wire.ErrMalformed
-		}
-	}
-	return err
 }

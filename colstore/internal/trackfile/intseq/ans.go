@@ -1,32 +1,44 @@
 package intseq
 
 import (
-	"cmp"
+	"encoding/binary"
 	"math/bits"
 	"slices"
 )
 
 const (
-	stateBits  = 10
-	stateCount = 1 << stateBits
-	stateMask  = stateCount - 1
-	// lanes is the number of states that take symbols in turn, so that a
+	maxStateBits = 11
+	maxStates    = 1 << maxStateBits
+	stateMask    = maxStates - 1
+	// lanes is the number of states that take letters in turn, so that a
 	// decoder's table look-ups overlap.
-	lanes = 4
+	lanes = 2
+	// groupLen is the number of letters whose bits surely fit in one word.
+	groupLen = 2 * lanes
+
+	letterCount = 256
+	// textLen is the number of bytes to which a letter decodes.
+	textLen = 2
 )
 
-// coder is a tabled asymmetric numeral system (tANS) for one model.
+// coder is a tabled asymmetric numeral system (tANS) for one alphabet.
 type coder struct {
-	decoding [stateCount]transition
-	encoding bySymbol[encodingRule]
-	states   [stateCount]uint16 // stateCount + each symbol's states, in order
+	stateBits uint
+	decoding  [maxStates]transition
+	encoding  [letterCount]encodingRule
+	states    [maxStates]uint16 // each letter's states in order, plus the number of all
 }
 
-// transition gives a state's symbol. The next state is base plus width bits.
-type transition struct {
-	base, mask uint16
-	width      uint16
-	symbol     int8
+// transition is what a state decodes to, and how the next state follows from the
+// next bits. It is four 16-bit fields in one word, since Go compiles a struct to
+// twice the instructions: from the lowest, width, text, mask and base.
+type transition uint64
+
+// follow writes the text to out, and takes the next state from word, the bits at
+// position at. The state has other bits above its own.
+func (t transition) follow(out []byte, word uint64, at uint) (state, rest uint64, restAt uint) {
+	binary.LittleEndian.PutUint16(out, uint16(t>>16))
+	return uint64(t>>48) + uint64(t>>32)&word, word >> (t & 63), at + uint(uint8(t))
 }
 
 // encodingRule finds the transition that leads to a state.
@@ -35,82 +47,88 @@ type encodingRule struct {
 	offset    uint32 // into states, for a state without those bits
 }
 
-// build spreads each symbol's slots evenly over the states.
-func (c *coder) build(slots *bySymbol[uint16]) {
-	type slot struct{ index, rank, of uint32 }
-	var spread [stateCount]slot
-	var first uint32
-	for i, n := range slots {
-		of := uint32(n)
-		for rank := range of {
-			spread[first+rank] = slot{uint32(i), rank, of}
+// newCoder gives each letter of any weight its share of the states, at least
+// one, and spreads these evenly.
+func newCoder(stateBits int, weights *[letterCount]uint64, text func(letter byte) uint16) *coder {
+	c, states := &coder{stateBits: uint(stateBits)}, uint32(1)<<stateBits
+	shares := shareStates(int(states), weights)
+	places := make([]uint64, 0, states) // a fraction, fine enough to be exact, and a letter
+	for letter, share := range shares {
+		width := uint32(stateBits + 1 - bits.Len32(share))
+		c.encoding[letter] = encodingRule{widthBias: width<<16 - share<<width, offset: uint32(len(places)) - share}
+		for i := range uint64(share) {
+			places = append(places, (2*i+1)<<32/uint64(share)<<8|uint64(letter))
 		}
-		if of > 0 {
-			width := uint32(stateBits + 1 - bits.Len32(of))
-			c.encoding[i] = encodingRule{widthBias: width<<16 - of<<width, offset: first - of}
-		}
-		first += of
 	}
-	slices.SortFunc(spread[:], func(a, b slot) int {
-		return cmp.Or(cmp.Compare((2*a.rank+1)*b.of, (2*b.rank+1)*a.of), cmp.Compare(a.index, b.index))
-	})
-	for state, s := range spread {
-		x := s.of + s.rank
-		width := stateBits + 1 - bits.Len32(x)
-		c.decoding[state] = transition{
-			base: uint16(x<<width - stateCount), mask: 1<<width - 1, width: uint16(width),
-			symbol: int8(s.index<<2) >> 2,
+	slices.Sort(places)
+	for state, place := range places {
+		letter := byte(place)
+		x := shares[letter]
+		shares[letter]++
+		width := transition(stateBits + 1 - bits.Len32(x))
+		base, mask := transition(x<<width-states), transition(1)<<width-1
+		c.decoding[state] = base<<48 | mask<<32 | transition(text(letter))<<16 | width
+		c.states[c.encoding[letter].offset+x] = uint16(states) + uint16(state)
+	}
+	return c
+}
+
+// shareStates rounds the weights at the largest scale at which the states suffice.
+func shareStates(states int, weights *[letterCount]uint64) (shares [letterCount]uint32) {
+	var total uint64
+	for _, w := range weights {
+		total += w
+	}
+	for scale := uint64(states); ; scale-- {
+		left := states
+		for letter, w := range weights {
+			if w > 0 {
+				shares[letter] = uint32(max(1, (w*scale+total/2)/total))
+				left -= int(shares[letter])
+			}
 		}
-		c.states[c.encoding[s.index].offset+x] = uint16(stateCount + state)
+		if left >= 0 {
+			shares[slices.Index(weights[:], slices.Max(weights[:]))] += uint32(left)
+			return shares
+		}
 	}
 }
 
 // encode writes the lanes' first states and then the bits of each transition.
-// The symbols are coded last to first, so the bits wait in fields, which is as
-// long as symbols. There must be a symbol for each lane.
-func (c *coder) encode(w *bitWriter, symbols []int8, fields []uint32) {
-	fields = fields[:len(symbols)]
-	var s0, s1, s2, s3 uint32 = stateCount, stateCount, stateCount, stateCount
-	for i, symbol := range slices.Backward(symbols) {
-		rule := c.encoding.at(symbol)
-		width := (s3 + rule.widthBias) >> 16 & 15
-		kept := s3 >> width
-		fields[i] = (s3-kept<<width)<<8 | width
-		s0, s1, s2, s3 = uint32(c.states[(kept+rule.offset)&stateMask]), s0, s1, s2
+// The letters are coded last to first, so the bits wait in fields, which has room
+// for groupLen more than the letters. There must be a letter for each lane.
+func (c *coder) encode(w *bitWriter, letters []byte, fields []uint32) {
+	states := uint32(1) << c.stateBits
+	first, second := states, states
+	for i, fields := len(letters)-1, fields[:len(letters)]; i >= 0; i-- {
+		rule := c.encoding[letters[i]]
+		width := (second + rule.widthBias) >> 16 & 31
+		kept := second >> width
+		fields[i] = (second-kept<<width)<<8 | width
+		first, second = uint32(c.states[(kept+rule.offset)&stateMask]), first
 	}
-	for _, state := range [lanes]uint32{s0, s1, s2, s3} {
-		w.put(uint64(state-stateCount), stateBits)
-	}
-	fields = fields[:len(fields)-lanes] // nothing follows a lane's last symbol
-	for group := range slices.Chunk(fields, wordBits/stateBits) {
-		var word uint64
-		var width uint32
-		for _, field := range group {
-			word |= uint64(field>>8) << (width & 63)
-			width += field & 15
-		}
-		w.put(word, uint(width))
+	w.put(uint64(first-states), c.stateBits)
+	w.put(uint64(second-states), c.stateBits)
+	used := len(letters) - lanes // nothing follows a lane's last letter
+	clear(fields[used:][:groupLen])
+	for i := 0; i < used; i += groupLen {
+		f := (*[groupLen]uint32)(fields[i:])
+		low, high := f[0]>>8|f[1]>>8<<(f[0]&31), f[2]>>8|f[3]>>8<<(f[2]&31)
+		w.put(uint64(low)|uint64(high)<<((f[0]+f[1])&63), uint(uint8(f[0]+f[1]+f[2]+f[3])))
 	}
 }
 
-// decode fills dst, whose length is a multiple of lanes, from bit position at.
-func (c *coder) decode(dst []int8, in bitStream, at uint) {
-	word := in.word(at)
-	at += lanes * stateBits
-	s0, s1, s2, s3 := word, word>>stateBits, word>>(2*stateBits), word>>(3*stateBits)
+// decode fills dst, in whole groups, with the text of the letters at bit position at.
+func (c *coder) decode(dst []byte, in bitStream, at uint) {
+	start, mask := in.word(at), uint64(1)<<c.stateBits-1
+	first, second := start&mask, start>>c.stateBits&mask
+	at += lanes * c.stateBits
 	table := &c.decoding
-	for i := 0; i+lanes <= len(dst); i += lanes {
-		out := (*[lanes]int8)(dst[i:])
-		word = in.word(at)
-		t := &table[s0&stateMask]
-		out[0], s0, word, at = t.symbol, t.next(word), word>>(t.width&63), at+uint(t.width)
-		t = &table[s1&stateMask]
-		out[1], s1, word, at = t.symbol, t.next(word), word>>(t.width&63), at+uint(t.width)
-		t = &table[s2&stateMask]
-		out[2], s2, word, at = t.symbol, t.next(word), word>>(t.width&63), at+uint(t.width)
-		t = &table[s3&stateMask]
-		out[3], s3, at = t.symbol, t.next(word), at+uint(t.width)
+	for i := 0; i <= len(dst)-groupLen*textLen; i += groupLen * textLen {
+		word, out := in.word(at), dst[i:i+8:i+8]
+		first, word, at = table[first&stateMask].follow(out[0:], word, at)
+		second, word, at = table[second&stateMask].follow(out[2:], word, at)
+		first, word, at = table[first&stateMask].follow(out[4:], word, at)
+		second, _, at = table[second&stateMask].follow(out[6:], word, at)
 	}
 }
-
-func (t *transition) next(word uint64) uint64 { return uint64(t.base) + word&uint64(t.mask) }

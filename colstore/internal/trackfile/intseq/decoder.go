@@ -6,7 +6,7 @@ import "github.com/halitedb/halite/colstore/internal/wire"
 // by one goroutine.
 type Decoder struct {
 	residuals    []int64
-	symbols      []int8
+	text         []byte
 	gaps, others []int64
 	stream       bitStream
 	inner        *Decoder
@@ -37,7 +37,8 @@ func Decode[T int64 | float64](d *Decoder, dst []T, src []byte, skip int) error 
 	// The seeds get residuals of zero, which lines the others up with the values.
 	n := max(skip+len(dst), h.order)
 	if h.coding == narrow {
-		integrate(dst, &h, d.readSymbols(h.order, n, in.Take(uint64(in.Len()))), skip)
+		h.center -= pairBias * h.factor
+		integrate(dst, &h, d.readPairs(h.order, n, in.Take(uint64(in.Len()))), skip)
 		return nil
 	}
 	d.residuals = Resize(d.residuals, n)
@@ -60,18 +61,20 @@ func Decode[T int64 | float64](d *Decoder, dst []T, src []byte, skip int) error 
 
 // Fill sets dst to the values that start at first and rise by step.
 func Fill[T int64 | float64](dst []T, first, step int64) {
-	for ; len(dst) >= 4; dst = dst[4:] {
-		dst[0], dst[1], dst[2], dst[3] = T(first), T(first+step), T(first+2*step), T(first+3*step)
+	i := 0
+	for ; i < len(dst)-3; i += 4 {
+		dst[i], dst[i+1], dst[i+2], dst[i+3] = T(first), T(first+step), T(first+2*step), T(first+3*step)
 		first += 4 * step
 	}
-	for i := range dst {
+	for ; i < len(dst); i++ {
 		dst[i] = T(first)
 		first += step
 	}
 }
 
 // integrate turns residuals into values, and keeps those after the first skip.
-func integrate[T int64 | float64, R int8 | int64](dst []T, h *header, residuals []R, skip int) {
+// The first residuals only hold the places of the seeds, and must be zero.
+func integrate[T int64 | float64, R byte | int64](dst []T, h *header, residuals []R, skip int) {
 	skipped, kept := residuals[:skip], residuals[skip:][:len(dst)]
 	center, factor := h.center, h.factor
 	switch h.order {
@@ -80,14 +83,7 @@ func integrate[T int64 | float64, R int8 | int64](dst []T, h *header, residuals 
 			dst[i] = T(center + factor*int64(r))
 		}
 	case 1:
-		value := h.seeds[0] - center
-		for _, r := range skipped {
-			value += center + factor*int64(r)
-		}
-		for i, r := range kept {
-			value += center + factor*int64(r)
-			dst[i] = T(value)
-		}
+		walk(dst, kept, h.seeds[0]+center*int64(skip-1)+factor*sum(skipped), center, factor)
 	default:
 		value, slope := h.seeds[0]-h.seeds[1]+center, h.seeds[1]-2*center
 		for _, r := range skipped {
@@ -100,6 +96,34 @@ func integrate[T int64 | float64, R int8 | int64](dst []T, h *header, residuals 
 			dst[i] = T(value)
 		}
 	}
+}
+
+// walk is the loop in which most samples are decoded, so it is unrolled.
+func walk[T int64 | float64, R byte | int64](dst []T, residuals []R, value, center, factor int64) {
+	residuals = residuals[:len(dst)]
+	i := 0
+	for ; factor == 1 && i < len(dst)-3; i += 4 {
+		a := value + center + int64(residuals[i])
+		b := a + center + int64(residuals[i+1])
+		c := b + center + int64(residuals[i+2])
+		value = c + center + int64(residuals[i+3])
+		dst[i], dst[i+1], dst[i+2], dst[i+3] = T(a), T(b), T(c), T(value)
+	}
+	for ; i < len(dst); i++ {
+		value += center + factor*int64(residuals[i])
+		dst[i] = T(value)
+	}
+}
+
+func sum[R byte | int64](residuals []R) (total int64) {
+	i := 0
+	for ; i < len(residuals)-3; i += 4 {
+		total += int64(residuals[i]) + int64(residuals[i+1]) + int64(residuals[i+2]) + int64(residuals[i+3])
+	}
+	for _, r := range residuals[i:] {
+		total += int64(r)
+	}
+	return total
 }
 
 func (d *Decoder) readPacked(dst []int64, in *wire.Decoder) {
@@ -120,13 +144,18 @@ func (d *Decoder) readPacked(dst []int64, in *wire.Decoder) {
 	}
 }
 
-// readSymbols returns n symbols: the given number of zeros, and then src's.
-func (d *Decoder) readSymbols(zeros, n int, src []byte) []int8 {
-	d.symbols = Resize(d.symbols, zeros+(n-zeros+lanes-1)/lanes*lanes)
-	clear(d.symbols[:zeros])
+// readPairs returns n bytes: some zeros, and then src's symbols plus pairBias.
+func (d *Decoder) readPairs(zeros, n int, src []byte) []byte {
 	stream := d.stream.load(src)
-	shapeOf(stream.word(0)).model().decode(d.symbols[zeros:], stream, modelBits)
-	return d.symbols[:n]
+	d.readText(shapeOf(stream.word(0)).model().pairs(), zeros, n)
+	clear(d.text[:zeros])
+	return d.text[:n]
+}
+
+// readText decodes the letters in d.stream into d.text[from:end].
+func (d *Decoder) readText(c *coder, from, end int) {
+	d.text = Resize(d.text, end+groupLen*textLen-1)
+	c.decode(d.text[from:], d.stream, modelBits)
 }
 
 func (d *Decoder) readWide(dst []int64, in *wire.Decoder) {
@@ -135,11 +164,11 @@ func (d *Decoder) readWide(dst []int64, in *wire.Decoder) {
 		in.Fail()
 		return
 	}
-	symbols := d.readSymbols(0, len(dst), in.Bytes())[:len(dst)]
-	stream := d.stream.load(in.Take(uint64(in.Len())))
+	d.readText(shapeOf(d.stream.load(in.Bytes()).word(0)).model().singles(), 0, len(dst)*textLen)
+	text, stream := d.text, d.stream.load(in.Take(uint64(in.Len())))
 	var at uint
-	for i, symbol := range symbols {
-		word := stream.word(at)
+	for i := range dst {
+		symbol, word := int8(text[i*textLen]), stream.word(at)
 		if symbol == escape {
 			width := uint(word%(1<<escapeWidthBits)) + 1
 			dst[i] = wire.Unzigzag(stream.field(at+escapeWidthBits, width))

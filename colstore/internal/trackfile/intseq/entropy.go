@@ -17,6 +17,7 @@ type entropyEncoder struct {
 	symbols         []int8
 	counts          bySymbol[int32]
 	lowest, highest int8 // of the symbols that occur, escape aside
+	letters         []byte
 	fields          []uint32
 	coded, plain    []byte
 }
@@ -32,7 +33,7 @@ func (e *entropyEncoder) plan(values []int64, median int64, spread uint64) int {
 		e.center += int64(symbolRanges.at(symbol).lowest) << e.shift
 		e.count(values)
 	}
-	size := e.chooseShape()/costUnit + modelBits + lanes*stateBits + len(values)*int(e.shift)
+	size := e.chooseShape()/costUnit + modelBits + lanes*maxStateBits + len(values)*int(e.shift)
 	for symbol := e.lowest; symbol <= e.highest; symbol++ {
 		size += int(*e.counts.at(symbol)) * int(symbolRanges.at(symbol).width)
 	}
@@ -118,9 +119,8 @@ func (e *entropyEncoder) cost(s shape) int {
 }
 
 func (e *entropyEncoder) coding() coding {
-	m := e.shape.model()
-	if e.shift == 0 && *e.counts.at(escape) == 0 &&
-		e.lowest >= max(m.lowest, -maxExact) && e.highest <= min(m.highest, maxExact) {
+	lowest, highest := e.shape.model().exactRange()
+	if e.shift == 0 && *e.counts.at(escape) == 0 && e.lowest >= lowest && e.highest <= highest {
 		return narrow
 	}
 	return wide
@@ -129,30 +129,46 @@ func (e *entropyEncoder) coding() coding {
 // append writes the values that were planned for.
 func (e *entropyEncoder) append(dst []byte, values []int64) []byte {
 	if e.coding() == narrow {
-		return e.appendSymbols(dst)
+		return e.appendNarrow(dst)
 	}
+	return e.appendWide(dst, values)
+}
+
+func (e *entropyEncoder) appendNarrow(dst []byte) []byte {
+	e.letters = Resize(e.letters, (len(e.symbols)+1)/2)
+	e.symbols = append(e.symbols, 0) // completes an odd last pair
+	letters, symbols := e.letters, e.symbols
+	for i := range letters {
+		letters[i] = pairLetter(symbols[2*i], symbols[2*i+1])
+	}
+	return e.appendLetters(dst, e.shape.model().pairs())
+}
+
+func (e *entropyEncoder) appendWide(dst []byte, values []int64) []byte {
+	e.letters = Resize(e.letters, len(values))
 	m, center, shift := e.shape.model(), e.center, e.shift&63
 	plain := bitWriter{buf: e.plain[:0]}
 	for i, symbol := range e.symbols {
 		residual := values[i] - center
 		if symbol < m.lowest || symbol > m.highest {
-			e.symbols[i] = escape
+			symbol = escape
 			width := uint(max(signedWidth(residual), 1))
 			plain.put(uint64(width-1), escapeWidthBits)
 			plain.put(wire.Zigzag(residual), width)
-			continue
+		} else {
+			r := symbolRanges.at(symbol)
+			plain.put(uint64(residual-int64(r.lowest)<<shift), uint(r.width)+shift)
 		}
-		r := symbolRanges.at(symbol)
-		plain.put(uint64(residual-int64(r.lowest)<<shift), uint(r.width)+shift)
+		e.letters[i] = byte(symbol)
 	}
-	e.plain, e.coded = plain.finish(), e.appendSymbols(e.coded[:0])
+	e.plain, e.coded = plain.finish(), e.appendLetters(e.coded[:0], m.singles())
 	return append(wire.AppendBytes(append(dst, byte(shift)), e.coded), e.plain...)
 }
 
-func (e *entropyEncoder) appendSymbols(dst []byte) []byte {
-	e.fields = Resize(e.fields, len(e.symbols))
+func (e *entropyEncoder) appendLetters(dst []byte, c *coder) []byte {
+	e.fields = Resize(e.fields, len(e.letters)+groupLen)
 	w := bitWriter{buf: dst}
 	w.put(uint64(e.shape.id()), modelBits)
-	e.shape.model().encode(&w, e.symbols, e.fields)
+	c.encode(&w, e.letters, e.fields)
 	return w.finish()
 }

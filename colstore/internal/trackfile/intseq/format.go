@@ -24,8 +24,8 @@ type coding uint8
 const (
 	constant coding = iota // all are zero
 	packed                 // all have one width
-	narrow                 // each is one entropy-coded symbol
-	wide                   // each is a symbol and some plain bits
+	narrow                 // all are small, and entropy-coded in pairs
+	wide                   // each is an entropy-coded symbol and some plain bits
 	sparse                 // most are zero; two inner sequences hold the others
 )
 

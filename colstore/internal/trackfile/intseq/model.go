@@ -3,6 +3,7 @@ package intseq
 import (
 	"math"
 	"sync"
+	"sync/atomic"
 )
 
 // The models are Student's t distributions with a scale on each side of the
@@ -40,7 +41,7 @@ func (s shape) exists() bool {
 // It gives the same result everywhere: IEEE 754 fixes each operation used, and
 // none of them can be fused.
 func (s shape) weight(x int) uint64 {
-	const peak = 1 << 40
+	const peak = 1 << 36
 	share := rightShares[s.skew]
 	if x < 0 {
 		share = 8 - share
@@ -65,68 +66,99 @@ func (s shape) weight(x int) uint64 {
 	return uint64(w * peak)
 }
 
-// slots shares out the coder's states. A symbol that gets none must be escaped.
-func (s shape) slots() (slots bySymbol[uint16], lowest, highest int8) {
-	var weights [2*maxRanged + 1]uint64
+// weights returns the frequency of each symbol, in parts of weightSum.
+func (s shape) weights() (weights bySymbol[uint64]) {
+	var points [2*maxRanged + 1]uint64
 	var total uint64
-	for i := range weights {
-		weights[i] = s.weight(i - maxRanged)
-		total += weights[i]
+	for i := range points {
+		points[i] = s.weight(i - maxRanged)
+		total += points[i]
 	}
 	median := 0
-	for below := weights[0]; 2*below < total; below += weights[median] {
+	for below := points[0]; 2*below < total; below += points[median] {
 		median++
 	}
-	var mass bySymbol[uint64]
-	for i, w := range weights {
-		*mass.at(symbolOf(int64(i - median))) += w
+	for i, w := range points {
+		*weights.at(symbolOf(int64(i - median))) += w
 	}
-	lowest, highest = -maxSymbol, maxSymbol
-	for *mass.at(lowest)*4*stateCount < total {
-		lowest++
+	for i := range weights {
+		weights[i] = weights[i] * weightSum / total
 	}
-	for *mass.at(highest)*4*stateCount < total {
-		highest--
-	}
-	*slots.at(escape) = 1
-	left := stateCount - 1
-	for symbol := lowest; symbol <= highest; symbol++ {
-		*slots.at(symbol) = uint16(max(1, (*mass.at(symbol)*stateCount+total/2)/total))
-		left -= int(*slots.at(symbol))
-	}
-	*slots.at(0) += uint16(left) // which may be negative
-	return slots, lowest, highest
+	return weights
 }
 
-// costUnit is the fraction of a bit in which costs are counted.
-const costUnit = 256
+const (
+	weightSum = 1 << 16
+	// minWeight is what the outermost symbols of a model must have.
+	minWeight = 8
+	// Smaller tables stay in the processor's cache, but pairs have many letters.
+	singleStateBits = 9
+	pairStateBits   = maxStateBits
+	// costUnit is the fraction of a bit in which costs are counted.
+	costUnit = 256
+)
 
-// model is a shape's tables, built on first use and kept for the process's life.
+// model is a shape's tables. Each is built on first use and then kept.
 type model struct {
-	built           sync.Once
 	lowest, highest int8 // the symbols that need no escape
 	costs           bySymbol[uint16]
-	coder
+	// A letter of singles is a symbol, and its text begins with that symbol. A
+	// letter of pairs is two exact symbols, and its text is each plus pairBias.
+	singles, pairs func() *coder
 }
 
-var models [1 << modelBits]model
+// pairBias makes an exact symbol an unsigned half of a byte.
+const pairBias = maxExact
+
+func pairLetter(first, second int8) byte { return byte(first+pairBias)<<4 | byte(second+pairBias) }
+
+var models [1 << modelBits]atomic.Pointer[model]
 
 func (s shape) model() *model {
-	m := &models[s.id()]
-	m.built.Do(func() { m.build(s) })
+	known := &models[s.id()]
+	if known.Load() == nil {
+		known.CompareAndSwap(nil, newModel(s.weights()))
+	}
+	return known.Load()
+}
+
+func newModel(weights bySymbol[uint64]) *model {
+	m := &model{lowest: -maxSymbol, highest: maxSymbol}
+	for *weights.at(m.lowest) < minWeight {
+		m.lowest++
+	}
+	for *weights.at(m.highest) < minWeight {
+		m.highest--
+	}
+	for i := range m.costs {
+		// An escaped integer also spells out its width, sign and leading bits.
+		m.costs[i] = (singleStateBits + escapeWidthBits + 4) * costUnit
+	}
+	for symbol := m.lowest; symbol <= m.highest; symbol++ {
+		*weights.at(symbol) = max(*weights.at(symbol), 1)
+		*m.costs.at(symbol) = uint16(min(math.Log2(weightSum/float64(*weights.at(symbol))), maxStateBits) * costUnit)
+	}
+	m.singles = sync.OnceValue(func() *coder {
+		letters := [letterCount]uint64{escape: 1}
+		for symbol := m.lowest; symbol <= m.highest; symbol++ {
+			letters[byte(symbol)] = *weights.at(symbol)
+		}
+		return newCoder(singleStateBits, &letters, func(letter byte) uint16 { return uint16(letter) })
+	})
+	m.pairs = sync.OnceValue(func() *coder {
+		var letters [letterCount]uint64
+		lowest, highest := m.exactRange()
+		for a := lowest; a <= highest; a++ {
+			for b := lowest; b <= highest; b++ {
+				letters[pairLetter(a, b)] = *weights.at(a) * *weights.at(b)
+			}
+		}
+		return newCoder(pairStateBits, &letters, func(letter byte) uint16 { return uint16(letter>>4) | uint16(letter&15)<<8 })
+	})
 	return m
 }
 
-func (m *model) build(s shape) {
-	var slots bySymbol[uint16]
-	slots, m.lowest, m.highest = s.slots()
-	for i, n := range slots {
-		// An escaped integer also spells out its width, sign and leading bits.
-		cost := float64(stateBits + escapeWidthBits + 4)
-		if n > 0 && i != escape {
-			cost = math.Log2(stateCount / float64(n))
-		}
-		m.costs[i] = uint16(cost * costUnit)
-	}
-	m.coder.build(&slots)
+// exactRange returns the symbols that can be part of a pair.
+func (m *model) exactRange() (lowest, highest int8) {
+	return max(m.lowest, -maxExact), min(m.highest, maxExact)
 }

@@ -9,7 +9,11 @@
 //     malformed column can make a decoder allocate.
 package codec
 
-import "github.com/halitedb/halite/colstore/internal/trackfile/intseq"
+import (
+	"slices"
+
+	"github.com/halitedb/halite/colstore/internal/trackfile/intseq"
+)
 
 // maxChunk is reached only by chunks whose size does not grow with their length.
 const maxChunk = 1 << 14
@@ -35,4 +39,10 @@ type Decoder struct {
 func (d *Decoder) readExtra(src []byte, skip, n int) ([]int64, error) {
 	d.extra = intseq.Resize(d.extra, n)
 	return d.extra, intseq.Decode(&d.sequences, d.extra, src, skip)
+}
+
+// extend adds n elements to s, and also returns them alone.
+func extend[T any](s []T, n int) (whole, added []T) {
+	whole = slices.Grow(s, n)[:len(s)+n]
+	return whole, whole[len(s):]
 }
