@@ -2,6 +2,7 @@ package promapi_test
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -182,16 +183,38 @@ func TestBadRequests(t *testing.T) {
 		fetch(t, "POST", base+"query", formType, "query="+strings.Repeat("a", 10<<20)))
 }
 
+// slowQuery would take hours, in little memory.
+var slowQuery = "query=" + url.QueryEscape(`sum_over_time(quantile_over_time(0.5, vector(time())[1d:1s])[5d:1s])`)
+
 func TestFailedQueries(t *testing.T) {
-	const slow = `query?query=sum_over_time(quantile_over_time(0.5, vector(time())[1h:1s])[10d:1s])`
 	base := serve(t, promapi.Options{})
 	require.Equal(t, errorReply(422, "execution", "vector cannot contain metrics with the same labelset"),
 		ask(t, base, `query?query=label_replace(requests_total, "host", "c", "", "")`))
 
-	timedOut := errorReply(503, "timeout", "query timed out in expression evaluation")
-	require.Equal(t, timedOut, ask(t, base, slow+"&timeout=100ms"))
 	limited := serve(t, promapi.Options{Timeout: 100 * time.Millisecond})
-	require.Equal(t, timedOut, ask(t, limited, slow+"&timeout=1h"))
+	for _, got := range []reply{
+		fetch(t, "POST", base+"query?timeout=100ms", formType, slowQuery),
+		fetch(t, "POST", limited+"query?timeout=1h", formType, slowQuery),
+	} {
+		require.Equal(t, 503, got.status)
+		require.Contains(t, got.body, `"errorType":"timeout","error":"query timed out in `)
+	}
+}
+
+func TestQueryStopsWhenItsClientLeaves(t *testing.T) {
+	route, statuses := newAPI(t, promapi.Options{}).Routes()[0], make(chan int, 1)
+	handler := route.Handler
+	ctx, leave := context.WithCancel(t.Context())
+	route.Handler = func(rc *fasthttp.RequestCtx) {
+		leave()
+		handler(rc)
+		statuses <- rc.Response.StatusCode()
+	}
+	request, err := http.NewRequestWithContext(ctx, "GET", httpkittest.Serve(t, route)+route.Path+"?"+slowQuery, nil)
+	require.NoError(t, err)
+	_, err = http.DefaultClient.Do(request) //nolint:bodyclose // there is no answer
+	require.ErrorIs(t, err, context.Canceled)
+	require.Equal(t, 499, <-statuses)
 }
 
 func TestFormsMergeWithTheURL(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/prometheus/prometheus/promql"
+	"github.com/prometheus/prometheus/storage"
 	"github.com/prometheus/prometheus/util/stats"
 	"github.com/valyala/fasthttp"
 )
@@ -25,8 +26,8 @@ var (
 func (a *API) instantQuery(rc *fasthttp.RequestCtx) (answer, error) {
 	f := readForm(rc)
 	limit, at := f.limit(), f.timeOr("time", a.now())
-	return a.evaluate(rc, &f, limit, func(ctx context.Context, opts promql.QueryOpts, expr string) (promql.Query, error) {
-		return a.engine.NewInstantQuery(ctx, a.queryable, opts, expr, at)
+	return a.evaluate(rc, &f, limit, func(ctx context.Context, source storage.Queryable, opts promql.QueryOpts, expr string) (promql.Query, error) {
+		return a.engine.NewInstantQuery(ctx, source, opts, expr, at)
 	})
 }
 
@@ -45,12 +46,12 @@ func (a *API) rangeQuery(rc *fasthttp.RequestCtx) (answer, error) {
 	case uint64(end.UnixMilli()-start.UnixMilli())/uint64(step.Milliseconds()) > maxSteps: // end.Sub stops at 292 years
 		f.refuse(errTooManySteps)
 	}
-	return a.evaluate(rc, &f, limit, func(ctx context.Context, opts promql.QueryOpts, expr string) (promql.Query, error) {
-		return a.engine.NewRangeQuery(ctx, a.queryable, opts, expr, start, end, step)
+	return a.evaluate(rc, &f, limit, func(ctx context.Context, source storage.Queryable, opts promql.QueryOpts, expr string) (promql.Query, error) {
+		return a.engine.NewRangeQuery(ctx, source, opts, expr, start, end, step)
 	})
 }
 
-type queryBuilder func(ctx context.Context, opts promql.QueryOpts, expr string) (promql.Query, error)
+type queryBuilder func(ctx context.Context, source storage.Queryable, opts promql.QueryOpts, expr string) (promql.Query, error)
 
 // evaluate reads the parameters that both kinds of query take, and runs the query.
 func (a *API) evaluate(rc *fasthttp.RequestCtx, f *form, limit int, build queryBuilder) (answer, error) {
@@ -63,7 +64,13 @@ func (a *API) evaluate(rc *fasthttp.RequestCtx, f *form, limit int, build queryB
 
 	ctx, cancel := requestContext(rc, timeout) // the engine adds the server's own timeout
 	defer cancel()
-	query, err := build(ctx, promql.NewPrometheusQueryOpts(wantStats == "all", lookback, nil), expr)
+	source := a.queryable
+	if wantStats != "" {
+		// Only Prometheus's engine keeps statistics. It does all the work on
+		// storage that it cannot tell is ours.
+		source = storage.QueryableFunc(source.Querier)
+	}
+	query, err := build(ctx, source, promql.NewPrometheusQueryOpts(wantStats == "all", lookback, nil), expr)
 	if err != nil {
 		if ctx.Err() == nil {
 			err = invalidParameter("query", err)
