@@ -1,0 +1,35 @@
+package server
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"github.com/valyala/fasthttp"
+
+	"github.com/halitedb/halite/colstore/storage"
+)
+
+// The tests in e2e cover a running server, but cannot catch one while it starts.
+func TestStartingServerIsHealthyButNotReady(t *testing.T) {
+	s := &server{opts: Options{DataDir: "unused", Listen: "unused"}, opened: make(chan struct{})}
+	require.NoError(t, s.opts.complete())
+	f := func(method, path string, status int, retryAfter string) {
+		t.Helper()
+		var rc fasthttp.RequestCtx
+		rc.Request.Header.SetMethod(method)
+		rc.Request.SetRequestURI(path)
+		s.serveHTTP(&rc)
+		require.Equal(t, status, rc.Response.StatusCode(), path)
+		require.Equal(t, retryAfter, string(rc.Response.Header.Peek("Retry-After")), path)
+	}
+	f("GET", "/-/healthy", 200, "")
+	f("GET", "/-/ready", 503, "1")
+	f("POST", "/api/v1/write", 503, "1")
+
+	require.NoError(t, s.open(storage.NewMemory()))
+	f("GET", "/-/healthy", 200, "")
+	f("GET", "/-/ready", 200, "")
+	f("POST", "/api/v1/write", 204, "")
+	require.NoError(t, s.db.Close())
+	require.NoError(t, s.store.Close())
+}
