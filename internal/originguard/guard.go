@@ -21,7 +21,7 @@ import (
 	"github.com/halitedb/halite/httpkit"
 )
 
-// AnyHost, as an allowed host, turns the check of Host off.
+// AnyHost is the allowed host that turns the check of Host off.
 const AnyHost = "*"
 
 // privateSuffixes end names that nobody can register in the public DNS.

@@ -210,7 +210,7 @@ func TestQueryStopsWhenItsClientLeaves(t *testing.T) {
 		handler(rc)
 		statuses <- rc.Response.StatusCode()
 	}
-	request, err := http.NewRequestWithContext(ctx, "GET", httpkittest.Serve(t, route)+route.Path+"?"+slowQuery, nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, httpkittest.Serve(t, route)+route.Path+"?"+slowQuery, nil)
 	require.NoError(t, err)
 	_, err = http.DefaultClient.Do(request) //nolint:bodyclose // there is no answer
 	require.ErrorIs(t, err, context.Canceled)

@@ -116,7 +116,7 @@ func (a *API) labelValues(rc *fasthttp.RequestCtx) (answer, error) {
 	if err != nil || !model.UTF8Validation.IsValidLabelName(name) {
 		return answer{}, badDataError{fmt.Errorf("invalid label name: %q", cmp.Or(name, inPath))}
 	}
-	return a.listLabels(rc, func(q storage.Querier, ctx context.Context, hints *storage.LabelHints, matchers ...*labels.Matcher) ([]string, annotations.Annotations, error) { //nolint:revive // the shape of a method expression
+	return a.listLabels(rc, func(q storage.Querier, ctx context.Context, hints *storage.LabelHints, matchers ...*labels.Matcher) ([]string, annotations.Annotations, error) {
 		return q.LabelValues(ctx, name, hints, matchers...)
 	})
 }
