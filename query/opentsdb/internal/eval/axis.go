@@ -6,7 +6,7 @@ import (
 	"github.com/halitedb/halite/colstore/column"
 )
 
-// axis is the ascending times at which a group has output.
+// axis is a set of times, ascending.
 type axis []int64
 
 // search returns the index range of the times within s.
@@ -14,8 +14,9 @@ func (a axis) search(s column.Span) (first, end int) {
 	return (&column.Run{Times: a}).Search(s)
 }
 
-// holds reports whether all of the ascending times are on the axis.
-func (a axis) holds(times []int64) bool {
+// holds reports whether each of the ascending times is on the axis or, unless
+// ms is set, is followed by one in the same second.
+func (a axis) holds(times []int64, ms bool) bool {
 	if len(times) == 0 {
 		return true
 	}
@@ -27,7 +28,7 @@ func (a axis) holds(times []int64) bool {
 		for i < len(a) && a[i] < t {
 			i++
 		}
-		if i == len(a) || a[i] != t {
+		if i == len(a) || !hides(a[i], t, ms) {
 			return false
 		}
 	}
@@ -35,9 +36,9 @@ func (a axis) holds(times []int64) bool {
 }
 
 // union adds the ascending times, and returns scratch for reuse. Unless ms is
-// set, the stretch that they touch keeps only the last time of each second.
+// set, the axis keeps only the last time of each second.
 func (a *axis) union(times []int64, ms bool, scratch []int64) []int64 {
-	if a.holds(times) {
+	if a.holds(times, ms) {
 		return scratch
 	}
 	first, end := a.search(column.Span{From: times[0] - int64(second), To: times[len(times)-1] + int64(second)})

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync/atomic"
@@ -60,7 +61,7 @@ func (e *evaluation) group() {
 		e.sizes[group]++
 	}
 	if e.query.Aggregator.ordered {
-		order := e.where(func(int) bool { return true })
+		order := e.where(everySeries)
 		slices.SortFunc(order, func(a, b int) int { return labels.Compare(e.series[a].Labels, e.series[b].Labels) })
 		e.ranks = make([]int32, len(order))
 		for rank, series := range order {
@@ -97,6 +98,8 @@ func (e *evaluation) rank(series int) int32 {
 	return e.ranks[series]
 }
 
+func everySeries(int) bool { return true }
+
 // where returns the indexes of the series that are wanted.
 func (e *evaluation) where(wanted func(series int) bool) (indexes []int) {
 	for i := range e.series {
@@ -109,29 +112,35 @@ func (e *evaluation) where(wanted func(series int) bool) (indexes []int) {
 
 // aggregate returns the finished fold of each group, or nil if it has no member.
 func (e *evaluation) aggregate(ctx context.Context) ([]*fold, error) {
-	folds, err := e.foldAll(ctx)
-	if err == nil {
-		err = e.refoldIrregular(ctx, folds)
+	folds, err := e.fold(ctx, e.where(everySeries), nil)
+	if err != nil {
+		return nil, err
+	}
+	if err := e.refoldIrregular(ctx, folds); err != nil {
+		return nil, err
 	}
 	for _, f := range folds {
-		if err == nil && f != nil && !f.finished {
-			if err = ctx.Err(); err == nil {
-				err = f.finish()
+		if f != nil && !f.finished {
+			if err := cmp.Or(f.finish(), ctx.Err()); err != nil {
+				return nil, err
 			}
 		}
 	}
-	return folds, err
+	return folds, nil
 }
 
-// foldAll reads every series near the range, and then further out those that
-// had nothing there.
-func (e *evaluation) foldAll(ctx context.Context) ([]*fold, error) {
-	folds, err := (&pass{evaluation: e, span: e.window.near}).run(ctx)
-	if err != nil || !slices.Contains(e.member, false) {
+// fold reads some series near the range, and then further out those that had
+// nothing there. The earlier folds, if any, give each group its times.
+func (e *evaluation) fold(ctx context.Context, subset []int, earlier []*fold) ([]*fold, error) {
+	for _, series := range subset {
+		e.member[series] = false
+	}
+	folds, err := (&pass{e, e.window.near, subset, earlier}).run(ctx)
+	missing := slices.DeleteFunc(subset, func(series int) bool { return e.member[series] })
+	if err != nil || len(missing) == 0 {
 		return folds, err
 	}
-	missing := e.where(func(series int) bool { return !e.member[series] })
-	distant, err := (&pass{evaluation: e, span: e.window.reach, subset: missing}).run(ctx)
+	distant, err := (&pass{e, e.window.reach, missing, earlier}).run(ctx)
 	for group, f := range distant {
 		if folds[group] == nil {
 			folds[group] = f
@@ -142,13 +151,13 @@ func (e *evaluation) foldAll(ctx context.Context) ([]*fold, error) {
 	return folds, err
 }
 
-// refoldIrregular replaces each irregular fold with one on its complete axis.
+// refoldIrregular replaces each irregular fold with one that knows its times.
 func (e *evaluation) refoldIrregular(ctx context.Context, folds []*fold) error {
 	again := e.where(func(series int) bool { return e.member[series] && folds[e.groups.Of[series]].irregular() })
 	if len(again) == 0 {
 		return nil
 	}
-	refolded, err := (&pass{evaluation: e, span: e.window.reach, subset: again, earlier: folds}).run(ctx)
+	refolded, err := e.fold(ctx, again, folds)
 	for group, f := range refolded {
 		if folds[group] != nil && folds[group].irregular() {
 			folds[group].release()
@@ -162,16 +171,8 @@ func (e *evaluation) refoldIrregular(ctx context.Context, folds []*fold) error {
 type pass struct {
 	*evaluation
 	span    column.Span
-	subset  []int   // the series to read; nil for all
-	earlier []*fold // by group: where the axes come from, if they are known
-}
-
-// index turns a position in the pass into one in the evaluation's series.
-func (p *pass) index(i int) int {
-	if p.subset == nil {
-		return i
-	}
-	return p.subset[i]
+	subset  []int   // the series to read, ascending
+	earlier []*fold // by group: where the times come from, if they are known
 }
 
 func (p *pass) run(ctx context.Context) ([]*fold, error) {
@@ -180,12 +181,12 @@ func (p *pass) run(ctx context.Context) ([]*fold, error) {
 		NewKernel: func() executor.Kernel[curve] { return newKernel(p) },
 		NewFold: func(group int) *fold {
 			if p.earlier != nil {
-				return p.newFold(p.sizes[group], p.earlier[group].axis)
+				return p.newFold(p.sizes[group], p.earlier[group].shown)
 			}
 			return p.newFold(p.sizes[group], nil)
 		},
 	}
-	if p.subset != nil {
+	if len(p.subset) < len(p.series) {
 		plan.Series = make([]tsdb.Series, len(p.subset))
 		plan.Groups = &executor.Groups{Of: make([]int32, len(p.subset)), First: p.groups.First}
 		for i, series := range p.subset {

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -21,9 +22,9 @@ type kernel struct {
 }
 
 type scratch struct {
-	buckets, rates, joined, resampled column.Run
-	margin                            tsdb.Samples
-	union                             []int64
+	buckets, rates, own, resampled column.Run
+	before, after                  tsdb.Samples
+	times                          []int64
 }
 
 var scratchPool = sync.Pool{New: func() any { return new(scratch) }}
@@ -52,7 +53,7 @@ func (k *kernel) Close() {
 }
 
 func (k *kernel) Apply(i int, samples *tsdb.Samples) (curve, bool, error) {
-	series, raw := k.index(i), &samples.Run
+	series, raw := k.subset[i], &samples.Run
 	k.keepPoints(raw)
 	if first, end := raw.Search(k.window.members); first == end {
 		return curve{}, false, nil
@@ -69,16 +70,17 @@ func (k *kernel) points(series int, raw *column.Run) (column.Run, error) {
 	}
 	points := k.transform(raw, k.span)
 	before, after := k.wantedMargins(&points, k.groupSize(series) == 1)
-	if before.IsEmpty() && after.IsEmpty() {
-		return points, nil
-	}
-	if err := k.join(series, before, raw, after); err != nil {
+	if err := cmp.Or(k.readMargin(&k.before, series, before), k.readMargin(&k.after, series, after)); err != nil {
 		return points, err
 	}
-	if k.joined.Len() > raw.Len() || k.window.filled {
-		points = k.transform(&k.joined, k.span.Hull(before).Hull(after))
+	span := k.span.Hull(before).Hull(after)
+	if k.before.Len()+k.after.Len() == 0 && (!k.window.filled || span == k.span) {
+		return points, nil
 	}
-	return points, nil
+	joined := &k.before.Run
+	appendRun(joined, raw)
+	appendRun(joined, &k.after.Run)
+	return k.transform(joined, span), nil
 }
 
 // keepPoints removes the samples that are no points: stale markers and histograms.
@@ -142,18 +144,9 @@ func (k *kernel) wantedMargins(points *column.Run, alone bool) (before, after co
 	return before, after
 }
 
-// join puts raw into k.joined, between the series' points in two margins.
-func (k *kernel) join(series int, before column.Span, raw *column.Run, after column.Span) error {
-	k.joined.Reset()
-	if err := k.joinMargin(series, before); err != nil {
-		return err
-	}
-	appendRun(&k.joined, raw)
-	return k.joinMargin(series, after)
-}
-
-func (k *kernel) joinMargin(series int, span column.Span) (err error) {
-	if span.IsEmpty() {
+// readMargin puts into dst the series' points within span.
+func (k *kernel) readMargin(dst *tsdb.Samples, series int, span column.Span) (err error) {
+	if dst.Reset(); span.IsEmpty() {
 		return nil
 	}
 	if k.margins == nil {
@@ -162,11 +155,10 @@ func (k *kernel) joinMargin(series int, span column.Span) (err error) {
 		}
 	}
 	k.margins.SetSpan(span)
-	if err := k.margins.Read(&k.series[series], &k.margin); err != nil {
+	if err := k.margins.Read(&k.series[series], dst); err != nil {
 		return err
 	}
-	k.keepPoints(&k.margin.Run)
-	appendRun(&k.joined, &k.margin.Run)
+	k.keepPoints(&dst.Run)
 	return nil
 }
 
