@@ -1,6 +1,7 @@
 package point
 
 import (
+	"bytes"
 	"context"
 	"sync"
 
@@ -32,7 +33,7 @@ type Batch struct {
 	points  [probeSize]Point
 	keys    [probeSize]tsdb.Fingerprint
 	refs    [probeSize]tsdb.Ref
-	name    []byte
+	tagsKey tsdb.Fingerprint // of the last waiting point's tags
 	labels  []tsdb.Label
 }
 
@@ -59,13 +60,20 @@ func (b *Batch) Add(err error) {
 		b.format.Refused(p, err)
 		return
 	}
-	// Tags start with a byte that cannot continue a metric, so no two series
-	// share a name.
-	b.name = append(append(b.name[:0], p.Metric...), p.Tags...)
-	b.keys[b.waiting] = tsdb.FingerprintOf(b.door, b.name)
+	b.fingerprint(&b.keys[b.waiting], p)
 	if b.waiting++; b.waiting == probeSize {
 		b.Flush()
 	}
+}
+
+// fingerprint hashes metric and tags apart, because collectors send many metrics
+// in a row with the same tags. Crossing the halves keeps their roles distinct.
+func (b *Batch) fingerprint(key *tsdb.Fingerprint, p *Point) {
+	if b.waiting == 0 || !bytes.Equal(p.Tags, b.points[b.waiting-1].Tags) {
+		b.tagsKey = tsdb.FingerprintOf(b.door, p.Tags)
+	}
+	metric := tsdb.FingerprintOf(b.door, p.Metric)
+	key[0], key[1] = metric[0]+b.tagsKey[1], metric[1]+b.tagsKey[0]
 }
 
 // Flush accepts or refuses every point added so far. The batch then has no
@@ -111,10 +119,6 @@ func (b *Batch) Commit(ctx context.Context) error { return b.appender.Commit(ctx
 // Close drops what was not committed and ends the use of b.
 func (b *Batch) Close() {
 	b.appender.Close()
-	name := b.name
-	if cap(name) > 64<<10 {
-		name = nil
-	}
-	*b = Batch{name: name} // a pooled batch must not keep its input alive
+	*b = Batch{} // a pooled batch must not keep its input alive
 	batches.Put(b)
 }

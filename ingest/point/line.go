@@ -86,11 +86,10 @@ func CutField(text []byte) (field, rest []byte) {
 		text = text[1:]
 	}
 	// Step eight bytes at a time to the first byte that is at most a space.
-	const ones = 0x0101010101010101
 	i := 0
 	for ; i+8 <= len(text); i += 8 {
 		word := binary.LittleEndian.Uint64(text[i:])
-		if low := (word - (' '+1)*ones) &^ word & (0x80 * ones); low != 0 {
+		if low := (word - (' '+1)*eachByte) &^ word & (0x80 * eachByte); low != 0 {
 			i += bits.TrailingZeros64(low) / 8
 			break
 		}

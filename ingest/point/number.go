@@ -2,6 +2,7 @@ package point
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"math"
 	"strconv"
@@ -18,13 +19,19 @@ const (
 	// Any number of this many digits is exact in a float64, as are the powers
 	// of ten up to it, so dividing the two rounds correctly.
 	exactDigits = 15
+
+	// eachByte times a byte is a word of eight such bytes.
+	eachByte = 0x0101_0101_0101_0101
 )
 
 // ParseTimestamp reads seconds, milliseconds or SECONDS.mmm, and returns
 // milliseconds.
 func ParseTimestamp(text []byte) (int64, error) {
-	if t, n := digits(0, text); n == len(text) && n <= 13 && t > 0 {
-		return toMillis(t), nil
+	if len(text) >= 8 && len(text) <= 13 {
+		head, ok := eightDigits(text)
+		if t, n := digits(head, text[8:]); ok && 8+n == len(text) && t > 0 {
+			return toMillis(t), nil
+		}
 	}
 
 	whole, fraction, dotted := bytes.Cut(text, []byte("."))
@@ -108,6 +115,15 @@ func digits(v int64, text []byte) (int64, int) {
 		v = v*10 + int64(c)
 	}
 	return v, len(text)
+}
+
+// eightDigits reads the first eight bytes of text at once, as decimal digits.
+func eightDigits(text []byte) (v int64, ok bool) {
+	word := binary.LittleEndian.Uint64(text) ^ '0'*eachByte
+	ok = (word|(word+6*eachByte))&(0xf0*eachByte) == 0
+	word = (word*10 + word>>8) & 0x00ff_00ff_00ff_00ff
+	word = (word*100 + word>>16) & 0x0000_ffff_0000_ffff
+	return int64(uint32(word*10000 + word>>32)), ok
 }
 
 // invalidNumber blames the first character after the sign that is neither a

@@ -74,29 +74,27 @@ func (s *scanner) fields(f *fields) {
 	}
 }
 
-// fieldName is like key, but quick for the usual spelling of the usual names.
-// It may return "" for any other name.
+// fieldName returns the text of a key. It is quick for the usual ones.
 func (s *scanner) fieldName() string {
 	s.peek()
-	var name string
-	switch rest := s.text[s.at:]; {
-	case hasPrefix(rest, `"metric":`):
-		name = "metric"
-	case hasPrefix(rest, `"timestamp":`):
-		name = "timestamp"
-	case hasPrefix(rest, `"value":`):
-		name = "value"
-	case hasPrefix(rest, `"tags":`):
-		name = "tags"
-	default:
-		return string(textOf(s.key()))
+	if rest := s.text[s.at:]; len(rest) >= len(`"timestamp":`) {
+		switch {
+		case string(rest[:len(`"metric":`)]) == `"metric":`:
+			return s.skipName("metric")
+		case string(rest[:len(`"timestamp":`)]) == `"timestamp":`:
+			return s.skipName("timestamp")
+		case string(rest[:len(`"value":`)]) == `"value":`:
+			return s.skipName("value")
+		case string(rest[:len(`"tags":`)]) == `"tags":`:
+			return s.skipName("tags")
+		}
 	}
-	s.at += len(name) + len(`"":`)
-	return name
+	return string(textOf(s.key()))
 }
 
-func hasPrefix(text []byte, prefix string) bool {
-	return len(text) >= len(prefix) && string(text[:len(prefix)]) == prefix
+func (s *scanner) skipName(name string) string {
+	s.at += len(name) + len(`"":`)
+	return name
 }
 
 // check makes up for what uncheckedValue left out.

@@ -14,6 +14,7 @@ type scanner struct {
 	text   []byte
 	at     int
 	failed bool
+	flat   []byte // the last flat object that uncheckedValue found
 }
 
 func (s *scanner) fail() { s.failed, s.at = true, len(s.text) }
@@ -89,10 +90,14 @@ func (s *scanner) uncheckedValue() []byte {
 	if s.peek() != '{' {
 		return s.value()
 	}
+	if len(s.flat) > 0 && bytes.HasPrefix(s.text[s.at:], s.flat) {
+		return s.cut(s.at + len(s.flat))
+	}
 	// Without escapes, a brace after an even number of quotes is in no string.
 	inner, _, closed := bytes.Cut(s.text[s.at+1:], []byte("}"))
 	if closed && bytes.Count(inner, []byte(`"`))%2 == 0 && bytes.IndexByte(inner, '\\') < 0 && bytes.IndexByte(inner, '{') < 0 {
-		return s.cut(s.at + len(inner) + 2)
+		s.flat = s.cut(s.at + len(inner) + 2)
+		return s.flat
 	}
 	start := s.at
 	for more := s.enter('}'); more; more = s.more('}') {
@@ -102,18 +107,27 @@ func (s *scanner) uncheckedValue() []byte {
 	return s.text[start:s.at]
 }
 
+// plain marks the bytes that stand for themselves in a string.
+var plain = func() (table [256]bool) {
+	for c := range table {
+		table[c] = c >= ' ' && c != '"' && c != '\\'
+	}
+	return table
+}()
+
 func (s *scanner) string() []byte {
 	text, escaped := s.text, false
-	for i := s.at + 1; i < len(text) && text[i] >= ' '; i++ {
-		switch text[i] {
-		case '"':
-			if !escaped || json.Valid(text[s.at:i+1]) {
-				return s.cut(i + 1)
-			}
-			i = len(text)
-		case '\\':
+	for i := s.at + 1; i < len(text); i++ {
+		switch c := text[i]; {
+		case plain[c]:
+		case c == '\\':
 			escaped = true
 			i++
+		case c == '"' && (!escaped || json.Valid(text[s.at:i+1])):
+			return s.cut(i + 1)
+		default:
+			s.fail()
+			return nil
 		}
 	}
 	s.fail()

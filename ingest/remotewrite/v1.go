@@ -1,10 +1,8 @@
 package remotewrite
 
 import (
-	"encoding/binary"
 	"errors"
 
-	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/tsdb"
 )
 
@@ -20,9 +18,6 @@ const (
 
 	labelName  = 1<<3 | delimited
 	labelValue = 2<<3 | delimited
-
-	sampleValue = 1<<3 | fixed64
-	sampleTime  = 2<<3 | varint
 
 	// Version 2.0 starts with this field, which 1.0 leaves unused.
 	requestSymbolsV2 = 4<<3 | delimited
@@ -123,6 +118,16 @@ func (d *decoderV1) writeUnknown(e *entry, key tsdb.Fingerprint) error {
 // writeFields writes what an entry holds from the given offset on.
 func (d *decoderV1) writeFields(s series, data []byte, offset int) error {
 	describe := func() []byte { return describeEntry(data) }
+	for {
+		t, bits, size := usualSample(data[offset:])
+		if size == 0 {
+			break
+		}
+		d.sample(s, t, bits, describe)
+		if offset += size; offset == len(data) {
+			return nil
+		}
+	}
 	m := message{rest: data[offset:]}
 	for m.next() {
 		switch m.tag {
@@ -131,7 +136,7 @@ func (d *decoderV1) writeFields(s series, data []byte, offset int) error {
 			if err != nil {
 				return err
 			}
-			d.sample(s, t, column.Number{Kind: column.Float, Bits: bits}, describe)
+			d.sample(s, t, bits, describe)
 		case seriesExemplar:
 			d.tally.Add(errExemplar, 1, describe)
 		case seriesHistogram:
@@ -142,52 +147,4 @@ func (d *decoderV1) writeFields(s series, data []byte, offset int) error {
 		}
 	}
 	return m.err
-}
-
-// The sizes of a usual sample's fields. A time from 1971 to 2109 is a varint
-// of six bytes, and a value of zero is left out.
-const (
-	timeSize  = 1 + 6
-	valueSize = 1 + 8
-)
-
-// trimSamples returns an entry less what look like usual samples at its end.
-// What it cuts off is a whole number of sample fields.
-func trimSamples(data []byte) []byte {
-	for n := len(data); n >= 2+valueSize+timeSize && tag(data[n-timeSize]) == sampleTime; n = len(data) {
-		size := valueSize + timeSize
-		if tag(data[n-size-2]) != seriesSample || int(data[n-size-1]) != size {
-			size = timeSize
-			if tag(data[n-size-2]) != seriesSample || int(data[n-size-1]) != size {
-				break
-			}
-		}
-		data = data[:n-size-2]
-	}
-	return data
-}
-
-func decodeSample(data []byte) (t int64, bits uint64, err error) {
-	if len(data) == valueSize+timeSize && tag(data[0]) == sampleValue {
-		bits, data = binary.LittleEndian.Uint64(data[1:]), data[valueSize:]
-	}
-	if len(data) == timeSize && tag(data[0]) == sampleTime {
-		v := uint64(binary.LittleEndian.Uint32(data[1:])) | uint64(binary.LittleEndian.Uint16(data[5:]))<<32
-		if v&0x8080_8080_8080 == 0x0080_8080_8080 { // only the sixth byte ends the varint
-			v = v&0x007f_007f_007f | v&0x7f00_7f00_7f00>>1
-			return int64(v&0x3fff | v>>16&0x3fff<<14 | v>>32<<28), bits, nil
-		}
-	}
-	m := message{rest: data}
-	for m.next() {
-		switch m.tag {
-		case sampleValue:
-			bits = m.number
-		case sampleTime:
-			t = int64(m.number)
-		default:
-			m.skip(sampleValue, sampleTime)
-		}
-	}
-	return t, bits, m.err
 }

@@ -31,12 +31,12 @@ type series struct {
 }
 
 // sample appends a float sample or counts its refusal. describe names the series.
-func (w *writer) sample(s series, t int64, value column.Number, describe func() []byte) {
+func (w *writer) sample(s series, t int64, bits uint64, describe func() []byte) {
 	err := s.refusal
 	if w.stored == maxSamples {
 		err = errTooMany
 	} else if err == nil {
-		err = w.appender.Append(s.ref, t, value)
+		err = w.appender.Append(s.ref, t, column.Number{Kind: column.Float, Bits: bits})
 	}
 	if err != nil {
 		w.tally.Add(err, 1, describe)
