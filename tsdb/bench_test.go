@@ -168,7 +168,7 @@ func heapBytes() float64 {
 
 func BenchmarkNewSeries(b *testing.B) {
 	series, _ := fleet(b)
-	for _, count := range []int{1_000_000, 3_000_000} {
+	for _, count := range []int{1_000_000, 2_000_000} {
 		b.Run(fmt.Sprint(count), func(b *testing.B) {
 			for b.Loop() {
 				b.StopTimer()

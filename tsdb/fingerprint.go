@@ -1,6 +1,9 @@
 package tsdb
 
-import "hash/maphash"
+import (
+	"hash/maphash"
+	"unsafe"
+)
 
 // Door is a way in for samples. Equal bytes that come through two doors may mean
 // different series, so each door has its own fingerprints.
@@ -25,5 +28,7 @@ var fingerprintSeeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
 // FingerprintOf hashes raw, which must determine the series' whole label set. It
 // gives different results in different processes.
 func FingerprintOf(door Door, raw []byte) Fingerprint {
-	return Fingerprint{maphash.Bytes(fingerprintSeeds[0], raw), maphash.Bytes(fingerprintSeeds[1], raw) + uint64(door)}
+	// Comparable hashes a string in one pass, where Bytes takes 128 bytes at a time.
+	text := unsafe.String(unsafe.SliceData(raw), len(raw))
+	return Fingerprint{maphash.Comparable(fingerprintSeeds[0], text), maphash.Comparable(fingerprintSeeds[1], text) + uint64(door)}
 }

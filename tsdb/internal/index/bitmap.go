@@ -20,24 +20,42 @@ func appendBitmap(dst []byte, b *roaring.Bitmap) []byte {
 func cutBitmap(src []byte, limit uint32) (b *roaring.Bitmap, rest []byte, err error) {
 	b = roaring.New()
 	n, err := b.ReadFrom(bytes.NewReader(src))
-	if err == nil {
-		err = b.Validate()
-	}
 	if err != nil {
 		return nil, nil, fmt.Errorf("%w: %w", ErrMalformed, err)
 	}
-	if b.IsEmpty() || b.Maximum() > limit {
-		return nil, nil, fmt.Errorf("%w: bitmap is empty or passes %d", ErrMalformed, limit)
+	if !ascendsTo(b, limit) {
+		return nil, nil, fmt.Errorf("%w: bitmap is empty, out of order or passes %d", ErrMalformed, limit)
 	}
 	return b, src[n:], nil
 }
 
-// union returns a new, compact bitmap. The first argument may be nil.
-func union(a, b *roaring.Bitmap) *roaring.Bitmap {
-	sum := b.Clone()
-	if a != nil {
-		sum.Or(a)
+// ascendsTo stands in for Roaring's Validate, whose time is quadratic in runs.
+func ascendsTo(b *roaring.Bitmap, limit uint32) bool {
+	var buf [256]uint32
+	var count uint64
+	last := int64(-1)
+	for numbers := b.ManyIterator(); ; {
+		n := numbers.NextMany(buf[:])
+		if n == 0 {
+			return count > 0 && count == b.GetCardinality() && last <= int64(limit) && last == int64(b.Maximum())
+		}
+		for _, number := range buf[:n] {
+			if int64(number) <= last {
+				return false
+			}
+			last = int64(number)
+		}
+		count += uint64(n)
 	}
+}
+
+// union returns a new, compact bitmap. The first argument may be nil. Roaring's
+// unions in place are avoided, since they add a run one number at a time.
+func union(a, b *roaring.Bitmap) *roaring.Bitmap {
+	if a == nil {
+		a = roaring.New()
+	}
+	sum := roaring.Or(a, b)
 	sum.RunOptimize()
 	return sum
 }

@@ -140,20 +140,19 @@ func (l *labelIndex) appendSlots(dst, numbers []uint16, end int) []uint16 {
 	if len(numbers) == 1 {
 		slices.Reverse(dst[start:])
 	} else {
-		sortSlots(dst[start:])
+		sortSlots(dst[start:], end)
 	}
 	return dst
 }
 
-// valuesOf returns the distinct values of the series, in order.
-func (l *labelIndex) valuesOf(slots []uint16) []string {
+// appendValuesOf adds, in order, the distinct values of the series.
+func (l *labelIndex) appendValuesOf(values []string, slots []uint16) []string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	used := make([]bool, len(l.values))
 	for _, slot := range slots {
 		used[l.numberAt(slot)] = true
 	}
-	values := make([]string, 0, min(len(slots), len(l.order)))
 	for _, number := range l.order {
 		if used[number] {
 			values = append(values, l.values[number])
@@ -162,14 +161,14 @@ func (l *labelIndex) valuesOf(slots []uint16) []string {
 	return values
 }
 
-// valuesWhere returns, in order, the values of the series that accept takes.
-func (l *labelIndex) valuesWhere(accept func(slot uint16) bool) []string {
+// appendValuesAmong adds, in order, the values of the series that are below end
+// and, unless it is nil, in set.
+func (l *labelIndex) appendValuesAmong(values []string, set *slotSet, end int) []string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	values := make([]string, 0, len(l.order))
 	for _, number := range l.order {
 		for slot := l.newest[number]; slot != 0; slot = l.previous[slot] {
-			if accept(slot) {
+			if int(slot) < end && (set == nil || set.has(slot)) {
 				values = append(values, l.values[number])
 				break
 			}

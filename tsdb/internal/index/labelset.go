@@ -37,6 +37,9 @@ func cutUvarint(src []byte, limit uint64) (n uint64, rest []byte, ok bool) {
 
 // cutField undoes appendField.
 func cutField(src []byte) (field, rest []byte, ok bool) {
+	if len(src) > 0 && src[0] < 0x80 && int(src[0]) < len(src) {
+		return src[1 : 1+src[0]], src[1+src[0]:], true
+	}
 	n, rest, ok := cutUvarint(src, uint64(len(src)))
 	if !ok || n > uint64(len(rest)) {
 		return nil, nil, false

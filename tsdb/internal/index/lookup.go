@@ -23,33 +23,48 @@ func (x *Index) LabelValues(ctx context.Context, span column.Span, name string, 
 	defer s.close()
 	var lists [][]string
 	for v, err := range s.volumes(ctx) {
+		start := len(s.values)
+		if err == nil {
+			err = s.addValues(v, name)
+		}
 		if err != nil {
 			return nil, err
 		}
-		values, err := s.labelValues(v, name)
-		if err != nil {
-			return nil, err
+		if list := s.values[start:]; len(list) > 0 {
+			lists = append(lists, list)
 		}
-		lists = append(lists, values)
 	}
-	return mergeSorted(lists), nil
+	return slices.Clone(mergeSorted(lists)), nil
 }
 
-func (s *search) labelValues(v volumeView, name string) ([]string, error) {
-	l, err := v.label(name)
+// addValues adds to s.values, in order, those that match in one volume.
+func (s *search) addValues(v volumeView, name string) (err error) {
+	var slots []uint16
+	var present *slotSet
+	if len(s.terms) == 0 {
+		present, err = s.present(v)
+	} else if slots, err = s.matchOnly(v); len(slots) == 0 {
+		return err
+	}
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if len(s.terms) > 0 {
-		s.slots = s.slots[:0]
-		slots, err := s.match(v)
-		return l.valuesOf(slots), err
+	l, err := v.label(name)
+	switch {
+	case err != nil:
+		return err
+	case slots != nil:
+		s.values = l.appendValuesOf(s.values, slots)
+	default:
+		s.values = l.appendValuesAmong(s.values, present, v.slots())
 	}
-	present, err := v.present(s.span)
-	end := v.slots()
-	return l.valuesWhere(func(slot uint16) bool {
-		return int(slot) < end && (present == nil || present.Contains(uint32(slot)))
-	}), err
+	return nil
+}
+
+// matchOnly is match that forgets the volumes before.
+func (s *search) matchOnly(v volumeView) ([]uint16, error) {
+	s.slots = s.slots[:0]
+	return s.match(v)
 }
 
 // LabelNames returns, sorted, the label names of the series that Select would
@@ -73,18 +88,24 @@ func (x *Index) LabelNames(ctx context.Context, span column.Span, matchers []*la
 	return slices.Sorted(maps.Keys(names)), nil
 }
 
-// selected returns the matching slots of a volume, or nil if all match.
+// selected returns the matching slots of a volume, or nil if all match. The
+// bitmap is good until the next call.
 func (s *search) selected(v volumeView) (*roaring.Bitmap, error) {
 	if len(s.terms) == 0 {
-		return v.present(s.span)
+		if present, err := s.present(v); present == nil {
+			return nil, err
+		}
+	} else {
+		slots, err := s.matchOnly(v)
+		if len(slots) == 0 {
+			return roaring.New(), err
+		}
+		clear(s.set[:])
+		for _, slot := range slots {
+			s.set.add(slot)
+		}
 	}
-	s.slots = s.slots[:0]
-	slots, err := s.match(v)
-	words := make([]uint64, (v.slots()+63)/64)
-	for _, slot := range slots {
-		words[slot/64] |= 1 << (slot % 64)
-	}
-	return roaring.FromDense(words, false), err
+	return roaring.FromDense(s.set[:], false), nil
 }
 
 // nameIndex tells, for one volume, which series have each label name.

@@ -162,14 +162,14 @@ func (b *bucket) day(key dayKey) (*day, error) {
 	return d, nil
 }
 
-// present returns the slots of the volume's series that have samples in span,
-// which must be some, or nil if all have. The result is read-only and may hold
-// slots that are newer than the view.
-func (v volumeView) present(span windowSpan) (*roaring.Bitmap, error) {
+// presence returns bitmaps whose union is the slots of the volume's series that
+// have samples in span, or reports that all have. They are read-only and may hold
+// slots that are newer than the view. It overwrites parts.
+func (v volumeView) presence(span windowSpan, parts []*roaring.Bitmap) (_ []*roaring.Bitmap, all bool, _ error) {
+	parts = parts[:0]
 	if span.first <= v.hull.first && v.hull.last <= span.last {
-		return nil, nil
+		return parts, true, nil
 	}
-	parts := make([]*roaring.Bitmap, 0, 4)
 	// Going back in time finds a part that holds every series soonest.
 	for last := span.last; ; {
 		w := v.windows.PreviousValue(uint32(last))
@@ -179,7 +179,7 @@ func (v volumeView) present(span windowSpan) (*roaring.Bitmap, error) {
 		number := Window(w).day()
 		d, err := v.bucket.day(dayKey{v.key(), number})
 		if err != nil {
-			return nil, err
+			return nil, false, err
 		}
 		dawn := Window(number * windowsPerDay)
 		within := d.windows[max(span.first, dawn)-dawn : min(span.last-dawn+1, windowsPerDay)]
@@ -191,7 +191,7 @@ func (v volumeView) present(span windowSpan) (*roaring.Bitmap, error) {
 				continue
 			}
 			if v.isEverySeries(slots) {
-				return nil, nil
+				return parts, true, nil
 			}
 			parts = append(parts, slots)
 		}
@@ -200,10 +200,7 @@ func (v volumeView) present(span windowSpan) (*roaring.Bitmap, error) {
 		}
 		last = dawn - 1
 	}
-	if len(parts) == 1 {
-		return parts[0], nil
-	}
-	return roaring.FastOr(parts...), nil
+	return parts, false, nil
 }
 
 func (v volumeView) isEverySeries(slots *roaring.Bitmap) bool {

@@ -21,12 +21,16 @@ type search struct {
 	terms []term
 	slots []uint16 // the matches so far, volume after volume
 
+	// Scratch, kept from one search to the next.
+	parts   []*roaring.Bitmap
+	set     *slotSet
+	values  []string
 	found   []found
 	builder labels.ScratchBuilder
 	sorting []Series
 }
 
-var searches = sync.Pool{New: func() any { return new(search) }}
+var searches = sync.Pool{New: func() any { return &search{set: new(slotSet)} }}
 
 func (x *Index) newSearch(span column.Span, matchers []*labels.Matcher) *search {
 	s := searches.Get().(*search)
@@ -39,7 +43,10 @@ func (s *search) close() {
 	clear(s.terms)
 	clear(s.found)
 	clear(s.sorting)
-	*s = search{terms: s.terms[:0], slots: s.slots[:0], found: s.found[:0], sorting: s.sorting[:0]}
+	clear(s.values)
+	clear(s.parts[:cap(s.parts)])
+	s.builder.Reset()
+	s.index, s.terms, s.slots, s.values, s.found, s.sorting = nil, s.terms[:0], s.slots[:0], s.values[:0], s.found[:0], s.sorting[:0]
 	searches.Put(s)
 }
 
@@ -62,26 +69,16 @@ func (s *search) volumes(ctx context.Context) iter.Seq2[volumeView, error] {
 }
 
 // match appends the matching slots of a volume to s.slots and returns them.
-func (s *search) match(v volumeView) ([]uint16, error) {
+func (s *search) match(v volumeView) (_ []uint16, err error) {
 	lead, series, err := s.plan(v)
 	if err != nil || series == 0 {
 		return nil, err
 	}
-	present, err := v.present(s.span)
-	if err != nil {
-		return nil, err
-	}
 	start := len(s.slots)
-	switch {
-	case present != nil && (lead == nil || present.GetCardinality() < uint64(series)):
-		s.slots = appendBitmapSlots(s.slots, present, v.slots())
-		lead, present = nil, nil
-	case lead != nil:
+	if lead != nil {
 		s.slots = lead.label.appendSlots(s.slots, lead.numbers, v.slots())
-	default:
-		if s.slots, err = v.appendEverySlot(s.slots); err != nil {
-			return nil, err
-		}
+	} else if s.slots, err = s.appendPresent(s.slots, v); err != nil {
+		return nil, err
 	}
 	slots := s.slots[start:]
 	for i := 0; i < len(s.terms) && len(slots) > 0; i++ {
@@ -92,11 +89,44 @@ func (s *search) match(v volumeView) ([]uint16, error) {
 			slots = t.filter(slots)
 		}
 	}
-	if present != nil {
-		slots = slices.DeleteFunc(slots, func(slot uint16) bool { return !present.Contains(uint32(slot)) })
+	if lead != nil && len(slots) > 0 {
+		if slots, err = s.keepPresent(slots, v); err != nil {
+			return nil, err
+		}
 	}
 	s.slots = s.slots[:start+len(slots)]
 	return slots, nil
+}
+
+// present returns the series of a volume that have samples in the span, or nil
+// if all have. The set is good until the next call.
+func (s *search) present(v volumeView) (_ *slotSet, err error) {
+	var all bool
+	if s.parts, all, err = v.presence(s.span, s.parts); all || err != nil {
+		return nil, err
+	}
+	s.set.setUnion(s.parts, v.slots())
+	return s.set, nil
+}
+
+// keepPresent drops the series that have no sample in the span.
+func (s *search) keepPresent(slots []uint16, v volumeView) ([]uint16, error) {
+	present, err := s.present(v)
+	if present == nil {
+		return slots, err
+	}
+	return slices.DeleteFunc(slots, func(slot uint16) bool { return !present.has(slot) }), nil
+}
+
+// appendPresent adds the series that have samples in the span.
+func (s *search) appendPresent(dst []uint16, v volumeView) ([]uint16, error) {
+	switch present, err := s.present(v); {
+	case err != nil:
+		return dst, err
+	case present != nil:
+		return appendSetBits(dst, present.words(v.slots()), 0), nil
+	}
+	return v.appendEverySlot(dst)
 }
 
 // plan returns the term to start from, if any, and how many series it yields.
@@ -143,15 +173,4 @@ func (v volumeView) appendEverySlot(dst []uint16) ([]uint16, error) {
 		}
 	}
 	return dst, nil
-}
-
-func appendBitmapSlots(dst []uint16, slots *roaring.Bitmap, end int) []uint16 {
-	slots.Iterate(func(slot uint32) bool {
-		if int(slot) >= end {
-			return false
-		}
-		dst = append(dst, uint16(slot))
-		return true
-	})
-	return dst
 }

@@ -1,9 +1,6 @@
 package index
 
-import (
-	"math/bits"
-	"slices"
-)
+import "slices"
 
 // extend lengthens s to at least n elements, with zeros. Nothing may have been
 // written past the length of s.
@@ -21,29 +18,6 @@ func dropFront[T any](queue []T, n int) []T {
 		return append([]T(nil), queue[n:]...)
 	}
 	return queue[:copy(queue, queue[n:])]
-}
-
-// appendSetBits adds base plus the position of each bit that is set.
-func appendSetBits[T uint16 | uint32](dst []T, words []uint64, base T) []T {
-	for i, word := range words {
-		for ; word != 0; word &= word - 1 {
-			dst = append(dst, base+T(i*64+bits.TrailingZeros64(word)))
-		}
-	}
-	return dst
-}
-
-// sortSlots sorts distinct slots.
-func sortSlots(slots []uint16) {
-	if len(slots) < 128 {
-		slices.Sort(slots)
-		return
-	}
-	var set [volumeSize / 64]uint64
-	for _, slot := range slots {
-		set[slot/64] |= 1 << (slot % 64)
-	}
-	appendSetBits(slots[:0], set[:], 0)
 }
 
 // mergeSorted returns the union of lists that each ascend without repeats. It
