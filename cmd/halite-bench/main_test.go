@@ -56,11 +56,11 @@ func TestHaliteAlone(t *testing.T) {
 func TestServerThatDiesIsReportedWithItsLog(t *testing.T) {
 	linuxOnly(t)
 	broken := filepath.Join(t.TempDir(), "halite")
-	require.NoError(t, os.WriteFile(broken, []byte("#!/bin/sh\necho unknown flag \"$6\"\nexit 3\n"), 0o700))
+	require.NoError(t, os.WriteFile(broken, []byte("#!/bin/sh\necho panic: unknown flag $6\nseq 2000\nexit 3\n"), 0o700))
 	var text strings.Builder
 	err := run(t.Context(), []string{"--halite", broken, "--halite-flag=--a=b,c", "--skip-peer", "--scale=0.001"}, &text, io.Discard)
 	require.Error(t, err)
-	require.Contains(t, text.String(), "PROBLEM: Halite: start: the server ended (exit status 3); its log ends:\nunknown flag --a=b,c")
+	require.Contains(t, text.String(), "PROBLEM: Halite: start: the server ended (exit status 3); from its log:\npanic: unknown flag --a=b,c")
 }
 
 func TestBadArguments(t *testing.T) {

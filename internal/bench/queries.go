@@ -106,7 +106,8 @@ func (t *trial) queryDuringIngest(ctx context.Context) error {
 func (a *asker) round(ctx context.Context) (answered bool) {
 	for _, q := range a.workload.Queries {
 		r := a.timings[q.Name]
-		for begin := time.Now(); r != nil && r.err == nil && time.Since(begin) < burst; {
+		begin := time.Now()
+		for more := r != nil; more && r.err == nil; more = time.Since(begin) < burst {
 			latency, answer, err := a.ask(ctx, r.uri(len(r.latencies)))
 			if ctx.Err() != nil {
 				return answered

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"syscall"
 	"time"
@@ -229,10 +230,17 @@ func (p *Process) poll(ctx context.Context, interval time.Duration, done func() 
 
 var errExited = errors.New("the server ended")
 
+var goCrash = regexp.MustCompile(`(?m)^(panic|fatal error): `)
+
+// exitError quotes the end of the log or, if the server crashed, the start of the crash.
 func (p *Process) exitError() error {
 	const shown = 2000
 	log, _ := os.ReadFile(p.logPath())
-	return fmt.Errorf("%w (%s); its log ends:\n%s", errExited, p.cmd.ProcessState, log[max(0, len(log)-shown):])
+	from := max(0, len(log)-shown)
+	if crash := goCrash.FindIndex(log); crash != nil {
+		from = crash[0]
+	}
+	return fmt.Errorf("%w (%s); from its log:\n%s", errExited, p.cmd.ProcessState, log[from:min(len(log), from+shown)])
 }
 
 func (p *Process) logPath() string { return filepath.Join(p.dir, "log") }
