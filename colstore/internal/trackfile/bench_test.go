@@ -2,6 +2,7 @@ package trackfile
 
 import (
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/halitedb/halite/colstore/column"
@@ -42,9 +43,13 @@ func BenchmarkReadAll(b *testing.B) {
 	forWorkloads(b, func(b *testing.B, tracks []track) {
 		c := open(b, encode(b, tracks))
 		var run column.Run
+		var keys []byte // side by side, or their cache misses would be measured
+		for i := range tracks {
+			keys = append(keys, tracks[i].key...)
+		}
 		for b.Loop() {
-			for i := range tracks {
-				readTrack(b, c, tracks[i].key, column.AllTime(), &run)
+			for key := range slices.Chunk(keys, len(tracks[0].key)) {
+				readTrack(b, c, key, column.AllTime(), &run)
 			}
 		}
 		reportTime(b, tracks)

@@ -17,7 +17,7 @@ const (
 	maxKeyWords = (maxKeyLen + wordLen - 1) / wordLen
 
 	// A block ends at either limit. Both keep a cache miss to a few microseconds.
-	blockTracks = 256
+	blockTracks = 128
 	blockSize   = 16 << 10
 )
 
@@ -103,6 +103,8 @@ type trackInfo struct {
 
 func (b *block) key(i int) []byte { return b.keys[i*b.keyLen:][:b.keyLen:b.keyLen] }
 
+func (b *block) lastKey() []byte { return b.key(len(b.tracks) - 1) }
+
 // own returns the bytes that track i holds itself for one of its parts.
 func (b *block) own(i, part int) []byte {
 	var start uint32
@@ -117,7 +119,7 @@ func (b *block) own(i, part int) []byte {
 // directoryDecoder is the scratch space for decoding a block's directory.
 type directoryDecoder struct {
 	sequences intseq.Decoder
-	column    [blockTracks]int64
+	column    [math.MaxUint8 + 1]int64
 }
 
 var directoryDecoders = sync.Pool{New: func() any { return new(directoryDecoder) }}

@@ -19,6 +19,7 @@ type Cursor struct {
 	block      *block // nil before the first track and after the last
 	blockIndex int    // -1 before the first track
 	track      int    // in block
+	passed     []byte // the last key of the block before, if c came from there
 	pages      [sharedParts]recentPage
 
 	deleted   []column.Span
@@ -31,7 +32,7 @@ type Cursor struct {
 // c's references.
 func (c *Cursor) Reset(r *Reader, fillCache bool) {
 	c.reader, c.fillCache, c.err = r, fillCache, nil
-	c.block, c.blockIndex, c.pages = nil, -1, [sharedParts]recentPage{}
+	c.block, c.blockIndex, c.passed, c.pages = nil, -1, nil, [sharedParts]recentPage{}
 }
 
 // Err returns the error that stopped c, if any.
@@ -43,22 +44,31 @@ func (c *Cursor) Seek(key []byte) bool {
 	if b := c.block; b != nil && c.track+1 < len(b.tracks) && bytes.Equal(b.key(c.track+1), key) {
 		return c.moveTo(c.track + 1)
 	}
-	if !c.blockCovers(key) && !c.enterBlock(max(c.reader.file.Search(key), 0)) {
-		return false
+	if !c.isInRightBlock(key) {
+		c.enterBlock(max(c.reader.file.Search(key), 0), nil)
 	}
 	b := c.block
-	return c.moveTo(sort.Search(len(b.tracks), func(i int) bool { return bytes.Compare(b.key(i), key) >= 0 }))
+	return b != nil && c.moveTo(sort.Search(len(b.tracks), func(i int) bool { return bytes.Compare(b.key(i), key) >= 0 }))
 }
 
-func (c *Cursor) blockCovers(key []byte) bool {
+// isInRightBlock reports whether the answer to a Seek is in the current block,
+// or is the file's end where c is already. Thanks to c.passed, keys that fall
+// between two blocks do not send it back and forth.
+func (c *Cursor) isInRightBlock(key []byte) bool {
 	b := c.block
-	return b != nil && bytes.Compare(key, b.key(len(b.tracks)-1)) <= 0 && bytes.Compare(key, b.key(0)) >= 0
+	if b != nil && bytes.Compare(key, b.lastKey()) > 0 {
+		return false
+	}
+	if c.passed != nil {
+		return bytes.Compare(key, c.passed) > 0
+	}
+	return b != nil && bytes.Compare(key, b.key(0)) >= 0
 }
 
 // Next moves to the next track, and reports whether there is one.
 func (c *Cursor) Next() bool {
 	if c.block == nil {
-		return c.blockIndex < 0 && c.enterBlock(0) && c.moveTo(0)
+		return c.blockIndex < 0 && c.enterBlock(0, nil) && c.moveTo(0)
 	}
 	return c.moveTo(c.track + 1)
 }
@@ -66,7 +76,7 @@ func (c *Cursor) Next() bool {
 // moveTo goes to a track of the current block or, past its last, to the next block.
 func (c *Cursor) moveTo(track int) bool {
 	if c.track = track; track == len(c.block.tracks) {
-		return c.enterBlock(c.blockIndex+1) && c.moveTo(0)
+		return c.enterBlock(c.blockIndex+1, c.block.lastKey()) && c.moveTo(0)
 	}
 	c.deleted = c.deleted[:0]
 	if src := c.block.own(track, deletedPart); len(src) > 0 {
@@ -79,9 +89,9 @@ func (c *Cursor) moveTo(track int) bool {
 	return true
 }
 
-func (c *Cursor) enterBlock(i int) bool {
+func (c *Cursor) enterBlock(i int, passed []byte) bool {
 	if c.block == nil || i != c.blockIndex {
-		c.block, c.blockIndex = nil, i
+		c.block, c.blockIndex, c.passed = nil, i, passed
 		if c.err == nil && i < c.reader.file.Blocks() {
 			c.block, c.err = c.reader.loadBlock(i, c.fillCache)
 		}

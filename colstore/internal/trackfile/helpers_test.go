@@ -43,22 +43,23 @@ func encode(t testing.TB, tracks []track) []byte {
 	return out.Bytes()
 }
 
-func openBlocks(t testing.TB, data []byte, cache *blockfile.Cache) *blockfile.Reader {
+func openFile(t testing.TB, files storage.Storage, data []byte) (*Reader, error) {
 	t.Helper()
-	s := storage.NewMemory()
-	if err := storage.WriteFile(s, "tracks", data); err != nil {
+	if err := storage.WriteFile(files, "tracks", data); err != nil {
 		t.Fatal(err)
 	}
-	file, err := blockfile.Open(s, "tracks", cache)
+	file, err := blockfile.Open(files, "tracks", blockfile.NewCache(1<<30))
 	if err != nil {
 		t.Fatal(err)
 	}
-	return file
+	return NewReader(file)
 }
 
-func open(t testing.TB, data []byte) *Cursor {
+func open(t testing.TB, data []byte) *Cursor { return openIn(t, storage.NewMemory(), data) }
+
+func openIn(t testing.TB, files storage.Storage, data []byte) *Cursor {
 	t.Helper()
-	r, err := NewReader(openBlocks(t, data, blockfile.NewCache(1<<30)))
+	r, err := openFile(t, files, data)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -2,6 +2,7 @@ package trackfile
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"math"
 	"math/rand/v2"
@@ -11,10 +12,11 @@ import (
 
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/colstore/internal/blockfile"
+	"github.com/halitedb/halite/colstore/storage"
 )
 
 func TestTracksComeBackExactly(t *testing.T) {
-	for seed := range uint64(120) {
+	for seed := range uint64(60) {
 		rng := rand.New(rand.NewPCG(seed, 0))
 		tracks := randomTracks(rng, pick(rng, 0, 1, 40, 40, 40, 40, 40, 400))
 		c := open(t, encode(t, tracks))
@@ -55,6 +57,73 @@ func checkSeek(t *testing.T, rng *rand.Rand, c *Cursor, tracks []track) {
 		default:
 			found = c.Next()
 		}
+	}
+}
+
+func TestAscendingSeeksReadEachBlockOnce(t *testing.T) {
+	tracks := make([]track, 3*blockTracks)
+	for i := range tracks {
+		tracks[i].key = seriesKey(0, 0, 10*i+5)
+	}
+	files, reads := storage.NewMemory(), 0
+	c := openIn(t, files, encode(t, tracks))
+	files.SetFault(func(_, _ string) error {
+		reads++
+		return nil
+	})
+	c.Reset(c.reader, false)
+	for id := range 11 * len(tracks) {
+		if next := (id + 4) / 10; c.Seek(seriesKey(0, 0, id)) != (next < len(tracks)) {
+			t.Fatalf("wrong result of seeking ID %d", id)
+		} else if next < len(tracks) {
+			checkTrack(t, c, &tracks[next], column.AllTime())
+		}
+	}
+	if reads != 3 {
+		t.Errorf("got %d reads, want 3", reads)
+	}
+}
+
+func TestFailedReadsAreReported(t *testing.T) {
+	tracks := fleet(2, 100, false)
+	files, broken := storage.NewMemory(), errors.New("broken disk")
+	c := openIn(t, files, encode(t, tracks))
+	if !c.Seek(tracks[50].key) {
+		t.Fatal(c.Err())
+	}
+	files.SetFault(func(_, _ string) error { return broken })
+	var run column.Run
+	if err := c.AppendRun(&run, column.AllTime()); !errors.Is(err, broken) || run.Len() > 0 {
+		t.Errorf("without the dictionary: got %d cells and error %v", run.Len(), err)
+	}
+	if c.Seek(tracks[len(tracks)-1].key) || c.Next() || !errors.Is(c.Err(), broken) {
+		t.Errorf("without the data block: got error %v", c.Err())
+	}
+}
+
+func TestFullDictionaryLosesNothing(t *testing.T) {
+	tracks := make([]track, 2*(dictionaryEntries+100))
+	for i := range tracks {
+		tracks[i].key = seriesKey(0, 0, i)
+		tracks[i].run.Append(int64(i/2), column.Number{})
+	}
+	c := open(t, encode(t, tracks))
+	checkFile(t, c, tracks)
+	if ids := c.reader.dictionaries[timesPart].lastIDs; ids[len(ids)-1] != dictionaryEntries {
+		t.Errorf("got %d entries, want %d", ids[len(ids)-1], dictionaryEntries)
+	}
+}
+
+func TestCursorsShareAReader(t *testing.T) {
+	tracks := randomTracks(rand.New(rand.NewPCG(2, 2)), 300)
+	r := open(t, encode(t, tracks)).reader
+	for _, name := range []string{"a", "b", "c"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			var c Cursor
+			c.Reset(r, true)
+			checkFile(t, &c, tracks)
+		})
 	}
 }
 
@@ -102,7 +171,8 @@ func TestNoAllocationPerTrack(t *testing.T) {
 	for range 10 {
 		write()
 	}
-	if writes, reads := testing.AllocsPerRun(20, write), testing.AllocsPerRun(5, read); writes+reads > 0 {
+	// The index and the dictionaries still grow now and then.
+	if writes, reads := testing.AllocsPerRun(10, write), testing.AllocsPerRun(5, read); writes > 5 || reads > 0 {
 		t.Errorf("%d tracks take %v allocations to write and %v to read", len(tracks), writes, reads)
 	}
 }

@@ -156,7 +156,7 @@ var workloads = []struct {
 	{"devops-int", 0.285, func(testing.TB) []track { return walks(500, column.Int, regularTimes(startTime, 10_000, 4320)) }},
 	{"real", 0.13, realScrapes},
 	{"sparse", 0.285, func(testing.TB) []track { return walks(200, column.Float, regularTimes(startTime, 300_000, 9216)) }},
-	{"short", 0.3, func(testing.TB) []track { return shortTracks(100_000) }},
+	{"short", 0.2, func(testing.TB) []track { return shortTracks(100_000) }},
 	{"fleet", 0.25, func(testing.TB) []track { return fleet(1000, 30, false) }},
 	{"churn", 0.09, func(testing.TB) []track { return fleet(50, 720, true) }},
 }

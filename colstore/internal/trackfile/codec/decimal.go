@@ -3,6 +3,7 @@ package codec
 import (
 	"math"
 	"math/bits"
+	"slices"
 	"unsafe"
 
 	"github.com/halitedb/halite/colstore/internal/wire"
@@ -66,8 +67,12 @@ func chooseScale(values []float64) form {
 	if len(sample) == 0 {
 		return 0
 	}
-	// Decimals must beat a float's 53 bits clearly, since they take longer to decode.
+	// Decimals must beat a float's 53 bits clearly, since they take longer to
+	// decode. A widened float32 ends in 29 zeros, which cost nothing.
 	best, bestCost := floatBits, 51*len(sample)
+	if !slices.ContainsFunc(sample, func(v float64) bool { return float64(float32(v)) != v }) {
+		bestCost = 26 * len(sample)
+	}
 	for scale := form(0); scale <= maxScale; scale++ {
 		var digitBits, correctionBits int
 		for _, v := range sample {

@@ -22,7 +22,7 @@ func chooseOrder(values []int64) int {
 		spreads = measureSpreads(values, pairs, stride)
 	}
 	// Most series are random walks, so the others must win by more than noise.
-	spreads[1] -= spreads[1] / 64
+	spreads[1] -= min(pairs/stride/16, spreads[1]/16)
 	order := 1
 	if spreads[0] <= spreads[order] {
 		order = 0

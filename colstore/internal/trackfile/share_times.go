@@ -1,42 +1,13 @@
 package trackfile
 
 import (
-	"bytes"
+	"iter"
 	"math/bits"
 	"slices"
-
-	"github.com/cespare/xxhash/v2"
 
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/colstore/internal/trackfile/codec"
 )
-
-// minSharedValues is the size below which values are not worth a look-up.
-const minSharedValues = 32
-
-// valueSharer codes values, and finds the columns that are stored already. The
-// upper buckets of a histogram, for one, usually all hold the same counts.
-type valueSharer struct {
-	dictionaryBuilder
-	encoder codec.Encoder
-	own     []byte
-}
-
-// encode returns a part that lasts until the next call.
-func (s *valueSharer) encode(run *column.Run) part {
-	s.own = s.encoder.AppendValues(s.own[:0], run)
-	if len(s.own) < minSharedValues {
-		return part{own: s.own}
-	}
-	hash := xxhash.Sum64(s.own)
-	if id, ok := s.byHash[hash]; ok && bytes.Equal(s.column(id), s.own) {
-		return part{entry: id}
-	}
-	if s.isWorthAdding(hash, len(s.own), len(s.own)) {
-		return part{entry: s.add(hash, s.own)}
-	}
-	return part{own: s.own}
-}
 
 // An anchor is a few consecutive times, by which a track finds a column that has
 // them all. Anchors begin at the same times in both: the first in each period.
@@ -137,8 +108,9 @@ func (s *timeSharer) read(dst []int64, id entryID, within column.Span) ([]int64,
 
 func (s *timeSharer) addAnchors(id entryID, times []int64) {
 	for anchor := range anchors(times) {
-		// A full table still lets a newer column take an anchor over.
-		if old, ok := s.byAnchor[anchor]; ok && len(s.column(old)) < len(s.column(id)) || !ok && len(s.byAnchor) < maxAnchors {
+		// The longer column is the likelier to have all of a track's times.
+		old, taken := s.byAnchor[anchor]
+		if taken && len(s.column(old)) < len(s.column(id)) || !taken && len(s.byAnchor) < maxAnchors {
 			s.byAnchor[anchor] = id
 		}
 	}
@@ -174,7 +146,7 @@ func (s *timeSharer) findSuperset(times []int64) (id entryID, size int) {
 const timeChunkOverhead = 16
 
 // anchors yields the hash of each anchor in times, and of their start and end.
-func anchors(times []int64) func(yield func(uint64) bool) {
+func anchors(times []int64) iter.Seq[uint64] {
 	return func(yield func(uint64) bool) {
 		last := len(times) - anchorLen
 		for i := 0; i <= last; i++ {
