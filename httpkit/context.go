@@ -3,6 +3,8 @@ package httpkit
 import (
 	"context"
 	"errors"
+	"net"
+	"sync"
 	"time"
 
 	"github.com/valyala/fasthttp"
@@ -11,31 +13,71 @@ import (
 // ErrDisconnected is the cause of a [Context] whose connection closed.
 var ErrDisconnected = errors.New("the connection was closed")
 
-// watchInterval is how often a running request's connection is looked at.
-// Most requests end before the first look, and pay only for a timer.
-const watchInterval = 50 * time.Millisecond
-
 // Context returns a context that is cancelled when the request's connection
 // closes: because the client left, or because a stopping server ran out of
 // patience. It does not refer to rc, so it may outlive the handler. The caller
 // must call the cancel function.
 func Context(rc *fasthttp.RequestCtx) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(context.Background())
-	conn := rc.Conn()
-	watch := time.AfterFunc(watchInterval, func() {
-		ticker := time.NewTicker(watchInterval)
-		defer ticker.Stop()
-		for !disconnected(conn) {
-			select {
-			case <-ctx.Done():
-				return
-			case <-ticker.C:
-			}
-		}
-		cancel(ErrDisconnected)
-	})
+	r := &request{conn: rc.Conn(), cancel: cancel}
+	running.add(r)
 	return ctx, func() {
-		watch.Stop()
+		running.remove(r)
 		cancel(nil)
+	}
+}
+
+const sweepInterval = 50 * time.Millisecond
+
+type request struct {
+	conn   net.Conn
+	cancel context.CancelCauseFunc
+	slow   bool // it was running at the last sweep
+}
+
+// watcher looks now and then at the connections of slow requests. All requests
+// share its timer, since setting one for each would wake another thread each time.
+type watcher struct {
+	mu       sync.Mutex
+	requests map[*request]struct{}
+	sweeping bool // a sweep is due
+}
+
+var running = watcher{requests: map[*request]struct{}{}}
+
+func (w *watcher) add(r *request) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.requests[r] = struct{}{}
+	if !w.sweeping {
+		w.sweeping = true
+		time.AfterFunc(sweepInterval, w.sweep)
+	}
+}
+
+func (w *watcher) remove(r *request) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	delete(w.requests, r)
+}
+
+func (w *watcher) sweep() {
+	var slow []*request
+	w.mu.Lock()
+	for r := range w.requests {
+		if r.slow {
+			slow = append(slow, r)
+		}
+		r.slow = true
+	}
+	if w.sweeping = len(w.requests) > 0; w.sweeping {
+		time.AfterFunc(sweepInterval, w.sweep)
+	}
+	w.mu.Unlock()
+
+	for _, r := range slow {
+		if disconnected(r.conn) {
+			r.cancel(ErrDisconnected)
+		}
 	}
 }
