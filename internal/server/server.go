@@ -29,7 +29,7 @@ import (
 )
 
 // shutdownGrace is how long a stopping server waits for requests in flight.
-// It leaves time to flush within the 10 s that Docker allows.
+// It is half of what Docker allows, since the flush is still to come.
 const shutdownGrace = 5 * time.Second
 
 // How Options.Memory is divided, in percent. The rest is headroom for requests,
