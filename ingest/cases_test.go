@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/prometheus/common/model"
 	"github.com/prometheus/prometheus/model/labels"
 
 	"github.com/halitedb/halite/colstore/column"
@@ -77,7 +78,7 @@ func (c *putCase) samples(t *testing.T) (samples []string) {
 		if i, err := want.Value.Int64(); err == nil {
 			value = column.IntNumber(i)
 		}
-		series := labels.NewBuilder(labels.FromMap(want.Tags)).Set(labels.MetricName, want.Metric).Labels()
+		series := labels.NewBuilder(labels.FromMap(want.Tags)).Set(model.MetricNameLabel, want.Metric).Labels()
 		samples = append(samples, ingesttest.Sample(series, want.Time, value))
 	}
 	return samples

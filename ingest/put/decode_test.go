@@ -11,6 +11,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/prometheus/common/model"
 	"github.com/prometheus/prometheus/model/labels"
 
 	"github.com/halitedb/halite/ingest/internal/ingesttest"
@@ -82,7 +83,7 @@ func plainDecode(body []byte) (samples []string, refused int) {
 }
 
 func plainLabels(metric, tags json.RawMessage) (_ labels.Labels, ok bool) {
-	set := map[string]string{labels.MetricName: plainText(metric)}
+	set := map[string]string{model.MetricNameLabel: plainText(metric)}
 	ok = plainText(metric) != "" && !isNested(metric)
 	d := json.NewDecoder(bytes.NewReader(tags))
 	d.UseNumber()

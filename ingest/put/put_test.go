@@ -74,7 +74,7 @@ func TestBodies(t *testing.T) {
 	f := func(query string, body io.Reader, encoding string, status int, samples ...string) {
 		t.Helper()
 		backend, url := start(t)
-		got := ingesttest.Post(t, url+query, body, "Content-Encoding", encoding, "Content-Type", "applicaton/json")
+		got := ingesttest.Post(t, url+query, body, "Content-Encoding", encoding, "Content-Type", "text/plain")
 		if got.Status != status {
 			t.Errorf("got %d %s, want %d", got.Status, got.Body, status)
 		}

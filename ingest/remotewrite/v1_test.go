@@ -11,6 +11,7 @@ import (
 
 	"github.com/klauspost/compress/snappy"
 	"github.com/klauspost/compress/zstd"
+	"github.com/prometheus/common/model"
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/model/value"
 	"github.com/prometheus/prometheus/prompb"
@@ -126,7 +127,7 @@ func plainDecode(request *prompb.WriteRequest) (samples []string, stored, refuse
 		}
 		series := labels.FromMap(set)
 		for _, s := range entry.Samples {
-			if !ok || set[labels.MetricName] == "" || s.Timestamp > time.Now().Add(48*time.Hour).UnixMilli() || s.Timestamp < tsdb.MinTime {
+			if !ok || set[model.MetricNameLabel] == "" || s.Timestamp > time.Now().Add(48*time.Hour).UnixMilli() || s.Timestamp < tsdb.MinTime {
 				refused++
 				continue
 			}

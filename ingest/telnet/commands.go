@@ -13,14 +13,11 @@ import (
 
 const door = "telnet"
 
-const (
-	reasonUnknownCommand tsdb.Reason = "unknown_command"
-	reasonNotTelnet      tsdb.Reason = "not_telnet"
-)
+const reasonUnknownCommand tsdb.Reason = "unknown_command"
 
 var (
-	errExit      = errors.New("the client asked to exit")
-	errNotTelnet = errors.New("the client speaks another protocol")
+	errExit = errors.New("the client asked to exit")
+	errHTTP = ingest.Refuse("not_telnet", "an HTTP request came in as telnet")
 )
 
 // handle carries out one line. An error ends the session.
@@ -32,7 +29,8 @@ func (s *session) handle(ctx context.Context, line []byte, overlong bool) error 
 	s.started = true
 	line = bytes.TrimPrefix(line, []byte(ingest.ByteOrderMark))
 	if isHTTP(line) {
-		return s.refuseConnection(line)
+		s.tally.Add(errHTTP, 1, func() []byte { return line })
+		return errHTTP
 	}
 	if overlong {
 		s.flush()
@@ -90,15 +88,4 @@ func isHTTP(line []byte) bool {
 	_, rest = point.CutField(rest)
 	protocol, _ := point.CutField(rest)
 	return bytes.HasPrefix(protocol, []byte("HTTP/")) || bytes.EqualFold(method, []byte("Host:"))
-}
-
-// isBinary reports whether a stream that starts with head is not text. TLS and
-// STUN start so, and a web page can have a browser put lines into either.
-func isBinary(head []byte) bool {
-	return len(head) > 0 && head[0] < ' ' && !bytes.ContainsAny(head[:1], "\t\r\n")
-}
-
-func (s *session) refuseConnection(evidence []byte) error {
-	s.tally.Add(ingest.Refuse(reasonNotTelnet, "%v", errNotTelnet), 1, func() []byte { return evidence })
-	return errNotTelnet
 }

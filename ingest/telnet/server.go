@@ -8,7 +8,7 @@
 //     before all that was read from it is durable. Any other end, a crash of
 //     the process included, resets it.
 //   - Reading never waits for the client to read.
-//   - What a browser can be made to send stores nothing.
+//   - An HTTP request, which a web page can have a browser send, stores nothing.
 package telnet
 
 import (

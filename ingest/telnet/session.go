@@ -2,6 +2,7 @@ package telnet
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -62,17 +63,15 @@ func (s *session) serve(ctx context.Context, head []byte) {
 	defer context.AfterFunc(ctx, func() { _ = s.socket.SetReadDeadline(time.Now()) })()
 
 	err := s.receive(ctx, head)
-	if errors.Is(err, io.EOF) && len(s.lines.unread) > 0 {
-		// The client has finished, so this is its whole last line.
-		err = s.consume(ctx, bytes.NewReader([]byte("\n")))
-	} else if len(s.lines.unread) > 0 && !errors.Is(err, errExit) && !errors.Is(err, errNotTelnet) {
+	if errors.Is(err, errHTTP) {
+		return
+	}
+	finished := errors.Is(err, io.EOF) || errors.Is(err, errExit)
+	if !finished && len(s.lines.unread) > 0 {
 		s.tally.Add(ingest.Refuse(reasonTruncated, "the connection broke within a line: %v", err), 1,
 			func() []byte { return s.lines.unread })
 	}
-	if errors.Is(err, errNotTelnet) || s.reply(ctx) != nil {
-		return
-	}
-	if err == nil || errors.Is(err, io.EOF) || errors.Is(err, errExit) {
+	if s.reply(ctx) == nil && finished {
 		s.replies.drain()
 		s.socket.closeInOrder()
 	}
@@ -92,9 +91,6 @@ func (s *session) abandon() {
 
 // receive handles the client's lines until there is a reason to stop.
 func (s *session) receive(ctx context.Context, head []byte) (err error) {
-	if isBinary(head) {
-		return s.refuseConnection(head)
-	}
 	for r := bytes.NewReader(head); r.Len() > 0 && err == nil; {
 		err = s.consume(ctx, r)
 	}
@@ -106,6 +102,10 @@ func (s *session) receive(ctx context.Context, head []byte) (err error) {
 		if err == nil && !s.stopAt.IsZero() && (s.idle || time.Now().After(s.stopAt)) {
 			err = errStopping
 		}
+	}
+	if errors.Is(err, io.EOF) && len(s.lines.unread) > 0 {
+		// The client has finished, so this is its whole last line.
+		return cmp.Or(s.consume(ctx, bytes.NewReader([]byte("\n"))), err)
 	}
 	return err
 }

@@ -241,7 +241,6 @@ func TestBrowserRequestsStoreNothing(t *testing.T) {
 		"put as method":     "put / HTTP/1.0\r\n" + body,
 		"command as method": "version / HTTP/1.0\r\n" + body,
 		"overlong target":   "patch /" + strings.Repeat("a", 2*maxLine) + " HTTP/1.1\r\nhost: localhost\r\n" + body,
-		"TLS hello":         "\x16\x03\x01\x02\x00" + body,
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := start(t)

@@ -16,6 +16,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/common/model"
 	"github.com/prometheus/prometheus/model/labels"
 
 	"github.com/halitedb/halite/colstore"
@@ -77,15 +78,15 @@ func Sample(series labels.Labels, t int64, n column.Number) string {
 			value = append(value, ".0"...)
 		}
 	}
-	tags := labels.NewBuilder(series).Del(labels.MetricName).Labels()
-	return fmt.Sprintf("%s%s @%d %s", series.Get(labels.MetricName), tags, t, value)
+	tags := labels.NewBuilder(series).Del(model.MetricNameLabel).Labels()
+	return fmt.Sprintf("%s%s @%d %s", series.Get(model.MetricNameLabel), tags, t, value)
 }
 
 // Samples returns every stored sample, sorted as text.
 func (b *Backend) Samples() (all []string) {
 	b.t.Helper()
 	always := column.Span{From: math.MinInt64, To: math.MaxInt64}
-	found, err := b.DB.Select(b.t.Context(), always, labels.MustNewMatcher(labels.MatchNotEqual, labels.MetricName, ""))
+	found, err := b.DB.Select(b.t.Context(), always, labels.MustNewMatcher(labels.MatchNotEqual, model.MetricNameLabel, ""))
 	must(b.t, err)
 	reader, err := b.DB.NewReader(always)
 	must(b.t, err)
