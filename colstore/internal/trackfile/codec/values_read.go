@@ -55,10 +55,11 @@ func (d *Decoder) readChunk(dst *column.Run, head byte, body []byte, skip, n int
 		corrections = in.Bytes()
 	}
 	main := in.Take(uint64(in.Len()))
-	if in.Err() != nil {
-		return in.Err()
+	f := form(head & formMask)
+	if in.Err() != nil || f >= integers && head&(hasKinds|hasCorrections) != 0 {
+		return wire.ErrMalformed
 	}
-	kind, err := d.readMain(values, form(head&formMask), main, skip)
+	kind, err := d.readMain(values, f, main, skip)
 	if err == nil && len(corrections) > 0 {
 		err = d.correct(values, corrections, skip)
 	}

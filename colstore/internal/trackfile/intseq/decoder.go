@@ -98,15 +98,16 @@ func integrate[T int64 | float64, R byte | int64](dst []T, h *header, residuals 
 	}
 }
 
-// walk is the loop in which most samples are decoded, so it is unrolled.
+// walk is the loop in which most samples are decoded. It is unrolled, and each
+// value waits for the one before by a single addition.
 func walk[T int64 | float64, R byte | int64](dst []T, residuals []R, value, center, factor int64) {
 	residuals = residuals[:len(dst)]
 	i := 0
 	for ; factor == 1 && i < len(dst)-3; i += 4 {
-		a := value + center + int64(residuals[i])
-		b := a + center + int64(residuals[i+1])
-		c := b + center + int64(residuals[i+2])
-		value = c + center + int64(residuals[i+3])
+		a := value + (center + int64(residuals[i]))
+		b := a + (center + int64(residuals[i+1]))
+		c := b + (center + int64(residuals[i+2]))
+		value = c + (center + int64(residuals[i+3]))
 		dst[i], dst[i+1], dst[i+2], dst[i+3] = T(a), T(b), T(c), T(value)
 	}
 	for ; i < len(dst); i++ {
