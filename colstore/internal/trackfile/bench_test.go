@@ -2,7 +2,6 @@ package trackfile
 
 import (
 	"math/rand/v2"
-	"slices"
 	"testing"
 
 	"github.com/halitedb/halite/colstore/column"
@@ -10,8 +9,26 @@ import (
 
 func forWorkloads(b *testing.B, run func(b *testing.B, tracks []track)) {
 	for _, w := range workloads {
-		b.Run(w.name, func(b *testing.B) { run(b, w.tracks(b)) })
+		b.Run(w.name, func(b *testing.B) { run(b, inOrder(w.tracks(b))) })
 	}
+}
+
+// inOrder lays tracks out in memory one after the other. A store hands over runs
+// that it has just gathered, so cache misses on them are no part of the cost.
+func inOrder(tracks []track) []track {
+	var keys []byte
+	times, values := new(column.Run).Extend(countSamples(tracks))
+	for i := range tracks {
+		keys = append(keys, tracks[i].key...)
+	}
+	for i := range tracks {
+		tr := &tracks[i]
+		n := copy(times, tr.run.Times)
+		copy(values, tr.run.Values)
+		tr.key, tr.run.Times, tr.run.Values = keys[:len(tr.key)], times[:n], values[:n]
+		keys, times, values = keys[len(tr.key):], times[n:], values[n:]
+	}
+	return tracks
 }
 
 func reportTime(b *testing.B, tracks []track) {
@@ -43,13 +60,9 @@ func BenchmarkReadAll(b *testing.B) {
 	forWorkloads(b, func(b *testing.B, tracks []track) {
 		c := open(b, encode(b, tracks))
 		var run column.Run
-		var keys []byte // side by side, or their cache misses would be measured
-		for i := range tracks {
-			keys = append(keys, tracks[i].key...)
-		}
 		for b.Loop() {
-			for key := range slices.Chunk(keys, len(tracks[0].key)) {
-				readTrack(b, c, key, column.AllTime(), &run)
+			for i := range tracks {
+				readTrack(b, c, tracks[i].key, column.AllTime(), &run)
 			}
 		}
 		reportTime(b, tracks)
