@@ -141,6 +141,9 @@ func (a *Appender) Commit(ctx context.Context) error {
 	if len(a.samples) == 0 {
 		return nil
 	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	if len(a.unknown.refs) > 0 {
 		if err := a.findUnknown(ctx); err != nil {
 			return err

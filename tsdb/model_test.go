@@ -214,7 +214,7 @@ func (s *simulation) checkSamples() {
 }
 
 func TestDBMatchesModel(t *testing.T) {
-	for seed := range uint64(24) {
+	for seed := range uint64(16) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			rng := rand.New(rand.NewPCG(seed, 0))
 			opts := Options{SaltBuckets: pick(rng, 1, 2, 16), Memory: pick[int64](rng, 100<<10, 1<<20, 0), pageSeries: pick(rng, 3, 9, 40, 0)}

@@ -149,6 +149,15 @@ func (l *labelIndex) appendSlots(dst, numbers []uint16, end int) []uint16 {
 func (l *labelIndex) appendValuesOf(values []string, slots []uint16) []string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if start := len(values); len(slots) < len(l.order)/64 {
+		for _, slot := range slots {
+			if number := l.numberAt(slot); number != 0 {
+				values = append(values, l.values[number])
+			}
+		}
+		slices.Sort(values[start:])
+		return values[:start+len(slices.Compact(values[start:]))]
+	}
 	used := make([]bool, len(l.values))
 	for _, slot := range slots {
 		used[l.numberAt(slot)] = true

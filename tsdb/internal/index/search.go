@@ -21,8 +21,14 @@ type search struct {
 	terms []term
 	slots []uint16 // the matches so far, volume after volume
 
+	// presence is what volumeView.presence said of the latest volume asked about.
+	presence struct {
+		volume *volume
+		parts  []*roaring.Bitmap
+		all    bool
+	}
+
 	// Scratch, kept from one search to the next.
-	parts   []*roaring.Bitmap
 	set     *slotSet
 	values  []string
 	found   []found
@@ -44,7 +50,8 @@ func (s *search) close() {
 	clear(s.found)
 	clear(s.sorting)
 	clear(s.values)
-	clear(s.parts[:cap(s.parts)])
+	clear(s.presence.parts[:cap(s.presence.parts)])
+	s.presence.volume = nil
 	s.builder.Reset()
 	s.index, s.terms, s.slots, s.values, s.found, s.sorting = nil, s.terms[:0], s.slots[:0], s.values[:0], s.found[:0], s.sorting[:0]
 	searches.Put(s)
@@ -98,14 +105,32 @@ func (s *search) match(v volumeView) (_ []uint16, err error) {
 	return slots, nil
 }
 
+// countPresent returns an upper bound on how many of a volume's series have
+// samples in the span, and fills in s.presence.
+func (s *search) countPresent(v volumeView) (count int, err error) {
+	p := &s.presence
+	if p.volume != v.volume {
+		if p.parts, p.all, err = v.presence(s.span, p.parts); err != nil {
+			return 0, err
+		}
+		p.volume = v.volume
+	}
+	if p.all {
+		return v.slots(), nil
+	}
+	for _, part := range p.parts {
+		count += int(part.GetCardinality())
+	}
+	return min(count, v.slots()), nil
+}
+
 // present returns the series of a volume that have samples in the span, or nil
 // if all have. The set is good until the next call.
-func (s *search) present(v volumeView) (_ *slotSet, err error) {
-	var all bool
-	if s.parts, all, err = v.presence(s.span, s.parts); all || err != nil {
+func (s *search) present(v volumeView) (*slotSet, error) {
+	if _, err := s.countPresent(v); err != nil || s.presence.all {
 		return nil, err
 	}
-	s.set.setUnion(s.parts, v.slots())
+	s.set.setUnion(s.presence.parts, v.slots())
 	return s.set, nil
 }
 
@@ -129,22 +154,42 @@ func (s *search) appendPresent(dst []uint16, v volumeView) ([]uint16, error) {
 	return v.appendEverySlot(dst)
 }
 
-// plan returns the term to start from, if any, and how many series it yields.
+// shortList is up to how many series are cheaper to filter than to avoid.
+const shortList = 64
+
+// plan returns the term to start from and at most how many series it yields. No
+// term means that it is best to start from all the series present in the span.
 func (s *search) plan(v volumeView) (lead *term, series int, err error) {
 	for i := range s.terms {
 		s.terms[i].label, s.terms[i].listed = nil, false
 	}
 	series = v.slots()
-	for i := 0; i < len(s.terms) && s.terms[i].required && series > fewCandidates; i++ {
-		t := &s.terms[i]
-		if err := t.bind(v); err != nil {
-			return nil, 0, err
+	consider := func(rank int) error {
+		for i := range s.terms {
+			if t := &s.terms[i]; t.rank() == rank && series > fewCandidates {
+				if err := t.bind(v); err != nil {
+					return err
+				}
+				if n := t.list(series); t.listed && n < series {
+					lead, series = t, n
+				}
+			}
 		}
-		if n := t.list(series); t.listed && n < series {
-			lead, series = t, n
-		}
+		return nil
 	}
-	return lead, series, nil
+	if err := consider(literalTerm); err != nil || lead != nil && series <= shortList {
+		return lead, series, err
+	}
+	// After much churn, few of a volume's series may be left.
+	present, err := s.countPresent(v)
+	if err != nil {
+		return nil, 0, err
+	}
+	if present < series {
+		lead, series = nil, present
+	}
+	err = consider(patternTerm)
+	return lead, series, err
 }
 
 // bind gives the term its label's index in the volume.

@@ -36,6 +36,31 @@ func (s *slotSet) setUnion(parts []*roaring.Bitmap, end int) {
 // words returns the part of s that holds the slots below end.
 func (s *slotSet) words(end int) []uint64 { return s[:(end+63)/64] }
 
+// sparseSet is a slotSet without the words that are zero.
+type sparseSet struct {
+	positions []uint16
+	words     []uint64
+}
+
+// add takes a slot that is above all in the set, or else is in it already.
+func (s *sparseSet) add(slot uint16) {
+	last := len(s.words) - 1
+	if last < 0 || s.positions[last] < slot/64 {
+		s.positions, s.words = append(s.positions, slot/64), append(s.words, 1<<(slot%64))
+	} else if s.positions[last] == slot/64 {
+		s.words[last] |= 1 << (slot % 64)
+	}
+}
+
+func (s *sparseSet) intersects(other *slotSet) bool {
+	for i, position := range s.positions {
+		if s.words[i]&other[position] != 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // appendSetBits adds base plus the position of each bit that is set.
 func appendSetBits[T uint16 | uint32](dst []T, words []uint64, base T) []T {
 	for i, word := range words {

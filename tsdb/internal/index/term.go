@@ -2,7 +2,7 @@ package index
 
 import (
 	"slices"
-	"strings"
+	"unique"
 
 	"github.com/prometheus/prometheus/model/labels"
 )
@@ -15,6 +15,7 @@ type term struct {
 	required bool
 	// literals are the values that match, if they are known and required.
 	literals []string
+	key      termKey // made when first needed
 
 	label   *labelIndex
 	listed  bool     // whether numbers is filled in
@@ -48,14 +49,21 @@ func matchesEverySeries(m *labels.Matcher) bool {
 		(m.Type == labels.MatchNotEqual && m.Value == "" || m.Type == labels.MatchRegexp && m.Value == ".+")
 }
 
+// The ranks of terms.
+const (
+	literalTerm  = iota // names the values that it matches
+	patternTerm         // has to try the values, but a search can start from it
+	optionalTerm        // also matches series without the label, so it only filters
+)
+
 func (t *term) rank() int {
 	switch {
 	case len(t.literals) > 0:
-		return 0
+		return literalTerm
 	case t.required:
-		return 1
+		return patternTerm
 	}
-	return 2
+	return optionalTerm
 }
 
 // verdict is what a matcher says of a value.
@@ -72,13 +80,17 @@ const maxVerdicts = 16
 
 type termKey struct {
 	kind  labels.MatchType
-	value string
+	value unique.Handle[string]
 }
 
-// verdictsOf returns, by value number, what m has said so far. It needs l.mu.
-func (l *labelIndex) verdictsOf(m *labels.Matcher) []verdict {
-	key := termKey{m.Type, m.Value}
-	verdicts, ok := l.verdicts[key]
+// verdicts returns, by value number, what the matcher has said so far in this
+// search or earlier ones. It needs the label's lock.
+func (t *term) verdicts() []verdict {
+	if t.key == (termKey{}) {
+		t.key = termKey{t.matcher.Type, unique.Make(t.matcher.Value)}
+	}
+	l := t.label
+	verdicts, ok := l.verdicts[t.key]
 	if len(verdicts) == len(l.values) {
 		return verdicts
 	}
@@ -92,7 +104,7 @@ func (l *labelIndex) verdictsOf(m *labels.Matcher) []verdict {
 		}
 	}
 	verdicts = extend(verdicts, len(l.values))
-	l.verdicts[termKey{m.Type, strings.Clone(m.Value)}] = verdicts
+	l.verdicts[t.key] = verdicts
 	return verdicts
 }
 
@@ -117,8 +129,9 @@ func (t *term) list(limit int) (series int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	t.numbers = t.numbers[:0]
-	switch {
-	case len(t.literals) > 0:
+	const searchCost = 32 // of finding one literal, in verdicts read
+	switch n := len(t.literals); {
+	case n > 0 && (n <= fewCandidates || n*searchCost < len(l.order)):
 		for _, value := range t.literals {
 			if at, found := l.search(value); found {
 				t.numbers = append(t.numbers, l.order[at])
@@ -126,8 +139,8 @@ func (t *term) list(limit int) (series int) {
 		}
 		slices.Sort(t.numbers)
 		t.numbers = slices.Compact(t.numbers)
-	case len(l.order) <= limit:
-		verdicts := l.verdictsOf(t.matcher)
+	case n > 0 || len(l.order) <= limit:
+		verdicts := t.verdicts()
 		for number := 1; number < len(verdicts); number++ {
 			if t.accepts(verdicts, uint16(number)) {
 				t.numbers = append(t.numbers, uint16(number))
@@ -167,7 +180,7 @@ func (t *term) filter(slots []uint16) []uint16 {
 			}
 		}
 	default:
-		verdicts := l.verdictsOf(t.matcher)
+		verdicts := t.verdicts()
 		for _, slot := range slots {
 			if t.accepts(verdicts, l.numberAt(slot)) {
 				kept = append(kept, slot)
