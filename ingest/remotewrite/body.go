@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/golang/snappy"
 	"github.com/klauspost/compress/zstd"
 	"github.com/valyala/fasthttp"
 
@@ -77,16 +77,18 @@ func decompressZstd(dst, body []byte) ([]byte, error) {
 	return dst, nil
 }
 
+// decompressSnappy uses golang/snappy, which is faster than s2 on the short
+// copies that label sets compress to.
 func decompressSnappy(dst, body []byte) ([]byte, error) {
 	// At best, three bytes of snappy stand for 64. A size beyond that is noise,
 	// and not worth an allocation.
 	const maxRatio = 22
-	size, err := s2.DecodedLen(body)
+	size, err := snappy.DecodedLen(body)
 	if err == nil && size <= maxRatio*len(body) {
 		if size > ingest.MaxBodySize {
 			return nil, errTooLarge
 		}
-		if dst, err = s2.Decode(slices.Grow(dst[:0], size), body); err == nil {
+		if dst, err = snappy.Decode(slices.Grow(dst[:0], size)[:size], body); err == nil {
 			return dst, nil
 		}
 	}
