@@ -64,9 +64,12 @@ func (r *Run) MarkKind(k Kind, n int) {
 func (r *Run) fillKinds(k Kind, n int) {
 	known, total := len(r.Kinds), len(r.Times)
 	r.Kinds = slices.Grow(r.Kinds, total-known)[:total]
-	clear(r.Kinds[known:])
-	for i := total - n; i < total; i++ {
-		r.Kinds[i] = k
+	clear(r.Kinds[known : total-n])
+	if added := r.Kinds[total-n:]; n > 0 {
+		added[0] = k
+		for filled := 1; filled < n; filled *= 2 {
+			copy(added[filled:], added[:filled])
+		}
 	}
 }
 
