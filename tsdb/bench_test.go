@@ -162,6 +162,7 @@ func BenchmarkKnownSeries(b *testing.B) {
 func heapBytes() float64 {
 	var stats runtime.MemStats
 	runtime.GC()
+	runtime.GC() // the second empties pools
 	runtime.ReadMemStats(&stats)
 	return float64(stats.HeapAlloc)
 }
@@ -178,9 +179,9 @@ func BenchmarkNewSeries(b *testing.B) {
 				b.StopTimer()
 				b.ReportMetric(float64(s.indexBytes())/float64(count), "disk-B/series")
 				s.close()
+				s.keys = nil
 				used := heapBytes()
 				s.active, s.index = nil, nil
-				runtime.GC() // empties the pool of Appenders
 				b.ReportMetric((used-heapBytes())/float64(count), "heap-B/series")
 				b.StartTimer()
 			}
@@ -257,6 +258,22 @@ func BenchmarkQueryFleet(b *testing.B) {
 			s.selectSeries(span, `node_load1{instance="m7.node.example.net:9100"}`)
 		}
 	})
+}
+
+// BenchmarkQueryAfterChurn asks about the present, in which a few series are left
+// of each of many past generations.
+func BenchmarkQueryAfterChurn(b *testing.B) {
+	const generations, size, survivors = 40, 50_000, 50
+	series, _ := fleet(b)
+	s := newSender(b, Options{}, series, generations*size)
+	for g := range generations {
+		s.scrape(g*size, (g+1)*size, midnight+int64(g)*day)
+	}
+	now := int64(midnight + generations*day)
+	for g := range generations {
+		s.scrape(g*size, g*size+survivors, now)
+	}
+	benchmarkQueries(b, s.testDB, instant(now), "instance", `{job="etcd",instance=~"m.*7.*"}`, "")
 }
 
 // BenchmarkIndexOnDisk reports the size of the index and the UIDs.

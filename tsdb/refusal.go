@@ -19,7 +19,7 @@ const (
 
 // Refusal is the error for data that is at fault itself, so that sending it
 // again will not help.
-type Refusal struct {
+type Refusal struct { //nolint:errname // the doors count and report refusals by this name
 	Reason Reason
 	Detail string // a sentence for a person
 }

@@ -1,14 +1,18 @@
 package index
 
-import "slices"
+import (
+	"math/bits"
+	"slices"
+)
 
 // extend lengthens s to at least n elements, with zeros. Nothing may have been
 // written past the length of s.
 func extend[T any](s []T, n int) []T {
-	if n <= len(s) {
-		return s
+	if n > cap(s) {
+		// Powers of two end exactly at the size of a volume.
+		s = append(make([]T, 0, 1<<bits.Len(uint(n-1))), s...)
 	}
-	return slices.Grow(s, n-len(s))[:n]
+	return s[:max(n, len(s))]
 }
 
 // dropFront removes the first n elements of a queue, and gives back the memory
