@@ -11,6 +11,7 @@ package remotewrite
 import (
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/valyala/fasthttp"
 
@@ -21,6 +22,23 @@ import (
 
 const door = "remote_write"
 
+// Defaults of [Options].
+const (
+	DefaultClusterLabel  = "cluster"
+	DefaultFailoverAfter = 30 * time.Second
+)
+
+// Options configures a Receiver. With the zero value, every sender is stored.
+type Options struct {
+	// ReplicaLabel, if set, is the label in which the scrapers of an HA pair differ.
+	ReplicaLabel string
+	// ClusterLabel is the label that names a pair.
+	ClusterLabel string
+	// FailoverAfter is how long the elected replica may be silent.
+	FailoverAfter time.Duration
+	Now           func() time.Time
+}
+
 // A Receiver stores the samples that are posted to it.
 type Receiver struct {
 	db       *tsdb.DB
@@ -28,7 +46,7 @@ type Receiver struct {
 }
 
 // New returns a Receiver that writes to db.
-func New(db *tsdb.DB, refusals *ingest.Refusals) *Receiver {
+func New(db *tsdb.DB, refusals *ingest.Refusals, _ Options) *Receiver {
 	return &Receiver{db: db, refusals: refusals}
 }
 

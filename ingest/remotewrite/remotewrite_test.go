@@ -32,7 +32,7 @@ type fixture struct {
 
 func start(t *testing.T) fixture {
 	backend := ingesttest.New(t)
-	return fixture{backend, t, httpkittest.Serve(t, New(backend.DB, backend.Refusals).Routes()...) + "/api/v1/write"}
+	return fixture{backend, t, httpkittest.Serve(t, New(backend.DB, backend.Refusals, Options{}).Routes()...) + "/api/v1/write"}
 }
 
 // post sends body and checks the answer's status and that its text holds want.

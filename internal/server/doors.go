@@ -28,7 +28,7 @@ func (s *server) newDoors() doors {
 	metrics := newMetrics(s.store, s.db)
 	refusals := ingest.NewRefusals(metrics.registry, s.opts.Logger)
 	routes := slices.Concat(
-		remotewrite.New(s.db, refusals).Routes(),
+		remotewrite.New(s.db, refusals, remotewrite.Options{}).Routes(),
 		put.New(s.db, refusals).Routes(),
 		promapi.New(s.db, promapi.Options{Timeout: s.opts.QueryTimeout, Logger: s.opts.Logger}).Routes(),
 		opentsdb.New(s.db, opentsdb.Options{Timeout: s.opts.QueryTimeout, Logger: s.opts.Logger}).Routes(),
