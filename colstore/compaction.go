@@ -27,11 +27,58 @@ type compaction struct {
 // Compact flushes, then merges each family's files as far as they go, dropping
 // all that is deleted, expired or given up by a filter.
 func (s *Store) Compact(ctx context.Context) error {
+	return s.compactFully(ctx, func(*pieceGroup) bool { return true })
+}
+
+// CompactTimes is Store.Compact for just the family's windows that have cells
+// within a span.
+func (f *Family) CompactTimes(ctx context.Context, span column.Span) error {
+	return f.table.store.compactFully(ctx, func(g *pieceGroup) bool { return g.family == f && len(within(g.pieces, span)) > 0 })
+}
+
+func (s *Store) compactFully(ctx context.Context, wanted func(*pieceGroup) bool) error {
 	if err := s.Flush(ctx); err != nil {
 		return err
 	}
 	firstFresh := s.nextFile.Load()
-	return s.compactWhile(ctx, true, func(g *pieceGroup) []*piece { return g.pickAll(firstFresh) })
+	return s.compactWhile(ctx, true, func(g *pieceGroup) []*piece {
+		if !wanted(g) {
+			return nil
+		}
+		return g.pickAll(firstFresh)
+	})
+}
+
+// DropBefore deletes, unread, the family's files whose cells are all older than t.
+// Other cells of that age stay, among them any that those files had overwritten or
+// deleted, so the caller must have stopped reading such times.
+func (f *Family) DropBefore(t int64) error {
+	s := f.table.store
+	s.compactMu.Lock()
+	defer s.compactMu.Unlock()
+	v, err := s.view()
+	if err != nil {
+		return err
+	}
+	defer v.layout.release()
+	old := slices.DeleteFunc(slices.Clone(v.layout.tables[f.table].pieces), func(p *piece) bool { return p.family != f || p.Times.To >= t })
+	if len(old) == 0 {
+		return nil
+	}
+	return (&outputs{store: s}).install(old, nil, nil)
+}
+
+// BytesIn estimates the size in files of the family's cells within a span.
+func (f *Family) BytesIn(span column.Span) (bytes int64) {
+	s := f.table.store
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	for _, p := range s.layout.tables[f.table].pieces {
+		if p.family == f && p.Times.Overlaps(span) {
+			bytes += int64(float64(p.Bytes) * widthOf(p.Times.Intersect(span)) / widthOf(p.Times))
+		}
+	}
+	return bytes
 }
 
 func (s *Store) compactInBackground(ctx context.Context) error {
@@ -86,6 +133,9 @@ func (g *pieceGroup) plan(picked []*piece, widen bool) *compaction {
 	if widen {
 		c.fromSeq = 0
 	}
+	if !g.isWindowed() {
+		c.windows = []column.Span{g.window}
+	}
 	size := sizeIn(picked, c.keys)
 	for i := g.region + 1; i < len(t.regions); i++ {
 		_, next := c.split(within(t.byRegion[i][g.shelf], c.window))
@@ -126,7 +176,7 @@ func (s *Store) run(ctx context.Context, c *compaction) (err error) {
 		for _, p := range c.inputs {
 			layers.addPiece(p, false)
 		}
-		err = job.writeCells(ctx, layers, to)
+		err = job.writeCells(ctx, layers, c.windows, to)
 	}
 	if err != nil {
 		return err

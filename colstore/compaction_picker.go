@@ -24,6 +24,8 @@ const (
 	// file is cut into days again only past denseDepth, so nothing flaps.
 	sparseDepth = 16 << 10
 	denseDepth  = 4 * sparseDepth
+	// Ordinary cells are sparse up to 16 MiB an era, before compression.
+	bytesPerDepth = 1 << 10
 )
 
 // density says how many cells a track has over some times.
@@ -42,12 +44,14 @@ func densityOf(pieces []*piece) density {
 
 func (d density) plus(o density) density { return density{d.times.Hull(o.times), d.depth + o.depth} }
 
-func (d density) width() float64 { return float64(d.times.To) - float64(d.times.From) + 1 }
+func widthOf(s column.Span) float64 { return float64(s.To) - float64(s.From) + 1 }
 
-func (d density) perEra() float64 { return d.depth * window.EraWidth / d.width() }
+func (d density) perEra() float64 { return d.depth * window.EraWidth / widthOf(d.times) }
 
 // isSparse needs two days of evidence.
-func (d density) isSparse() bool { return d.width() > 2*window.DayWidth && d.perEra() <= sparseDepth }
+func (d density) isSparse() bool {
+	return widthOf(d.times) > 2*window.DayWidth && d.perEra() <= sparseDepth
+}
 
 // within returns the pieces that overlap a span.
 func within(pieces []*piece, span column.Span) []*piece {
@@ -100,7 +104,7 @@ func (l *layout) groups() iter.Seq[*pieceGroup] {
 }
 
 func (g pieceGroup) byWindow() (groups []pieceGroup) {
-	if !g.packed && len(g.pieces) > 0 {
+	if !g.isWindowed() && len(g.pieces) > 0 {
 		return []pieceGroup{g}
 	}
 	for _, era := range g.cut(window.Era) {

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/halitedb/halite/colstore/column"
-	"github.com/halitedb/halite/colstore/internal/memstore"
+	"github.com/halitedb/halite/colstore/internal/cell"
 	"github.com/halitedb/halite/colstore/internal/window"
 )
 
@@ -111,52 +111,72 @@ func (s *Store) flushMemtable(ctx context.Context, m *memtable) error {
 // flushFamily writes one file for all regions, or one for each time window.
 func (s *Store) flushFamily(ctx context.Context, f *familyMemory, t *tableLayout, to *outputs) error {
 	if f.cells.Size() > 0 {
-		job := rewrite{shelf: shelf{f.family, false}}
-		job.older = t.piecesOn(job.shelf, KeyRange{}, column.AllTime())
-		layers := &cellLayers{}
-		layers.reset(f.family.rules(), KeyRange{})
-		layers.addMemory(f.cells, &s.mu, to.seq)
-		if err := job.writeCells(ctx, layers, to); err != nil {
+		if err := s.flushCells(ctx, f, t, to); err != nil {
 			return err
 		}
 	}
 	if f.tracks == nil || f.tracks.Len() == 0 {
 		return nil
 	}
-	job := rewrite{shelf: shelf{f.family, true}}
-	job.older = t.piecesOn(job.shelf, KeyRange{}, column.AllTime())
-	layers := &trackLayers{packing: f.family.schema.Packing}
+	job, layers, eras := newFlush(t, shelf{f.family, true}), &trackLayers{packing: f.family.schema.Packing}, eraSet{}
 	layers.addMemory(f.tracks, &s.mu)
-	eras := erasTouched(f.tracks, job.older)
+	for _, day := range f.tracks.Days() {
+		eras.add(density{day.Times, float64(day.Cells) / float64(f.tracks.Len())})
+	}
+	return eras.flush(t, job, f.tracks.DeletedTimes(), func(windows []column.Span) error {
+		return job.writeTracks(ctx, layers, windows, to)
+	})
+}
+
+func (s *Store) flushCells(ctx context.Context, f *familyMemory, t *tableLayout, to *outputs) error {
+	job, layers := newFlush(t, shelf{f.family, false}), &cellLayers{}
+	layers.reset(f.family.rules(), KeyRange{})
+	layers.addMemory(f.cells, &s.mu, to.seq)
+	write := func(windows []column.Span) error { return job.writeCells(ctx, layers, windows, to) }
+	if !job.isWindowed() {
+		return write([]column.Span{column.AllTime()})
+	}
+	eras, deleted := eraSet{}, column.NoTime()
+	for e := layers.first(); e != nil; e = layers.Next() {
+		if e.Kind == cell.Put {
+			eras.add(density{timesOf(e), depthOf(e)})
+		} else {
+			deleted = deleted.Hull(timesOf(e))
+		}
+	}
+	return eras.flush(t, job, deleted, write)
+}
+
+func newFlush(t *tableLayout, on shelf) *rewrite {
+	return &rewrite{shelf: on, older: t.piecesOn(on, KeyRange{}, column.AllTime())}
+}
+
+// eraSet describes a memstore's cells in each era, by the era's first time.
+type eraSet map[int64]density
+
+func (eras eraSet) add(d density) {
+	start := window.Era(d.times.From).From
+	if known, ok := eras[start]; ok {
+		d = d.plus(known)
+	}
+	eras[start] = d
+}
+
+// flush calls write with the windows of each era that has cells, or has older
+// pieces that deletes may touch.
+func (eras eraSet) flush(t *tableLayout, job *rewrite, deleted column.Span, write func([]column.Span) error) error {
+	for _, p := range within(job.older, deleted) {
+		start := window.Era(p.Times.From).From
+		if _, ok := eras[start]; !ok {
+			eras[start] = densityOf(nil)
+		}
+	}
 	for _, start := range slices.Sorted(maps.Keys(eras)) {
-		era := window.Era(start)
-		if err := job.writeTracks(ctx, layers, flushWindows(t, job.shelf, era, eras[start]), to); err != nil {
+		if err := write(flushWindows(t, job.shelf, window.Era(start), eras[start])); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// erasTouched describes, by its first time, each era in which the tracks have
-// cells or may hide some.
-func erasTouched(tracks *memstore.Tracks, older []*piece) map[int64]density {
-	eras := map[int64]density{}
-	add := func(t int64, d density) {
-		start := window.Era(t).From
-		if known, ok := eras[start]; ok {
-			d = d.plus(known)
-		}
-		eras[start] = d
-	}
-	for start, day := range tracks.Days() {
-		add(start, density{day.Times, float64(day.Cells) / float64(tracks.Len())})
-	}
-	for _, p := range older {
-		if p.Times.Overlaps(tracks.DeletedTimes()) {
-			add(p.Times.From, density{times: column.NoTime()})
-		}
-	}
-	return eras
 }
 
 // flushWindows cuts by day, unless the era is sparse in every region.

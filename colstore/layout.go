@@ -40,6 +40,8 @@ type shelf struct {
 	packed bool
 }
 
+func (s shelf) isWindowed() bool { return s.packed || s.family.schema.TimeWindows }
+
 // piece is the part of a file that still counts. Compaction of some regions
 // leaves the rest of a shared file behind as narrower pieces.
 type piece struct {
@@ -56,7 +58,8 @@ type pieceFacts struct {
 	// Times covers every cell and tombstone.
 	Times column.Span `json:"times"`
 	Bytes int64       `json:"bytes"`
-	// Depth is the mean number of cells in a track.
+	// Depth is the mean number of cells in a track or, of ordinary cells, their
+	// size in units of bytesPerDepth.
 	Depth      int64 `json:"depth,omitempty"`
 	Tombstones bool  `json:"tombstones,omitempty"`
 	// Clipped means that the file also holds keys outside the piece.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"math"
-	"slices"
 
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/colstore/internal/cell"
@@ -22,14 +21,71 @@ type rewrite struct {
 	// can hide something in them.
 	older  []*piece
 	filter *CompactionFilter
+
+	// One track's share of one window.
+	part    column.Run
+	deleted []column.Span
 }
 
-func (r *rewrite) olderTimes(window column.Span) column.Span {
-	times := column.NoTime()
-	for _, p := range r.older {
-		times = times.Hull(p.Times.Intersect(window))
+// windowFile is the output for one time window, made when first needed.
+type windowFile struct {
+	window column.Span
+	older  column.Span // the times in the window that older pieces cover
+	*output
+	cells  *cellfile.Writer
+	tracks *trackfile.Writer
+	// depth sums that of the cells, or the length of the tracks and their number.
+	depth, trackCount float64
+}
+
+// windowFiles returns the outputs for consecutive windows, and the times of all.
+func (r *rewrite) windowFiles(windows []column.Span) ([]windowFile, column.Span) {
+	files := make([]windowFile, len(windows))
+	for i, w := range windows {
+		files[i] = windowFile{window: w, older: column.NoTime()}
+		for _, p := range r.older {
+			files[i].older = files[i].older.Hull(p.Times.Intersect(w))
+		}
 	}
-	return times
+	return files, windows[0].Hull(windows[len(windows)-1])
+}
+
+// prepare readies f for cells or tombstones at the given times.
+func (r *rewrite) prepare(f *windowFile, times column.Span, tombstones bool, to *outputs) (err error) {
+	if f.output == nil {
+		if f.output, err = to.create(r.shelf); err != nil {
+			return err
+		}
+		if schema := &r.family.schema; r.packed {
+			f.tracks = trackfile.NewWriter(f.blocks)
+		} else {
+			f.cells = cellfile.NewWriter(f.blocks, cellfile.Options{
+				BlockSize: schema.BlockSize, Compression: cellfile.Compression(schema.Compression), Bloom: !schema.NoBloom,
+			})
+		}
+	}
+	f.Times, f.Tombstones = f.Times.Hull(times), f.Tombstones || tombstones
+	return nil
+}
+
+func finish(files []windowFile, to *outputs) (err error) {
+	for _, f := range files {
+		switch {
+		case f.tracks != nil:
+			f.Depth, err = int64(f.depth/f.trackCount), f.tracks.Finish()
+		case f.cells != nil:
+			f.Depth, err = int64(f.depth), f.cells.Finish()
+		default:
+			continue
+		}
+		if err == nil {
+			err = to.commit(f.output)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r *rewrite) keepFrom(row []byte) int64 {
@@ -39,14 +95,20 @@ func (r *rewrite) keepFrom(row []byte) int64 {
 	return (*r.filter)(row)
 }
 
-func (r *rewrite) writeCells(ctx context.Context, layers *cellLayers, to *outputs) (err error) {
-	var (
-		file     *output
-		writer   *cellfile.Writer
-		row      []byte
-		keepFrom int64
-	)
-	older, schema := r.olderTimes(column.AllTime()), &r.family.schema
+func timesOf(e *cell.Entry) column.Span {
+	if e.Kind == cell.Put {
+		return column.Span{From: e.Time, To: e.Time}
+	}
+	return column.Span{From: e.From, To: e.Time}
+}
+
+func depthOf(e *cell.Entry) float64 { return float64(len(e.Qualifier)+len(e.Value)+1) / bytesPerDepth }
+
+// writeCells writes a file for each of the windows, which are consecutive.
+func (r *rewrite) writeCells(ctx context.Context, layers *cellLayers, windows []column.Span, to *outputs) error {
+	files, _ := r.windowFiles(windows)
+	var row []byte
+	var keepFrom int64
 	for e, n := layers.first(), 0; e != nil; e, n = layers.Next(), n+1 {
 		if n%cancelCheck == 0 && ctx.Err() != nil {
 			return ctx.Err()
@@ -54,51 +116,44 @@ func (r *rewrite) writeCells(ctx context.Context, layers *cellLayers, to *output
 		if !bytes.Equal(e.Row, row) {
 			row, keepFrom = append(row[:0], e.Row...), r.keepFrom(e.Row)
 		}
-		times := column.Span{From: e.Time, To: e.Time}
-		if e.Kind != cell.Put {
-			times = column.Span{From: e.From, To: e.Time}.Intersect(older)
-		}
-		if times.IsEmpty() || e.Time < keepFrom && e.Kind == cell.Put {
+		if e.Kind == cell.Put && e.Time < keepFrom {
 			continue
 		}
-		if file == nil {
-			if file, err = to.create(r.shelf); err != nil {
-				return err
-			}
-			writer = cellfile.NewWriter(file.blocks, cellfile.Options{
-				BlockSize: schema.BlockSize, Compression: cellfile.Compression(schema.Compression), Bloom: !schema.NoBloom,
-			})
-		}
-		file.Times, file.Tombstones = file.Times.Hull(times), file.Tombstones || e.Kind != cell.Put
-		if err := writer.Add(e); err != nil {
+		if err := r.cutEntry(*e, files, to); err != nil {
 			return err
 		}
 	}
-	if layers.Err() != nil || file == nil {
-		return layers.Err()
-	}
-	if err := writer.Finish(); err != nil {
+	if err := layers.Err(); err != nil {
 		return err
 	}
-	return to.commit(file)
+	return finish(files, to)
 }
 
-// windowFile is the output for one time window, made when first needed.
-type windowFile struct {
-	window, older column.Span
-	file          *output
-	writer        *trackfile.Writer
-	cells, tracks int64
-	deleted       []column.Span
+func (r *rewrite) cutEntry(e cell.Entry, files []windowFile, to *outputs) error {
+	all := timesOf(&e)
+	for i := range files {
+		f := &files[i]
+		times := all.Intersect(f.window)
+		if e.Kind != cell.Put {
+			times = all.Intersect(f.older)
+		}
+		if times.IsEmpty() {
+			continue
+		}
+		if err := r.prepare(f, times, e.Kind != cell.Put, to); err != nil {
+			return err
+		}
+		e.From, e.Time, f.depth = times.From, times.To, f.depth+depthOf(&e)
+		if err := f.cells.Add(&e); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // writeTracks writes a file for each of the windows, which are consecutive.
 func (r *rewrite) writeTracks(ctx context.Context, layers *trackLayers, windows []column.Span, to *outputs) error {
-	files := make([]windowFile, len(windows))
-	for i, w := range windows {
-		files[i] = windowFile{window: w, older: r.olderTimes(w)}
-	}
-	all := windows[0].Hull(windows[len(windows)-1])
+	files, all := r.windowFiles(windows)
 	liveFrom := r.family.liveFrom()
 	var (
 		run     column.Run
@@ -125,46 +180,32 @@ func (r *rewrite) writeTracks(ctx context.Context, layers *trackLayers, windows 
 	if layers.err != nil {
 		return layers.err
 	}
-	for _, f := range slices.DeleteFunc(files, func(f windowFile) bool { return f.file == nil }) {
-		f.file.Depth = f.cells / f.tracks
-		if err := f.writer.Finish(); err != nil {
-			return err
-		}
-		if err := to.commit(f.file); err != nil {
-			return err
-		}
-	}
-	return nil
+	return finish(files, to)
 }
 
-func (r *rewrite) cutTrack(key []byte, run column.Run, deleted []column.Span, files []windowFile, to *outputs) (err error) {
+func (r *rewrite) cutTrack(key []byte, run column.Run, deleted []column.Span, files []windowFile, to *outputs) error {
 	for i := 0; i < len(files) && (run.Len() > 0 || len(deleted) > 0); i++ {
 		f := &files[i]
-		var part column.Run
 		times := column.NoTime()
-		if run.Len() > 0 && run.Times[0] <= f.window.To {
+		if r.part.Reset(); run.Len() > 0 && run.Times[0] <= f.window.To {
 			_, end := run.Search(f.window)
-			part, run = run.Slice(0, end), run.Slice(end, run.Len())
-			times = column.Span{From: part.Times[0], To: part.Times[end-1]}
+			r.part, run = run.Slice(0, end), run.Slice(end, run.Len())
+			times = column.Span{From: r.part.Times[0], To: r.part.Times[end-1]}
 		}
-		f.deleted = f.deleted[:0]
+		r.deleted = r.deleted[:0]
 		for _, span := range deleted {
 			if span = span.Intersect(f.older); !span.IsEmpty() {
-				f.deleted, times = append(f.deleted, span), times.Hull(span)
+				r.deleted, times = append(r.deleted, span), times.Hull(span)
 			}
 		}
 		if times.IsEmpty() {
 			continue
 		}
-		if f.file == nil {
-			if f.file, err = to.create(r.shelf); err != nil {
-				return err
-			}
-			f.writer = trackfile.NewWriter(f.file.blocks)
+		if err := r.prepare(f, times, len(r.deleted) > 0, to); err != nil {
+			return err
 		}
-		f.file.Times, f.file.Tombstones = f.file.Times.Hull(times), f.file.Tombstones || len(f.deleted) > 0
-		f.cells, f.tracks = f.cells+int64(part.Len()), f.tracks+1
-		if err := f.writer.Add(key, f.deleted, &part); err != nil {
+		f.depth, f.trackCount = f.depth+float64(r.part.Len()), f.trackCount+1
+		if err := f.tracks.Add(key, r.deleted, &r.part); err != nil {
 			return err
 		}
 	}

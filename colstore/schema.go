@@ -36,7 +36,10 @@ type FamilySchema struct {
 	Compression Compression `json:"compression,omitempty"`
 	BlockSize   int         `json:"blockSize"`
 	NoBloom     bool        `json:"noBloom,omitempty"`
-	Packing     *Packing    `json:"packing,omitempty"`
+	// TimeWindows files ordinary cells by the day or era of their timestamp, as
+	// packed ones always are. It suits cells that are written once and age out.
+	TimeWindows bool     `json:"timeWindows,omitempty"`
+	Packing     *Packing `json:"packing,omitempty"`
 }
 
 // Compression is the codec for a family's blocks.
