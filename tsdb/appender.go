@@ -27,10 +27,12 @@ type Appender struct {
 	db      *DB
 	horizon int64 // the latest time that was acceptable when the clock was last read
 
-	entries []*activeEntry // by Ref; nil until a resolved series is found
-	samples []pendingSample
-	unknown unknownSeries
-	marked  []markedEntry
+	entries  []*activeEntry // by Ref; nil until a resolved series is found
+	samples  []pendingSample
+	unknown  unknownSeries
+	marked   []markedEntry
+	attached attachments
+	metadata map[string]Metadata // changes, by metric
 
 	labels []Label // scratch
 	index  *index.Writer
@@ -138,8 +140,8 @@ func (a *Appender) Commit(ctx context.Context) error {
 	if a.db.closed.Load() {
 		return colstore.ErrClosed
 	}
-	if len(a.samples) == 0 {
-		return nil
+	if err := a.commitMetadata(ctx); err != nil || len(a.samples) == 0 {
+		return err
 	}
 	if err := ctx.Err(); err != nil {
 		return err
@@ -149,7 +151,12 @@ func (a *Appender) Commit(ctx context.Context) error {
 			return err
 		}
 	}
-	for samples := range slices.Chunk(a.samples, maxBatchSamples) {
+	for first, end := 0, 0; first < len(a.samples); first = end {
+		var err error
+		if end, err = a.putAttachments(min(first+maxBatchSamples, len(a.samples))); err != nil {
+			return err
+		}
+		samples := a.samples[first:end]
 		a.fillBatch(samples)
 		if err := a.commitPresence(ctx); err != nil {
 			return err
@@ -199,7 +206,9 @@ func (a *Appender) fillBatch(samples []pendingSample) {
 			last = markedEntry{e, w}
 			a.marked = append(a.marked, last)
 		}
-		a.batch.Append(&e.handle, s.time, column.Number{Kind: s.kind, Bits: s.bits})
+		if s.kind != notASample {
+			a.batch.Append(&e.handle, s.time, column.Number{Kind: s.kind, Bits: s.bits})
+		}
 	}
 }
 
@@ -231,7 +240,8 @@ func (a *Appender) reset() {
 	clear(u.requests)
 	a.entries, a.samples, a.marked = a.entries[:0], a.samples[:0], a.marked[:0]
 	*u = unknownSeries{u.refs[:0], u.fingerprints[:0], u.requests[:0], u.text[:0]}
-	a.horizon = math.MinInt64
+	a.attached.reset()
+	a.horizon, a.metadata = math.MinInt64, nil
 	a.batch.Reset()
 }
 
@@ -239,7 +249,7 @@ func (a *Appender) reset() {
 func (a *Appender) Close() {
 	a.reset()
 	// One huge request must not leave its buffers in use for good.
-	if cap(a.samples)+cap(a.entries) <= maxBatchSamples && cap(a.unknown.text) <= 4<<20 {
+	if cap(a.samples)+cap(a.entries) <= maxBatchSamples && cap(a.unknown.text)+cap(a.attached.values) <= 4<<20 {
 		a.db.appenders.Put(a)
 	}
 }

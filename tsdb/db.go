@@ -57,11 +57,13 @@ type Options struct {
 
 // DB is a time-series database. It is safe for concurrent use.
 type DB struct {
-	opts    Options
-	store   *colstore.Store
-	samples *colstore.Family
-	index   *index.Index
-	active  *activeSeries
+	opts  Options
+	store *colstore.Store
+	sampleTable
+	meta     *colstore.Table
+	metadata metadataCache
+	index    *index.Index
+	active   *activeSeries
 
 	appenders sync.Pool
 	appended  atomic.Int64
@@ -83,12 +85,15 @@ func Open(store *colstore.Store, opts Options) (*DB, error) {
 	if opts.Now == nil {
 		opts.Now = time.Now
 	}
-	var err error
-	if opts.SaltBuckets, err = settleSaltBuckets(store, opts.SaltBuckets); err != nil {
+	meta, err := openMetaTable(store)
+	if err != nil {
 		return nil, err
 	}
-	db := &DB{opts: opts, store: store}
-	if db.samples, err = openSamples(store, opts.SaltBuckets); err != nil {
+	if opts.SaltBuckets, err = settleSaltBuckets(meta, opts.SaltBuckets); err != nil {
+		return nil, err
+	}
+	db := &DB{opts: opts, store: store, meta: meta}
+	if db.sampleTable, err = openSampleTable(store, opts.SaltBuckets); err != nil {
 		return nil, err
 	}
 	db.index, err = index.Open(store, index.Options{Buckets: opts.SaltBuckets, CacheBytes: opts.Memory / 2, PageSeries: opts.pageSeries})

@@ -12,12 +12,9 @@ import (
 	"testing"
 
 	"github.com/prometheus/prometheus/model/labels"
-	"github.com/prometheus/prometheus/model/value"
 
 	"github.com/halitedb/halite/colstore/column"
 )
-
-var staleMarker = column.Number{Kind: column.Float, Bits: value.StaleNaN}
 
 // model is the samples of each series, by its labels as text.
 type model map[string]*modelSeries

@@ -7,14 +7,17 @@ type Reason string
 
 // The reasons for which a DB refuses samples.
 const (
-	ReasonNoMetricName   Reason = "no_metric_name"
-	ReasonEmptyLabelName Reason = "empty_label_name"
-	ReasonDuplicateLabel Reason = "duplicate_label"
-	ReasonInvalidUTF8    Reason = "invalid_utf8"
-	ReasonTooManyLabels  Reason = "too_many_labels"
-	ReasonLabelTooLong   Reason = "label_too_long"
-	ReasonTooFarAhead    Reason = "too_far_ahead"
-	ReasonTimeOutOfRange Reason = "time_out_of_range"
+	ReasonNoMetricName     Reason = "no_metric_name"
+	ReasonEmptyLabelName   Reason = "empty_label_name"
+	ReasonDuplicateLabel   Reason = "duplicate_label"
+	ReasonInvalidUTF8      Reason = "invalid_utf8"
+	ReasonTooManyLabels    Reason = "too_many_labels"
+	ReasonLabelTooLong     Reason = "label_too_long"
+	ReasonInvalidHistogram Reason = "invalid_histogram"
+	ReasonInvalidExemplar  Reason = "invalid_exemplar"
+	ReasonInvalidMetadata  Reason = "invalid_metadata"
+	ReasonTooFarAhead      Reason = "too_far_ahead"
+	ReasonTimeOutOfRange   Reason = "time_out_of_range"
 )
 
 // Refusal is the error for data that is at fault itself, so that sending it

@@ -20,10 +20,11 @@ const TableName = "tsdb"
 
 // The families of the samples' table, which share its row keys and qualifiers.
 const (
-	SampleFamily    = "sample"
-	histogramFamily = "histogram"
-	exemplarFamily  = "exemplar"
-	startFamily     = "start"
+	SampleFamily       = "sample"
+	histogramFamily    = "histogram"
+	exemplarFamily     = "exemplar"
+	exemplarTimeFamily = "exemplar_time"
+	startFamily        = "start"
 )
 
 const (
@@ -50,39 +51,60 @@ func parseTrackKey(track []byte) index.Key {
 	return index.Key{Salt: track[0], Metric: binary.BigEndian.Uint32(track[1:]), ID: binary.BigEndian.Uint64(track[hourOffset:])}
 }
 
-func openSamples(store *colstore.Store, buckets int) (*colstore.Family, error) {
-	packing := func(yielding *column.Number) *colstore.Packing {
-		return &colstore.Packing{RowKeyLen: rowKeyLen, PeriodOffset: hourOffset, Period: hourMillis, Yielding: yielding}
-	}
+var (
+	staleMarker = column.Number{Kind: column.Float, Bits: value.StaleNaN}
+	rowPacking  = colstore.Packing{RowKeyLen: rowKeyLen, PeriodOffset: hourOffset, Period: hourMillis}
+)
+
+// sampleTable is the samples' table and its families.
+type sampleTable struct {
+	table                                                 *colstore.Table
+	samples, histograms, exemplars, exemplarTimes, starts *colstore.Family
+}
+
+func openSampleTable(store *colstore.Store, buckets int) (t sampleTable, err error) {
 	var splits [][]byte
 	for salt := 1; salt < buckets; salt++ {
 		splits = append(splits, []byte{byte(salt)})
 	}
-	table, err := index.EnsureTable(store, colstore.TableSchema{
+	samplePacking := rowPacking
+	samplePacking.Yielding = &staleMarker
+	schema := colstore.TableSchema{
 		Name:        TableName,
 		SplitPrefix: 1,
 		Families: []colstore.FamilySchema{
-			{Name: SampleFamily, Packing: packing(&column.Number{Kind: column.Float, Bits: value.StaleNaN})},
-			{Name: histogramFamily},
-			{Name: exemplarFamily},
-			{Name: startFamily, Packing: packing(nil)},
+			{Name: SampleFamily, Packing: &samplePacking},
+			{Name: histogramFamily, TimeWindows: true, BlockSize: 64 << 10},
+			{Name: exemplarFamily, TimeWindows: true},
+			{Name: exemplarTimeFamily, Packing: &rowPacking},
+			{Name: startFamily, Packing: &rowPacking},
 		},
-	}, splits...)
-	if err != nil {
-		return nil, err
 	}
-	return table.Family(SampleFamily)
+	t.table, err = index.EnsureTable(store, schema, splits...)
+	for i, family := range []**colstore.Family{&t.samples, &t.histograms, &t.exemplars, &t.exemplarTimes, &t.starts} {
+		if err == nil {
+			*family, err = t.table.Family(schema.Families[i].Name)
+		}
+	}
+	return t, err
 }
 
 // The settings are one cell, written before the other tables are made.
 const (
 	metaTable      = "tsdb_meta"
 	settingsFamily = "settings"
+	metadataFamily = "metadata"
 	settingsRow    = "database"
 	layoutColumn   = "layout"
 
 	formatVersion = 1
 )
+
+func openMetaTable(store *colstore.Store) (*colstore.Table, error) {
+	return index.EnsureTable(store, colstore.TableSchema{
+		Name: metaTable, Families: []colstore.FamilySchema{{Name: settingsFamily}, {Name: metadataFamily}},
+	})
+}
 
 // layout is what can never change about a database.
 type layout struct {
@@ -92,13 +114,7 @@ type layout struct {
 
 // settleSaltBuckets returns the database's bucket count, storing the wanted one
 // if the database is new.
-func settleSaltBuckets(store *colstore.Store, wanted int) (int, error) {
-	table, err := index.EnsureTable(store, colstore.TableSchema{
-		Name: metaTable, Families: []colstore.FamilySchema{{Name: settingsFamily}},
-	})
-	if err != nil {
-		return 0, err
-	}
+func settleSaltBuckets(table *colstore.Table, wanted int) (int, error) {
 	cells, err := table.Get([]byte(settingsRow), colstore.Selection{Columns: []colstore.Columns{colstore.Column(settingsFamily, []byte(layoutColumn))}})
 	if err != nil {
 		return 0, fmt.Errorf("read the database's layout: %w", err)

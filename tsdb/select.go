@@ -5,7 +5,6 @@ import (
 
 	"github.com/prometheus/prometheus/model/labels"
 
-	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/tsdb/internal/index"
 )
@@ -40,36 +39,3 @@ func (db *DB) LabelNames(ctx context.Context, span column.Span, matchers ...*lab
 func (db *DB) LabelValues(ctx context.Context, span column.Span, name string, matchers ...*labels.Matcher) ([]string, error) {
 	return db.index.LabelValues(ctx, span, name, matchers)
 }
-
-// Samples is the samples of one series in time order, stale markers included.
-// Integers stay exact, under Kinds, until ToFloats is called.
-type Samples struct {
-	column.Run
-}
-
-// Reader reads the samples of series. It belongs to one goroutine.
-type Reader struct {
-	columns *colstore.ColumnReader
-	track   [trackKeyLen]byte
-}
-
-// NewReader returns a Reader of the samples in span. Close it when done.
-func (db *DB) NewReader(span column.Span) (*Reader, error) {
-	columns, err := db.samples.NewColumnReader(span)
-	if err != nil {
-		return nil, err
-	}
-	return &Reader{columns: columns}, nil
-}
-
-// Read replaces the content of dst with the samples of s. It is fastest when
-// series are read in the order that Select gave them.
-func (r *Reader) Read(s *Series, dst *Samples) error {
-	return r.columns.Read(appendTrackKey(r.track[:0], s.Key), &dst.Run)
-}
-
-// SetSpan changes the span of later reads.
-func (r *Reader) SetSpan(span column.Span) { r.columns.SetSpan(span) }
-
-// Close releases the files that the Reader holds open.
-func (r *Reader) Close() { r.columns.Close() }
