@@ -30,7 +30,8 @@ const acceptRetry = 250 * time.Millisecond
 type Options struct {
 	HTTP httpkit.Handler
 	// Telnet serves one connection, of which head has been read. It must
-	// return soon after ctx ends.
+	// return soon after ctx ends. Closing conn resets it, unless the handler
+	// has turned lingering back on.
 	Telnet func(ctx context.Context, conn net.Conn, head []byte)
 	Logger *slog.Logger
 }
@@ -117,6 +118,9 @@ func (m *Mux) serveConn(c *conn) {
 			m.opts.Logger.Error("answer broken off", "client", c.RemoteAddr(), "err", err)
 		}
 	case protocolTelnet:
+		// An orderly close tells the client that its points are stored. Until the
+		// handler says so, a stop or a crash must reset the connection.
+		_ = c.SetLinger(0)
 		if c.state.CompareAndSwap(idle, busy) {
 			m.opts.Telnet(m.running, c.TCPConn, c.head)
 		}

@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"syscall"
 	"testing"
 	"testing/iotest"
 	"time"
@@ -119,6 +120,12 @@ func (c client) expectClosed() {
 	require.ErrorIs(c.t, err, io.EOF)
 }
 
+func (c client) expectReset() {
+	c.t.Helper()
+	_, err := c.r.ReadByte()
+	require.ErrorIs(c.t, err, syscall.ECONNRESET)
+}
+
 func get(path string) string { return "GET " + path + " HTTP/1.1\r\nHost: localhost\r\n\r\n" }
 
 func TestProtocolsShareThePortAndSurvivePanics(t *testing.T) {
@@ -129,7 +136,7 @@ func TestProtocolsShareThePortAndSurvivePanics(t *testing.T) {
 		rc.Write(rc.Path())
 	})
 	dial(t, m, "") // a silent client holds nobody up
-	dial(t, m, "panic\n").expectClosed()
+	dial(t, m, "panic\n").expectReset()
 	dial(t, m, "put a 1 2\n").expectEcho("put a 1 2\n")
 	dial(t, m, "\x16\x03\x01").expectAnswer(400, "plain HTTP")
 
@@ -157,7 +164,7 @@ func TestShutdownWaitsOnlyForRequestsInFlight(t *testing.T) {
 	}()
 	silent.expectClosed()
 	keptAlive.expectClosed()
-	collector.expectClosed()
+	collector.expectReset()
 	writer.send("data")
 	writer.expectAnswer(200, "data")
 	writer.expectClosed()
