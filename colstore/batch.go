@@ -79,7 +79,8 @@ func (b *Batch) Append(h *Handle, t int64, n column.Number) {
 	b.appends = append(b.appends, appended{h, t, word, form})
 }
 
-// DeleteSpan removes a track's packed cells within a span.
+// DeleteSpan removes a track's packed cells within a span. It does not touch
+// ordinary cells, even one that a packed cell had covered; a Mutation deletes both.
 func (b *Batch) DeleteSpan(h *Handle, span column.Span) {
 	if _, err := b.store.familyOf(h); err != nil {
 		b.fail(err)

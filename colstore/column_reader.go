@@ -73,7 +73,11 @@ type trackReader struct {
 	memory  []memstore.Snapshot // oldest first
 	cursors map[*storeFile]*trackfile.Cursor
 	spare   []*trackfile.Cursor
-	region  int // of the last read, which is likely the next one's too
+	// The region of the last read is likely the next one's too, as is the span.
+	region int
+	span   column.Span
+	pieces []*piece // of that region and span
+	listed bool
 }
 
 func (r *trackReader) reset() {
@@ -83,7 +87,8 @@ func (r *trackReader) reset() {
 	}
 	clear(r.cursors)
 	clear(r.memory[:cap(r.memory)])
-	r.region = 0
+	clear(r.pieces)
+	r.region, r.listed = 0, false
 }
 
 // snapshot takes the track from memtables, which come oldest first and may be
@@ -110,7 +115,7 @@ func (r *trackReader) read(f *Family, l *layout, key []byte, span column.Span, d
 	for rest := span; !rest.IsEmpty(); {
 		here := r.enterRegion(packing, t, key, rest.From).Intersect(rest)
 		t.regions[r.region].load.reads.Add(1)
-		for _, p := range t.byRegion[r.region][shelf{f, true}] {
+		for _, p := range r.piecesIn(f, t, span) {
 			if err := r.readPiece(p, key, here.Intersect(p.Times), dst); err != nil {
 				return err
 			}
@@ -134,8 +139,21 @@ func (r *trackReader) enterRegion(packing *Packing, t *tableLayout, key []byte, 
 		}
 	}
 	var buf [MaxPackedRowKey]byte
-	r.region = t.locate(packing.AppendRowKey(buf[:0], key, at))
+	r.region, r.listed = t.locate(packing.AppendRowKey(buf[:0], key, at)), false
 	return packing.timesIn(key, t.keys(r.region))
+}
+
+func (r *trackReader) piecesIn(f *Family, t *tableLayout, span column.Span) []*piece {
+	if !r.listed || span != r.span {
+		clear(r.pieces)
+		r.pieces, r.span, r.listed = r.pieces[:0], span, true
+		for _, p := range t.byRegion[r.region][shelf{f, true}] {
+			if p.Times.Overlaps(span) {
+				r.pieces = append(r.pieces, p)
+			}
+		}
+	}
+	return r.pieces
 }
 
 func (r *trackReader) readPiece(p *piece, key []byte, span column.Span, dst *column.Run) error {

@@ -112,9 +112,11 @@ func (s *Store) makeRoom() error {
 	}
 	log, err := wal.Create(s.options.Storage, logName(s.active.number), s.active.number)
 	if err != nil {
-		return s.stopWrites(err)
+		// No write is in doubt, so the next one may try again.
+		_ = s.options.Storage.Delete(logName(s.active.number))
+		return fmt.Errorf("start a log: %w", err)
 	}
-	s.log, s.namer, s.active.started = log, trackNamer{log: uint32(s.active.number)}, s.options.Now()
+	s.log, s.namer, s.active.started = log, newTrackNamer(), s.options.Now()
 	return nil
 }
 
@@ -134,6 +136,9 @@ func (s *Store) waitFor(frozen *memtable) error {
 // commitRecord commits the first n batches of group as one record.
 func (s *Store) commitRecord(group []*Batch) (n int, err error) {
 	record, clock := wal.NewRecord(s.record), s.tick()
+	if s.active.logBytes == 0 {
+		record = appendFollows(record, s.active.lastSeq)
+	}
 	for ; n < len(group) && len(record) < maxGroupSize; n++ {
 		record = s.namer.appendBatch(record, group[n], cmp.Or(group[n].clock, clock))
 	}

@@ -2,6 +2,8 @@ package colstore
 
 import (
 	"context"
+	"errors"
+	"maps"
 	"slices"
 
 	"github.com/halitedb/halite/colstore/column"
@@ -85,17 +87,28 @@ func (s *Store) compactInBackground(ctx context.Context) error {
 	return s.compactWhile(ctx, false, func(g *pieceGroup) []*piece { return g.pickDue(s.now()) })
 }
 
+// picker returns the newest pieces of a group that should merge, or none.
+type picker func(*pieceGroup) []*piece
+
+// shelfWindow names the groups of all regions, which may share files.
+type shelfWindow struct {
+	shelf
+	window column.Span
+}
+
 // compactWhile runs compactions until pick finds no more. With widen, each takes
-// in its neighbours even if they share no file with it.
-func (s *Store) compactWhile(ctx context.Context, widen bool, pick func(*pieceGroup) []*piece) error {
+// in its neighbours whole. A failure, such as a damaged file, stops only the
+// compaction of its own shelf and window.
+func (s *Store) compactWhile(ctx context.Context, widen bool, pick picker) error {
+	failed := map[shelfWindow]error{}
 	for {
-		if found, err := s.compactOnce(ctx, widen, pick); !found || err != nil {
-			return err
+		if more, err := s.compactOnce(ctx, widen, pick, failed); !more || err != nil {
+			return errors.Join(append(slices.Collect(maps.Values(failed)), err)...)
 		}
 	}
 }
 
-func (s *Store) compactOnce(ctx context.Context, widen bool, pick func(*pieceGroup) []*piece) (found bool, err error) {
+func (s *Store) compactOnce(ctx context.Context, widen bool, pick picker, failed map[shelfWindow]error) (more bool, err error) {
 	s.compactMu.Lock()
 	defer s.compactMu.Unlock()
 	v, err := s.view()
@@ -107,8 +120,12 @@ func (s *Store) compactOnce(ctx context.Context, widen bool, pick func(*pieceGro
 		return true, (&outputs{store: s}).install(expired, nil, nil)
 	}
 	for g := range v.layout.groups() {
-		if picked := pick(g); len(picked) > 0 {
-			return true, s.run(ctx, g.plan(picked, widen))
+		name := shelfWindow{g.shelf, g.window}
+		if picked := pick(g); len(picked) > 0 && failed[name] == nil {
+			if err := s.run(ctx, g.plan(picked, widen, pick)); err != nil {
+				failed[name] = err
+			}
+			return true, ctx.Err()
 		}
 	}
 	return false, nil
@@ -126,25 +143,24 @@ func (l *layout) expiredPieces() (expired []*piece) {
 	return expired
 }
 
-// plan makes a compaction of the picked pieces, which are the group's newest.
-func (g *pieceGroup) plan(picked []*piece, widen bool) *compaction {
+// plan makes a compaction of the picked pieces, and of those beside them in the
+// following regions for as long as pick would take them too.
+func (g *pieceGroup) plan(picked []*piece, widen bool, pick picker) *compaction {
 	t := g.table
 	c := &compaction{shelf: g.shelf, keys: t.keys(g.region), window: g.window, fromSeq: picked[0].seq, windows: g.windows}
 	if widen {
 		c.fromSeq = 0
 	}
-	if !g.isWindowed() {
-		c.windows = []column.Span{g.window}
-	}
-	size := sizeIn(picked, c.keys)
-	for i := g.region + 1; i < len(t.regions); i++ {
-		_, next := c.split(within(t.byRegion[i][g.shelf], c.window))
-		shares := slices.ContainsFunc(next, func(p *piece) bool { return slices.Contains(picked, p) })
-		spills := slices.ContainsFunc(next, func(p *piece) bool { return !c.window.Covers(p.Times) })
-		if size += sizeIn(next, t.keys(i)); size > maxRunSize || spills || !shares && !widen {
+	size, next := sizeIn(picked, c.keys), *g
+	for next.region++; next.region < len(t.regions); next.region++ {
+		next.pieces = within(t.byRegion[next.region][g.shelf], c.window)
+		_, beside := c.split(next.pieces)
+		size += sizeIn(beside, t.keys(next.region))
+		spills := slices.ContainsFunc(next.pieces, func(p *piece) bool { return !c.window.Covers(p.Times) })
+		if size > maxRunSize || spills || !widen && len(beside) > 0 && len(pick(&next)) < len(beside) {
 			break
 		}
-		c.keys.End, picked = t.keys(i).End, next
+		c.keys.End = t.keys(next.region).End
 	}
 	c.older, c.inputs = c.split(t.piecesOn(g.shelf, c.keys, c.window))
 	return c

@@ -105,6 +105,7 @@ func (l *layout) groups() iter.Seq[*pieceGroup] {
 
 func (g pieceGroup) byWindow() (groups []pieceGroup) {
 	if !g.isWindowed() && len(g.pieces) > 0 {
+		g.windows = []column.Span{g.window}
 		return []pieceGroup{g}
 	}
 	for _, era := range g.cut(window.Era) {

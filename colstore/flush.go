@@ -1,14 +1,19 @@
 package colstore
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
 
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/colstore/internal/cell"
+	"github.com/halitedb/halite/colstore/internal/memstore"
 	"github.com/halitedb/halite/colstore/internal/window"
 )
+
+// erasPerPass weighs the files open at once against the walks of a memstore.
+const erasPerPass = 16
 
 // Flush writes to files all that was committed before the call.
 func (s *Store) Flush(ctx context.Context) error {
@@ -118,23 +123,36 @@ func (s *Store) flushFamily(ctx context.Context, f *familyMemory, t *tableLayout
 	if f.tracks == nil || f.tracks.Len() == 0 {
 		return nil
 	}
-	job, layers, eras := newFlush(t, shelf{f.family, true}), &trackLayers{packing: f.family.schema.Packing}, eraSet{}
-	layers.addMemory(f.tracks, &s.mu)
+	return s.flushTracks(ctx, f, t, to)
+}
+
+func (s *Store) flushTracks(ctx context.Context, f *familyMemory, t *tableLayout, to *outputs) error {
+	job, eras := newFlush(t, shelf{f.family, true}), eraSet{}
 	for _, day := range f.tracks.Days() {
 		eras.add(density{day.Times, float64(day.Cells) / float64(f.tracks.Len())})
 	}
-	return eras.flush(t, job, f.tracks.DeletedTimes(), func(windows []column.Span) error {
-		return job.writeTracks(ctx, layers, windows, to)
-	})
+	starts := eras.including(within(job.older, f.tracks.DeletedTimes()))
+	all := memstore.NewTrackCursor(f.tracks, &s.mu, func([]byte) bool { return true })
+	// A few tracks strewn over many eras must not cost a walk of all for each.
+	var byEra map[int64]*memstore.TrackCursor
+	if len(starts) > 2 {
+		byEra = all.ByEra(starts)
+	}
+	for _, start := range starts {
+		layers := &trackLayers{packing: f.family.schema.Packing, layers: []trackLayer{{Cursor: cmp.Or(byEra[start], all)}}}
+		if err := job.writeTracks(ctx, layers, flushWindows(t, job.shelf, window.Era(start), eras[start]), to); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *Store) flushCells(ctx context.Context, f *familyMemory, t *tableLayout, to *outputs) error {
 	job, layers := newFlush(t, shelf{f.family, false}), &cellLayers{}
 	layers.reset(f.family.rules(), KeyRange{})
 	layers.addMemory(f.cells, &s.mu, to.seq)
-	write := func(windows []column.Span) error { return job.writeCells(ctx, layers, windows, to) }
 	if !job.isWindowed() {
-		return write([]column.Span{column.AllTime()})
+		return job.writeCells(ctx, layers, []column.Span{column.AllTime()}, to)
 	}
 	eras, deleted := eraSet{}, column.NoTime()
 	for e := layers.first(); e != nil; e = layers.Next() {
@@ -144,7 +162,16 @@ func (s *Store) flushCells(ctx context.Context, f *familyMemory, t *tableLayout,
 			deleted = deleted.Hull(timesOf(e))
 		}
 	}
-	return eras.flush(t, job, deleted, write)
+	for starts := range slices.Chunk(eras.including(within(job.older, deleted)), erasPerPass) {
+		var windows []column.Span
+		for _, start := range starts {
+			windows = append(windows, flushWindows(t, job.shelf, window.Era(start), eras[start])...)
+		}
+		if err := job.writeCells(ctx, layers, windows, to); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func newFlush(t *tableLayout, on shelf) *rewrite {
@@ -162,21 +189,16 @@ func (eras eraSet) add(d density) {
 	eras[start] = d
 }
 
-// flush calls write with the windows of each era that has cells, or has older
-// pieces that deletes may touch.
-func (eras eraSet) flush(t *tableLayout, job *rewrite, deleted column.Span, write func([]column.Span) error) error {
-	for _, p := range within(job.older, deleted) {
+// including adds the eras of pieces that deletes may touch, and returns the first
+// times of all, in order.
+func (eras eraSet) including(pieces []*piece) []int64 {
+	for _, p := range pieces {
 		start := window.Era(p.Times.From).From
 		if _, ok := eras[start]; !ok {
 			eras[start] = densityOf(nil)
 		}
 	}
-	for _, start := range slices.Sorted(maps.Keys(eras)) {
-		if err := write(flushWindows(t, job.shelf, window.Era(start), eras[start])); err != nil {
-			return err
-		}
-	}
-	return nil
+	return slices.Sorted(maps.Keys(eras))
 }
 
 // flushWindows cuts by day, unless the era is sparse in every region.

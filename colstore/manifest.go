@@ -43,6 +43,7 @@ type manifestRegion struct {
 
 type manifestPiece struct {
 	File   uint64 `json:"file"`
+	Sum    uint32 `json:"sum"`
 	Family uint32 `json:"family"`
 	Packed bool   `json:"packed,omitempty"`
 	Start  []byte `json:"start,omitempty"`
@@ -108,7 +109,7 @@ func describeTable(table *Table, t *tableLayout) manifestTable {
 	}
 	for _, p := range t.pieces {
 		described.Pieces = append(described.Pieces,
-			manifestPiece{p.file.number, p.family.id, p.packed, p.keys.Start, p.keys.End, p.seq, p.pieceFacts})
+			manifestPiece{p.file.number, p.file.blocks.Sum(), p.family.id, p.packed, p.keys.Start, p.keys.End, p.seq, p.pieceFacts})
 	}
 	return described
 }
@@ -170,13 +171,17 @@ func (s *Store) openLayout(m *manifest) (*layout, error) {
 		for _, p := range described.Pieces {
 			if files[p.File] == nil {
 				file, err := s.openFile(p.File, p.Packed)
+				if err == nil {
+					if files[p.File] = file; file.blocks.Sum() != p.Sum {
+						err = file.blocks.Corrupt(nil, errors.New("it is not the file that the manifest names"))
+					}
+				}
 				if err != nil {
 					for _, opened := range files {
 						opened.release()
 					}
 					return nil, err
 				}
-				files[p.File] = file
 			}
 			family := table.families[slices.Index(described.FamilyIDs, p.Family)]
 			pieces = append(pieces, &piece{shelf{family, p.Packed}, files[p.File], KeyRange{p.Start, p.End}, p.Seq, p.pieceFacts})

@@ -17,6 +17,10 @@ func (m *memtable) applyRecord(record []byte, l *layout) error {
 		switch op := d.Byte(); op {
 		case opClock:
 			m.clock = d.Varint()
+		case opFollows:
+			if seq := d.Uvarint(); seq != m.lastSeq-1 {
+				return fmt.Errorf("it follows write %d, but the log before it ends at %d", seq, m.lastSeq-1)
+			}
 		case opAppend:
 			m.applyAppends(&d)
 		default:

@@ -3,6 +3,7 @@ package colstore
 import (
 	"encoding/binary"
 	"math"
+	"sync/atomic"
 
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/colstore/internal/wire"
@@ -20,6 +21,7 @@ const (
 	opNameTrack               // gives a track the log's next number
 	opAppend                  // cells of numbered tracks
 	opDeleteOfSpan            // a span of a track
+	opFollows                 // starts a log, with the sequence number that the one before reached
 )
 
 // An appended cell starts with a varint: its track number's difference from the
@@ -62,12 +64,21 @@ func appendSpanDeletion(dst []byte, family uint32, trackKey []byte, span column.
 	return appendSpan(appendOp(dst, opDeleteOfSpan, family, trackKey), span)
 }
 
+func appendFollows(dst []byte, seq uint64) []byte {
+	return binary.AppendUvarint(append(dst, opFollows), seq)
+}
+
 func appendClock(dst []byte, clock int64) []byte {
 	return binary.AppendVarint(append(dst, opClock), clock)
 }
 
 // trackNamer gives tracks their numbers in one log.
 type trackNamer struct{ log, named uint32 }
+
+// logsStarted counts over all stores, so no handle mistakes one log for another.
+var logsStarted atomic.Uint32
+
+func newTrackNamer() trackNamer { return trackNamer{log: logsStarted.Add(1)} }
 
 // appendBatch adds b's operations to a record.
 func (n *trackNamer) appendBatch(dst []byte, b *Batch, clock int64) []byte {

@@ -14,7 +14,7 @@ import (
 )
 
 // recover loads the newest manifest, replays the logs that came after it, and
-// deletes what a crash left over. It deletes nothing unless all of that worked.
+// deletes what a crash left over.
 func (s *Store) recover() error {
 	found, err := listFiles(s.options.Storage)
 	if err != nil {
@@ -31,14 +31,17 @@ func (s *Store) recover() error {
 	s.clock.Store(m.Clock)
 	s.nextFile.Store(max(m.NextFile, found.last(cellsSuffix)+1, found.last(tracksSuffix)+1))
 	s.active = newMemtable(m.FlushedLog+1, m.FlushedSeq)
-	leftovers := s.leftovers(found)
+	if logs := found[logSuffix]; found.last(logSuffix) > m.FlushedLog && !slices.Contains(logs, s.active.number) {
+		return fmt.Errorf("log %s is missing", logName(s.active.number))
+	}
+	// Before the replay, which may need the room.
+	for _, name := range s.leftovers(found) {
+		s.deleteFile(name)
+	}
 	for last := found.last(logSuffix); s.active.number <= last; {
 		if err := s.replay(s.active.number == last); err != nil {
 			return err
 		}
-	}
-	for _, name := range leftovers {
-		s.deleteFile(name)
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"math"
+	"sort"
 
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/colstore/internal/cell"
@@ -11,8 +12,12 @@ import (
 	"github.com/halitedb/halite/colstore/internal/trackfile"
 )
 
-// cancelCheck is how many cells or tracks pass between looks at the context.
-const cancelCheck = 256
+const (
+	// cancelCheck is how many cells or tracks pass between looks at the context.
+	cancelCheck = 256
+	// maxBoundSize keeps long row keys out of the manifest.
+	maxBoundSize = 32
+)
 
 // rewrite writes merged layers to new files, for a flush or a compaction.
 type rewrite struct {
@@ -32,13 +37,14 @@ type windowFile struct {
 	window column.Span
 	older  column.Span // the times in the window that older pieces cover
 	*output
-	cells  *cellfile.Writer
-	tracks *trackfile.Writer
+	cells             *cellfile.Writer
+	tracks            *trackfile.Writer
+	firstKey, lastKey []byte
 	// depth sums that of the cells, or the length of the tracks and their number.
 	depth, trackCount float64
 }
 
-// windowFiles returns the outputs for consecutive windows, and the times of all.
+// windowFiles returns the outputs for ascending windows, and the times of all.
 func (r *rewrite) windowFiles(windows []column.Span) ([]windowFile, column.Span) {
 	files := make([]windowFile, len(windows))
 	for i, w := range windows {
@@ -50,12 +56,14 @@ func (r *rewrite) windowFiles(windows []column.Span) ([]windowFile, column.Span)
 	return files, windows[0].Hull(windows[len(windows)-1])
 }
 
-// prepare readies f for cells or tombstones at the given times.
-func (r *rewrite) prepare(f *windowFile, times column.Span, tombstones bool, to *outputs) (err error) {
+// prepare readies f for cells or tombstones at the given times. key is their
+// row, or their tracks' group.
+func (r *rewrite) prepare(f *windowFile, key []byte, times column.Span, tombstones bool, to *outputs) (err error) {
 	if f.output == nil {
 		if f.output, err = to.create(r.shelf); err != nil {
 			return err
 		}
+		f.firstKey = bytes.Clone(key)
 		if schema := &r.family.schema; r.packed {
 			f.tracks = trackfile.NewWriter(f.blocks)
 		} else {
@@ -64,7 +72,7 @@ func (r *rewrite) prepare(f *windowFile, times column.Span, tombstones bool, to 
 			})
 		}
 	}
-	f.Times, f.Tombstones = f.Times.Hull(times), f.Tombstones || tombstones
+	f.Times, f.Tombstones, f.lastKey = f.Times.Hull(times), f.Tombstones || tombstones, append(f.lastKey[:0], key...)
 	return nil
 }
 
@@ -78,6 +86,8 @@ func finish(files []windowFile, to *outputs) (err error) {
 		default:
 			continue
 		}
+		// Regions that the file has nothing for need never read or compact it.
+		f.keys = f.keys.intersect(KeyRange{f.firstKey[:min(len(f.firstKey), maxBoundSize)], Prefix(f.lastKey[:min(len(f.lastKey), maxBoundSize)]).End})
 		if err == nil {
 			err = to.commit(f.output)
 		}
@@ -92,7 +102,12 @@ func (r *rewrite) keepFrom(row []byte) int64 {
 	if r.filter == nil {
 		return math.MinInt64
 	}
-	return (*r.filter)(row)
+	// Dropping a cell above an older piece could uncover what it overwrote.
+	keepFrom := (*r.filter)(row)
+	for _, p := range r.older {
+		keepFrom = min(keepFrom, p.Times.From)
+	}
+	return keepFrom
 }
 
 func timesOf(e *cell.Entry) column.Span {
@@ -104,7 +119,7 @@ func timesOf(e *cell.Entry) column.Span {
 
 func depthOf(e *cell.Entry) float64 { return float64(len(e.Qualifier)+len(e.Value)+1) / bytesPerDepth }
 
-// writeCells writes a file for each of the windows, which are consecutive.
+// writeCells writes a file for each of the windows, which ascend.
 func (r *rewrite) writeCells(ctx context.Context, layers *cellLayers, windows []column.Span, to *outputs) error {
 	files, _ := r.windowFiles(windows)
 	var row []byte
@@ -131,7 +146,8 @@ func (r *rewrite) writeCells(ctx context.Context, layers *cellLayers, windows []
 
 func (r *rewrite) cutEntry(e cell.Entry, files []windowFile, to *outputs) error {
 	all := timesOf(&e)
-	for i := range files {
+	first := sort.Search(len(files), func(i int) bool { return files[i].window.To >= all.From })
+	for i := first; i < len(files) && files[i].window.From <= all.To; i++ {
 		f := &files[i]
 		times := all.Intersect(f.window)
 		if e.Kind != cell.Put {
@@ -140,7 +156,7 @@ func (r *rewrite) cutEntry(e cell.Entry, files []windowFile, to *outputs) error 
 		if times.IsEmpty() {
 			continue
 		}
-		if err := r.prepare(f, times, e.Kind != cell.Put, to); err != nil {
+		if err := r.prepare(f, e.Row, times, e.Kind != cell.Put, to); err != nil {
 			return err
 		}
 		e.From, e.Time, f.depth = times.From, times.To, f.depth+depthOf(&e)
@@ -201,7 +217,7 @@ func (r *rewrite) cutTrack(key []byte, run column.Run, deleted []column.Span, fi
 		if times.IsEmpty() {
 			continue
 		}
-		if err := r.prepare(f, times, len(r.deleted) > 0, to); err != nil {
+		if err := r.prepare(f, r.family.schema.Packing.group(key), times, len(r.deleted) > 0, to); err != nil {
 			return err
 		}
 		f.depth, f.trackCount = f.depth+float64(r.part.Len()), f.trackCount+1

@@ -229,11 +229,11 @@ func (s *Scanner) refreshView(row []byte) error {
 	v, err := store.viewLocked()
 	for _, f := range s.families {
 		var buf [maxTrackKey]byte
+		if v.layout != s.view.layout {
+			f.tracks.reset()
+		}
 		if packing := f.family.schema.Packing; packing != nil && len(row) == packing.RowKeyLen {
 			key, _ := packing.SplitRowKey(buf[:0], row)
-			if v.layout != s.view.layout {
-				f.tracks.reset()
-			}
 			f.tracks.snapshot(f.family, key, v.frozen, v.active, s.pending)
 		}
 	}

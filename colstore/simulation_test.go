@@ -349,7 +349,7 @@ func (sim *simulation) checkAndMutate() error {
 func (sim *simulation) compactSomething() error {
 	budget := 6
 	return sim.store.compactWhile(sim.Context(), false, func(g *pieceGroup) []*piece {
-		if budget == 0 || sim.rng.IntN(6) > 0 {
+		if budget == 0 || sim.rng.IntN(4) > 0 {
 			return nil
 		}
 		budget--

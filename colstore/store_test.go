@@ -111,24 +111,6 @@ func TestWritersWaitForASlowFlush(t *testing.T) {
 	}
 }
 
-func TestAFailedSyncStopsWritesButNotReads(t *testing.T) {
-	disk, errDisk := storage.NewMemory(), errors.New("disk error")
-	store, table := open(t, colstore.Options{Storage: disk})
-	put := func(row string) error {
-		return table.Mutate(t.Context(), colstore.NewMutation([]byte(row)).Put("f", nil, nil))
-	}
-	check(put("kept"))
-	disk.SetFault(func(op, _ string) error { return map[string]error{"sync": errDisk}[op] })
-	first := put("failed")
-	disk.SetFault(nil)
-	if second := put("refused"); !errors.Is(first, errDisk) || !errors.Is(second, errDisk) || !errors.Is(store.Err(), errDisk) {
-		t.Errorf("got %v, then %v", first, second)
-	}
-	if cells := must(dump(table, colstore.Selection{})); len(cells) != 1 {
-		t.Errorf("visible: %v", cells)
-	}
-}
-
 func TestCloseLeavesNoLog(t *testing.T) {
 	dir := must(storage.OpenDir(t.TempDir()))
 	defer dir.Close()
@@ -251,5 +233,24 @@ func TestBadRequestsAreRefusedWhole(t *testing.T) {
 	}
 	if after := must(dump(table, colstore.Selection{})); !slices.Equal(before, after) {
 		t.Errorf("refused writes changed the table: %v", after)
+	}
+}
+
+func TestSpaceIsFreedByTime(t *testing.T) {
+	const day = 24 * hour
+	store, table := open(t, colstore.Options{})
+	family, track, batch := must(table.Family("s")), &handles(table, 1, 1)[0], store.NewBatch()
+	for at := int64(0); at < 4*day; at += 10_000 {
+		batch.Append(track, at, column.FloatNumber(float64(at%7)))
+	}
+	check(errors.Join(batch.Commit(t.Context()), store.Flush(t.Context())))
+	if all := family.BytesIn(column.AllTime()); all != store.Stats().FileBytes || family.BytesIn(column.Span{To: day - 1}) > all/3 {
+		t.Errorf("BytesIn gives %d of %d", all, store.Stats().FileBytes)
+	}
+	check(family.DropBefore(day + hour))
+	family.SetCompactionFilter(func([]byte) int64 { return math.MaxInt64 })
+	check(family.CompactTimes(t.Context(), column.Span{From: 3 * day, To: 3 * day}))
+	if cells := must(dump(table, colstore.Selection{})); len(cells) != 2*8640 || store.Stats().Files != 2 {
+		t.Errorf("%d cells in %d files, want the two middle days", len(cells), store.Stats().Files)
 	}
 }

@@ -14,8 +14,9 @@ const (
 	version = 1
 
 	checksumSize = 4
-	// The footer is: index length (4), version (4), checksum (4), magic (8).
-	footerSize = 20
+	// The footer is: content sum (4), index length (4), version (4), checksum (4),
+	// magic (8).
+	footerSize = 24
 )
 
 // extraBlock is the low bit of an index entry, set if the block has no key.

@@ -17,6 +17,7 @@ type Reader struct {
 	name         string
 	file         storage.File
 	cache        *Cache
+	sum          uint32
 	meta, keys   []byte
 	data, extras []Block
 }
@@ -59,13 +60,14 @@ func (r *Reader) locateIndex() (*Block, error) {
 		return nil, err
 	}
 	le := binary.LittleEndian
-	if string(footer[12:]) != magic || le.Uint32(footer[8:]) != wire.Checksum(0, footer[:8]) {
+	if string(footer[16:]) != magic || le.Uint32(footer[12:]) != wire.Checksum(0, footer[:12]) {
 		return nil, r.corruptAt(at, fmt.Errorf("footer: %w", wire.ErrChecksum))
 	}
-	if v := le.Uint32(footer[4:]); v != version {
+	if v := le.Uint32(footer[8:]); v != version {
 		return nil, &storage.VersionError{File: r.name, Version: v, Known: version}
 	}
-	index := &Block{size: int(le.Uint32(footer))}
+	r.sum = le.Uint32(footer)
+	index := &Block{size: int(le.Uint32(footer[4:]))}
 	if index.offset = at - index.Size(); index.offset < 0 {
 		return nil, r.corruptAt(at, wire.ErrMalformed)
 	}
@@ -114,6 +116,9 @@ func (r *Reader) Name() string { return r.name }
 
 // Size returns the file's length.
 func (r *Reader) Size() int64 { return r.file.Size() }
+
+// Sum returns a checksum of all the blocks' checksums, which tells files apart.
+func (r *Reader) Sum() uint32 { return r.sum }
 
 // Meta returns what was given to Finish.
 func (r *Reader) Meta() []byte { return r.meta }

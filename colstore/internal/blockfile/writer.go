@@ -15,6 +15,7 @@ type Writer struct {
 	index   []byte
 	lastKey []byte
 	extras  int
+	sum     uint32
 }
 
 // NewWriter returns a Writer onto out.
@@ -44,7 +45,8 @@ func (w *Writer) Finish(meta []byte) error {
 	if err := w.write(index); err != nil {
 		return err
 	}
-	footer := binary.LittleEndian.AppendUint32(nil, uint32(len(index)))
+	footer := binary.LittleEndian.AppendUint32(nil, w.sum)
+	footer = binary.LittleEndian.AppendUint32(footer, uint32(len(index)))
 	footer = binary.LittleEndian.AppendUint32(footer, version)
 	footer = binary.LittleEndian.AppendUint32(footer, wire.Checksum(0, footer))
 	n, _ := w.out.Write(append(footer, magic...)) // Flush repeats the error
@@ -57,6 +59,8 @@ func (w *Writer) write(payload []byte) error {
 	sum := wire.Checksum(uint32(w.size), payload)
 	w.size += int64(len(payload)) + checksumSize
 	_, _ = w.out.Write(payload) // the next Write repeats the error
-	_, err := w.out.Write(binary.LittleEndian.AppendUint32(w.out.AvailableBuffer(), sum))
+	trailer := binary.LittleEndian.AppendUint32(w.out.AvailableBuffer(), sum)
+	w.sum = wire.Checksum(w.sum, trailer)
+	_, err := w.out.Write(trailer)
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/colstore/internal/wire"
@@ -12,7 +13,8 @@ import (
 // A stream is a track's cells in write order, in a chain of pages that runs from
 // the newest to the oldest. Each page decodes alone:
 //
-//	previous page (4) | bytes used (2) | cells (2) | first time (8) | cells...
+//	previous page (4) | bytes used (2) | cells (2) | first time (8) |
+//	the previous page's span of times (16), if there is one | cells...
 //
 // A cell is its difference from the one before. The usual one takes one byte:
 //
@@ -22,13 +24,14 @@ import (
 // The newest page's two counts are in the stream, not yet in the page.
 const (
 	pageHeader  = 16
+	spanSize    = 16
 	longCell    = 0x80
 	newStep     = 0x10
 	maxCellSize = 1 + binary.MaxVarintLen64 + 8
 )
 
 // pageSizes grow, so that short tracks stay small and long ones read quickly.
-var pageSizes = [...]uint16{80, 128, 256, 512}
+var pageSizes = [...]uint16{80, 160, 320, 640}
 
 // form is how a cell's 64-bit word is read: as a column.Kind, or as whole.
 type form = column.Kind
@@ -104,56 +107,73 @@ func (s *stream) encode(buf *[maxCellSize]byte, t int64, f form, word uint64) []
 }
 
 func (s *stream) openPage(a *arena, t int64) int {
-	if s.page != noPage {
-		full := a.bytes(s.page)
-		le.PutUint16(full[4:], s.used)
-		le.PutUint16(full[6:], s.cells)
-	}
 	size := pageSizes[0]
 	for i := 1; i < len(pageSizes) && size <= s.size; i++ {
 		size = pageSizes[i]
 	}
-	ref := a.allocate(int(size))
+	ref, used := a.allocate(int(size)), uint16(pageHeader)
 	page := a.bytes(ref)
 	le.PutUint32(page, uint32(s.page))
 	le.PutUint64(page[8:], uint64(t))
-	*s = stream{time: t, page: ref, used: pageHeader, size: size, unordered: s.unordered}
+	if s.page != noPage {
+		times := s.closePage(a)
+		le.PutUint64(page[pageHeader:], uint64(times.From))
+		le.PutUint64(page[pageHeader+8:], uint64(times.To))
+		used += spanSize
+	}
+	*s = stream{time: t, page: ref, used: used, size: size, unordered: s.unordered}
 	return int(size)
+}
+
+// closePage completes the newest page, and returns a span that covers its times.
+func (s *stream) closePage(a *arena) column.Span {
+	page := a.bytes(s.page)
+	le.PutUint16(page[4:], s.used)
+	le.PutUint16(page[6:], s.cells)
+	if !s.unordered {
+		return column.Span{From: int64(le.Uint64(page[8:])), To: s.time}
+	}
+	var run column.Run
+	decodePage(&run, page[:s.used], int(s.cells))
+	return column.Span{From: slices.Min(run.Times), To: slices.Max(run.Times)}
 }
 
 // appendRun adds to dst, in write order, the cells of every page that may hold
 // times within the span.
 func (s *stream) appendRun(dst *column.Run, a *arena, within column.Span) {
-	if s.unordered {
-		within = column.AllTime()
-	} else if s.time < within.From {
+	if s.page == noPage {
 		return
 	}
 	var stack [64]pageRef
-	pages := stack[:0]
-	for ref := s.page; ref != noPage; {
+	pages, times := stack[:0], column.AllTime()
+	if !s.unordered {
+		times = column.Span{From: int64(le.Uint64(a.bytes(s.page)[8:])), To: s.time}
+	}
+	for ref := s.page; ; {
 		page := a.bytes(ref)
-		first := int64(le.Uint64(page[8:]))
-		if first <= within.To {
+		if times.Overlaps(within) {
 			pages = append(pages, ref)
 		}
-		if first <= within.From && !s.unordered {
+		if ref = pageRef(le.Uint32(page)); ref == noPage || times.From <= within.From && !s.unordered {
 			break
 		}
-		ref = pageRef(le.Uint32(page))
+		times = column.Span{From: int64(le.Uint64(page[pageHeader:])), To: int64(le.Uint64(page[pageHeader+8:]))}
 	}
-	for i := len(pages) - 1; i >= 0; i-- {
-		page, used, cells := a.bytes(pages[i]), s.used, s.cells
-		if pages[i] != s.page {
+	for _, ref := range slices.Backward(pages) {
+		page, used, cells := a.bytes(ref), s.used, s.cells
+		if ref != s.page {
 			used, cells = le.Uint16(page[4:]), le.Uint16(page[6:])
 		}
-		decodePage(dst, page[pageHeader:used], int(cells), int64(le.Uint64(page[8:])))
+		decodePage(dst, page[:used], int(cells))
 	}
 }
 
-// decodePage reads code in stretches of one form, which is nearly always one.
-func decodePage(dst *column.Run, code []byte, cells int, firstTime int64) {
-	d := pageDecoder{code: code, time: firstTime}
+// decodePage reads a page in stretches of one form, which is nearly always one.
+func decodePage(dst *column.Run, page []byte, cells int) {
+	d := pageDecoder{code: page[pageHeader:], time: int64(le.Uint64(page[8:]))}
+	if pageRef(le.Uint32(page)) != noPage {
+		d.code = d.code[spanSize:]
+	}
 	for cells > 0 {
 		f := form(d.code[0] >> 5 & 3)
 		times, values := dst.Extend(cells)

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/colstore/internal/window"
 )
 
 // TrackCursor is a trackmerge.Cursor over the tracks that existed when it was made.
@@ -31,6 +32,39 @@ func NewTrackCursor(ts *Tracks, lock *sync.RWMutex, wanted func(key []byte) bool
 	return c
 }
 
+// ByEra returns, for each of the eras by its first time, a cursor over just the
+// tracks that have cells or deletes in it.
+func (c *TrackCursor) ByEra(eras []int64) map[int64]*TrackCursor {
+	cursors := map[int64]*TrackCursor{}
+	for _, era := range eras {
+		cursors[era] = &TrackCursor{tracks: c.tracks, lock: c.lock, chunks: c.chunks}
+	}
+	add := func(era int64) {
+		if to, slot := cursors[era], c.sorted[c.at]; len(to.sorted) == 0 || to.sorted[len(to.sorted)-1] != slot {
+			to.sorted = append(to.sorted, slot)
+		}
+	}
+	var run column.Run
+	for c.at = range c.sorted {
+		s := c.snapshot()
+		run.Reset()
+		_ = s.AppendRun(&run, column.AllTime())
+		for i := 0; i < run.Len(); {
+			era := window.Era(run.Times[i])
+			add(era.From)
+			_, i = run.Search(era)
+		}
+		for _, span := range s.Deleted() {
+			for _, era := range eras {
+				if window.Era(era).Overlaps(span) {
+					add(era)
+				}
+			}
+		}
+	}
+	return cursors
+}
+
 func (c *TrackCursor) key(slot Slot) []byte { return keyAt(c.chunks, c.tracks.keyLen, slot) }
 
 // Seek implements trackmerge.Cursor.
@@ -52,7 +86,10 @@ func (c *TrackCursor) Key() []byte { return c.key(c.sorted[c.at]) }
 func (c *TrackCursor) Err() error { return nil }
 
 // Deleted implements trackmerge.Cursor.
-func (c *TrackCursor) Deleted() []column.Span { return c.snapshot().deleted }
+func (c *TrackCursor) Deleted() []column.Span {
+	s := c.snapshot()
+	return s.Deleted()
+}
 
 // AppendRun implements trackmerge.Cursor.
 func (c *TrackCursor) AppendRun(dst *column.Run, within column.Span) error {

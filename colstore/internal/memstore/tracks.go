@@ -4,18 +4,16 @@ import (
 	"bytes"
 	"hash/maphash"
 	"math/bits"
-	"slices"
 
 	"github.com/halitedb/halite/colstore/column"
-	"github.com/halitedb/halite/colstore/internal/trackmerge"
 	"github.com/halitedb/halite/colstore/internal/window"
 )
 
 const (
 	chunkTracks = 256
 	// trackOverhead is a stream and its share of the hash table.
-	trackOverhead = 32 + 12
-	spanOverhead  = 64
+	trackOverhead    = 32 + 12
+	deletionOverhead = 96
 )
 
 // Slot numbers a track within its Tracks.
@@ -33,7 +31,7 @@ type Tracks struct {
 	arena  arena
 	size   int
 
-	deleted      map[Slot][]column.Span
+	deletions    map[Slot][]deletion
 	deletedTimes column.Span
 	days         map[int64]*Day // by first time
 	lastDay      *Day
@@ -55,8 +53,8 @@ type Day struct {
 func NewTracks(keyLen int, yielding *column.Number, n int) *Tracks {
 	return &Tracks{
 		keyLen: keyLen, yielding: yielding, seed: maphash.MakeSeed(),
-		table:   make([]Slot, 1<<bits.Len(uint(max(n+n/2, 8)))),
-		deleted: map[Slot][]column.Span{}, deletedTimes: column.NoTime(),
+		table:     make([]Slot, 1<<bits.Len(uint(max(n+n/2, 8)))),
+		deletions: map[Slot][]deletion{}, deletedTimes: column.NoTime(),
 		days: map[int64]*Day{}, lastDay: &Day{Times: column.NoTime(), window: column.NoTime()},
 	}
 }
@@ -151,32 +149,18 @@ func (ts *Tracks) enterDay(t int64) *Day {
 	return ts.lastDay
 }
 
-// Delete removes a track's cells within a span, remembers the span for the
-// older layers, and returns the memory taken.
+// Delete hides the cells within a span that the track and its older layers hold
+// so far, and returns the memory taken.
 func (ts *Tracks) Delete(slot Slot, span column.Span) int {
 	if span.IsEmpty() {
 		return 0
 	}
-	before := ts.size
-	// Snapshots share the old list.
-	ts.deleted[slot] = trackmerge.AddSpan(slices.Clone(ts.deleted[slot]), span)
+	s := ts.stream(slot)
+	ts.deletions[slot] = append(ts.deletions[slot], deletion{*s, span})
+	*s = stream{}
 	ts.deletedTimes = ts.deletedTimes.Hull(span)
-	ts.size += spanOverhead
-
-	var run column.Run
-	old := ts.snapshot(slot)
-	if old.appendRun(&run, span); run.Len() > 0 {
-		run.Reset()
-		old.appendRun(&run, column.AllTime())
-		run.Remove(run.Search(span))
-		s := ts.stream(slot)
-		*s = stream{}
-		for i, t := range run.Times {
-			form, word := Fold(run.At(i))
-			ts.size += s.append(&ts.arena, t, form, word)
-		}
-	}
-	return ts.size - before
+	ts.size += deletionOverhead
+	return deletionOverhead
 }
 
 // Snapshot returns a track as it is now. For an unknown key it is empty.
@@ -188,36 +172,5 @@ func (ts *Tracks) Snapshot(key []byte) Snapshot {
 }
 
 func (ts *Tracks) snapshot(slot Slot) Snapshot {
-	return Snapshot{*ts.stream(slot), ts.arena, ts.deleted[slot], ts.yielding}
-}
-
-// Snapshot is a trackmerge.Track that is read without any lock.
-type Snapshot struct {
-	stream   stream
-	arena    arena
-	deleted  []column.Span
-	yielding *column.Number
-}
-
-// Deleted implements trackmerge.Track.
-func (s *Snapshot) Deleted() []column.Span { return s.deleted }
-
-// AppendRun implements trackmerge.Track.
-func (s *Snapshot) AppendRun(dst *column.Run, within column.Span) error {
-	s.appendRun(dst, within)
-	return nil
-}
-
-func (s *Snapshot) appendRun(dst *column.Run, within column.Span) {
-	older := dst.Len()
-	s.stream.appendRun(dst, &s.arena, within)
-	if s.stream.unordered {
-		trackmerge.Settle(dst, older, s.yielding)
-	}
-	added := dst.Slice(older, dst.Len())
-	if n := added.Len(); n > 0 && !within.Covers(column.Span{From: added.Times[0], To: added.Times[n-1]}) {
-		first, end := added.Search(within)
-		dst.Truncate(older + end)
-		dst.Remove(older, older+first)
-	}
+	return Snapshot{ts.deletions[slot], *ts.stream(slot), ts.arena, ts.yielding}
 }

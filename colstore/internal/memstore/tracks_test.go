@@ -32,7 +32,7 @@ func TestLongTracksReadBackExactly(t *testing.T) {
 		maps.DeleteFunc(want, func(t int64, _ column.Number) bool { return !span.Contains(t) })
 		var run column.Run
 		snapshot := tracks.Snapshot([]byte{1})
-		snapshot.appendRun(&run, span)
+		_ = snapshot.AppendRun(&run, span)
 		if !slices.Equal(run.Times, slices.Sorted(maps.Keys(want))) {
 			t.Fatalf("seed %d: got %d times, want %d", seed, run.Len(), len(want))
 		}

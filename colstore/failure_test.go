@@ -1,0 +1,113 @@
+package colstore_test
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/colstore/storage"
+)
+
+var errDisk = errors.New("disk error")
+
+func failOn(disk *storage.Memory, operation, suffix string) {
+	disk.SetFault(func(op, name string) error {
+		if op == operation && strings.HasSuffix(name, suffix) {
+			return errDisk
+		}
+		return nil
+	})
+}
+
+func put(t *testing.T, table *colstore.Table, row, value string) error {
+	return table.Mutate(t.Context(), colstore.NewMutation([]byte(row)).PutAt("f", nil, 1, []byte(value)))
+}
+
+func TestAFailedSyncStopsWritesButNotReads(t *testing.T) {
+	disk := storage.NewMemory()
+	store, table := open(t, colstore.Options{Storage: disk})
+	check(put(t, table, "kept", ""))
+	failOn(disk, "sync", "")
+	first := put(t, table, "failed", "")
+	disk.SetFault(nil)
+	if second := put(t, table, "refused", ""); !errors.Is(first, errDisk) || !errors.Is(second, errDisk) || !errors.Is(store.Err(), errDisk) {
+		t.Errorf("got %v, then %v", first, second)
+	}
+	if cells := must(dump(table, colstore.Selection{})); len(cells) != 1 {
+		t.Errorf("visible: %v", cells)
+	}
+}
+
+func TestAFailureToStartALogPasses(t *testing.T) {
+	for _, op := range []string{"create", "sync"} {
+		disk := storage.NewMemory()
+		_, table := open(t, colstore.Options{Storage: disk})
+		failOn(disk, op, ".log")
+		first := put(t, table, "a", "")
+		disk.SetFault(nil)
+		if second := put(t, table, "b", ""); !errors.Is(first, errDisk) || second != nil {
+			t.Errorf("%s: got %v, then %v", op, first, second)
+		}
+	}
+}
+
+func TestALogThatLostItsEndIsCaughtByTheNext(t *testing.T) {
+	disk := storage.NewMemory()
+	store, table := open(t, colstore.Options{Storage: disk})
+	check(put(t, table, "a", ""))
+	short := must(storage.ReadFile(disk, "00000001.log"))
+	check(put(t, table, "b", ""))
+	failOn(disk, "create", ".cells")
+	_ = store.Flush(t.Context())
+	check(put(t, table, "c", ""))
+	after := disk.Crash(rand.New(rand.NewPCG(1, 1)))
+	check(errors.Join(after.Delete("00000001.log"), storage.WriteFile(after, "00000001.log", short)))
+	if _, err := colstore.Open(colstore.Options{Storage: after}); err == nil || !strings.Contains(err.Error(), "the log before it ends") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestSwappedFilesAreRefused(t *testing.T) {
+	files := goldenFiles()
+	names := slices.DeleteFunc(slices.Collect(maps.Keys(files)), func(name string) bool { return !strings.HasSuffix(name, ".cells") })
+	files[names[0]] = files[names[1]]
+	if _, err := readStore(files); err == nil || !strings.Contains(err.Error(), names[0]) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAnUnreadableFileStopsOnlyItsOwnCompaction(t *testing.T) {
+	disk := storage.NewMemory()
+	store, table := open(t, colstore.Options{Storage: disk})
+	track, batch := &handles(table, 1, 1)[0], store.NewBatch()
+	for i := range int64(2) {
+		batch.Append(track, i, column.IntNumber(i))
+		check(errors.Join(batch.Commit(t.Context()), put(t, table, fmt.Sprint(i), ""), store.Flush(t.Context())))
+	}
+	failOn(disk, "read", ".cells")
+	if err := store.Compact(t.Context()); !errors.Is(err, errDisk) || store.Stats().Files != 3 {
+		t.Errorf("%d files after %v", store.Stats().Files, err)
+	}
+}
+
+func TestAFilterNeverUncoversAnOverwrittenCell(t *testing.T) {
+	store, table := open(t, colstore.Options{})
+	large := make([]byte, 1<<20) // keeps the oldest file out of the merge
+	_, _ = rand.NewChaCha8([32]byte{}).Read(large)
+	check(errors.Join(put(t, table, "row", "old"), put(t, table, "large", string(large)), store.Flush(t.Context())))
+	must(table.Family("f")).SetCompactionFilter(func([]byte) int64 { return math.MaxInt64 })
+	for range 4 {
+		check(errors.Join(put(t, table, "row", "new"), store.Flush(t.Context())))
+	}
+	eventually(t, "the newer files merge", func() bool { return store.Stats().Files <= 2 })
+	if cells := must(table.Get([]byte("row"), colstore.Selection{})); len(cells) > 0 && string(cells[0].Value) != "new" {
+		t.Errorf("got %q", cells[0].Value)
+	}
+}
