@@ -44,6 +44,12 @@ type Kernel[V any] interface {
 	Close()
 }
 
+// ReaderUser is a Kernel that reads more of a series than its samples, such as
+// its histograms. It is given its worker's reader before the first Apply.
+type ReaderUser interface {
+	UseReader(*tsdb.Reader)
+}
+
 // Fold is the partial result of one group. One goroutine uses it at a time.
 type Fold[V, F any] interface {
 	comparable

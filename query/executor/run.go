@@ -99,6 +99,9 @@ func (r *run[V, F]) foldShards(ctx context.Context) error {
 	defer reader.Close()
 	kernel := r.NewKernel()
 	defer kernel.Close()
+	if user, ok := kernel.(ReaderUser); ok {
+		user.UseReader(reader)
+	}
 	samples := samplesPool.Get().(*tsdb.Samples)
 	defer samplesPool.Put(samples)
 

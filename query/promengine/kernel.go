@@ -7,10 +7,31 @@ import (
 	"github.com/halitedb/halite/tsdb"
 )
 
+// source is what a kernel needs to read more of a series than its samples.
+type source struct {
+	stored *selection
+	reader *tsdb.Reader
+	starts []int64
+}
+
+func (s *source) UseReader(reader *tsdb.Reader) { s.reader = reader }
+
+// declineStarts fails if start timestamps could change the series' result.
+func (s *source) declineStarts(series int, samples *tsdb.Samples) (err error) {
+	if !s.stored.readsStarts {
+		return nil
+	}
+	if s.starts, err = s.reader.Starts(&s.stored.series[series], samples, s.starts[:0]); err == nil && len(s.starts) > 0 {
+		return errStarts
+	}
+	return err
+}
+
 // kernel computes the rows of a vector, for one worker.
 type kernel struct {
+	source
 	ctx        context.Context
-	source     *window.Evaluator // of stored samples
+	windows    *window.Evaluator // of stored samples
 	transforms []transform
 	evaluators []*window.Evaluator
 	scratch    []float64
@@ -19,7 +40,7 @@ type kernel struct {
 func newKernel(ctx context.Context, v *vector) *kernel {
 	k := &kernel{ctx: ctx, transforms: make([]transform, len(v.transforms))}
 	if v.stored != nil {
-		k.source = k.newEvaluator(v.stored.call)
+		k.stored, k.windows = v.stored, k.newEvaluator(v.stored.call)
 	}
 	for i, newTransform := range v.transforms {
 		k.transforms[i] = newTransform(k)
@@ -35,10 +56,13 @@ func (k *kernel) newEvaluator(call window.Call) *window.Evaluator {
 }
 
 func (k *kernel) Apply(series int, samples *tsdb.Samples) (window.Row, bool, error) {
-	if !toFloats(samples) {
+	if err := k.declineStarts(series, samples); err != nil {
+		return window.Row{}, false, err
+	}
+	if samples.ToFloats(); len(samples.Kinds) > 0 {
 		return window.Row{}, false, errHistograms
 	}
-	row, ok := k.transform(series, k.source.Apply(samples.Times, samples.Values))
+	row, ok := k.transform(series, k.windows.Apply(samples.Times, samples.Values))
 	return row, ok, nil
 }
 

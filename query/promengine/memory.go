@@ -2,6 +2,7 @@ package promengine
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/prometheus/prometheus/promql"
 )
@@ -11,8 +12,8 @@ var errTooManySamples error = promql.ErrTooManySamples(stage)
 // memory holds the values of one query, up to a limit, and recycles them all
 // at once. What it hands out is not zeroed.
 type memory struct {
+	left   atomic.Int64 // values
 	mu     sync.Mutex
-	left   int // values
 	floats arena[float64]
 	cells  arena[cell]
 
@@ -23,7 +24,7 @@ type memory struct {
 var floatChunks, cellChunks, pointChunks sync.Pool
 
 func (m *memory) init(limit int) {
-	m.left = limit
+	m.left.Store(int64(limit))
 	m.floats.pool, m.cells.pool, m.points.pool = &floatChunks, &cellChunks, &pointChunks
 }
 
@@ -36,12 +37,23 @@ func (m *memory) release() {
 // allocate takes n elements from one of m's arenas, of which some may replace
 // elements that were counted before. It is safe for concurrent use.
 func allocate[T any](m *memory, from *arena[T], n, replaced int) ([]T, error) {
+	if err := m.count(n - replaced); err != nil {
+		return nil, err
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.left -= n - replaced; m.left < 0 {
-		return nil, errTooManySamples
-	}
 	return from.take(n), nil
+}
+
+// pointSize is the bytes of a histogram that Prometheus counts as one value.
+const pointSize = 16
+
+// count notes that n more values are held. It is safe for concurrent use.
+func (m *memory) count(n int) error {
+	if m.left.Add(int64(-n)) < 0 {
+		return errTooManySamples
+	}
+	return nil
 }
 
 const chunkLen = 1 << 14

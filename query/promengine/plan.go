@@ -20,6 +20,7 @@ var (
 	// not changed the meaning of the node's operands.
 	errDeclined   = errors.New("left to Prometheus's engine")
 	errHistograms = fmt.Errorf("native histograms are %w", errDeclined)
+	errStarts     = fmt.Errorf("start timestamps are %w", errDeclined)
 )
 
 // maxSteps bounds the scratch of a worker, which MaxSamples does not count.
@@ -69,7 +70,7 @@ func (ev *evaluation) plan(slot *parser.Expr, grid window.Grid) (*vector, error)
 		}
 		return ev.planNode(grid, func(in []*vector) (*vector, error) { return ev.binary(node, in[0], in[1]) }, &node.LHS, &node.RHS)
 	case *parser.AggregateExpr:
-		return ev.planNode(grid, func(in []*vector) (*vector, error) { return ev.aggregate(node, in[1]) }, &node.Param, &node.Expr)
+		return ev.planAggregate(slot, node, grid)
 	case *parser.Call:
 		return ev.planCall(node, grid)
 	}
@@ -103,6 +104,20 @@ func (ev *evaluation) planNode(grid window.Grid, operation func([]*vector) (*vec
 		}
 	}
 	return nil, nil
+}
+
+func (ev *evaluation) planAggregate(slot *parser.Expr, node *parser.AggregateExpr, grid window.Grid) (*vector, error) {
+	return ev.planNode(grid, func(in []*vector) (*vector, error) {
+		v, err := ev.aggregate(node, in[1])
+		if !errors.Is(err, errHistograms) {
+			return v, err
+		}
+		sums, err := ev.sumHistograms(node, in[1])
+		if err == nil {
+			ev.replace(slot, sums)
+		}
+		return nil, err
+	}, &node.Param, &node.Expr)
 }
 
 func (ev *evaluation) planCall(call *parser.Call, grid window.Grid) (*vector, error) {
@@ -164,10 +179,6 @@ func unlessDeclined(v *vector, err error) (*vector, error) {
 }
 
 // substitute replaces the expression in slot by its value, v, which may be nil.
-//
-// The engine takes only nodes of its own, so the value goes in as a selector
-// whose series are already there. last_over_time of one millisecond reads them
-// with no lookback, and alone passes on that a name is still to be dropped.
 func (ev *evaluation) substitute(slot *parser.Expr, v *vector) error {
 	// Some functions look at a selector itself, and the engine reads one about
 	// as fast as it would read the substitute.
@@ -178,8 +189,18 @@ func (ev *evaluation) substitute(slot *parser.Expr, v *vector) error {
 		_, err = unlessDeclined(nil, err)
 		return err
 	}
-	selector := &parser.VectorSelector{Series: make([]storage.Series, len(v.rows))}
-	for i, series := range ev.matrix(v) {
+	ev.replace(slot, ev.matrix(v))
+	return nil
+}
+
+// replace puts a value in place of the expression in slot.
+//
+// The engine takes only nodes of its own, so the value goes in as a selector
+// whose series are already there. last_over_time of one millisecond reads them
+// with no lookback, and alone passes on that a name is still to be dropped.
+func (ev *evaluation) replace(slot *parser.Expr, value promql.Matrix) {
+	selector := &parser.VectorSelector{Series: make([]storage.Series, len(value))}
+	for i, series := range value {
 		series.DropName = series.DropName && ev.keepsNames
 		selector.Series[i] = promql.NewStorageSeries(series)
 	}
@@ -189,7 +210,6 @@ func (ev *evaluation) substitute(slot *parser.Expr, v *vector) error {
 		PosRange: (*slot).PositionRange(),
 	}
 	ev.substituted = true
-	return nil
 }
 
 func isSelector(expr parser.Expr) bool {

@@ -40,7 +40,7 @@ func (q *querier) Select(ctx context.Context, _ bool, hints *storage.SelectHints
 	if hints != nil {
 		span = span.Intersect(column.Span{From: hints.Start, To: hints.End})
 	}
-	return &seriesSet{querier: q, span: span, find: func() ([]tsdb.Series, error) {
+	return &seriesSet{ctx: ctx, querier: q, span: span, find: func() ([]tsdb.Series, error) {
 		if hints != nil && hints.Func == "series" {
 			return q.db.SeriesIn(ctx, span, hints.Limit, matchers...)
 		}
@@ -73,19 +73,21 @@ func (q *querier) Close() error {
 	return nil
 }
 
-func (q *querier) read(series *tsdb.Series, span column.Span, dst *tsdb.Samples) (err error) {
+// readerOf returns the querier's one reader, set to a span.
+func (q *querier) readerOf(span column.Span) (_ *tsdb.Reader, err error) {
 	if q.reader == nil {
 		if q.reader, err = q.db.NewReader(q.span); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	q.reader.SetSpan(span)
-	return q.reader.Read(series, dst)
+	return q.reader, nil
 }
 
 // seriesSet asks the index only on the first Next, because the engine also
 // selects for nodes whose result it has been given.
 type seriesSet struct {
+	ctx     context.Context
 	querier *querier
 	span    column.Span
 	find    func() ([]tsdb.Series, error) // nil once called
@@ -112,6 +114,29 @@ func (s *seriesSet) load() {
 	slices.SortFunc(s.series, func(a, b storedSeries) int { return labels.Compare(a.Labels(), b.Labels()) })
 }
 
+// read fills an iterator with the samples of its series.
+func (s *seriesSet) read(it *sampleIterator) error {
+	reader, err := s.querier.readerOf(s.span)
+	if err != nil {
+		return err
+	}
+	if err := reader.Read(it.series, &it.samples); err != nil {
+		return err
+	}
+	it.starts, err = reader.Starts(it.series, &it.samples, it.starts[:0])
+	return err
+}
+
+// Histograms serves the set's iterators. Those of another set, with another
+// span, may have used the reader in between.
+func (s *seriesSet) Histograms(series *tsdb.Series, samples *tsdb.Samples) ([]tsdb.Histogram, error) {
+	reader, err := s.querier.readerOf(s.span)
+	if err != nil {
+		return nil, err
+	}
+	return reader.Histograms(series, samples)
+}
+
 func (s *seriesSet) At() storage.Series              { return &s.series[s.next-1] }
 func (s *seriesSet) Err() error                      { return s.err }
 func (*seriesSet) Warnings() annotations.Annotations { return nil }
@@ -128,6 +153,7 @@ func (s *storedSeries) Iterator(reuse chunkenc.Iterator) chunkenc.Iterator {
 	if !ok {
 		it = new(sampleIterator)
 	}
-	it.rewind(queryError(s.set.querier.read(s.series, s.set.span, &it.samples)))
+	it.ctx, it.reader, it.series = s.set.ctx, s.set, s.series
+	it.rewind(s.set.read(it))
 	return it
 }

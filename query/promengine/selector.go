@@ -37,7 +37,7 @@ func (ev *evaluation) selectWindows(node parser.Node, selector *parser.VectorSel
 	v := &vector{
 		grid:   call.Grid,
 		labels: make([]labels.Labels, len(series)),
-		stored: &selection{series: series, span: span, call: call},
+		stored: &selection{series: series, span: span, call: call, readsStarts: ev.startTimestamps && call.Function.ReadsStartTimes},
 	}
 	for i := range series {
 		v.labels[i] = series[i].Labels
@@ -65,10 +65,7 @@ func (ev *evaluation) place(call *window.Call, width, offset time.Duration, at *
 	if at != nil {
 		call.Offset += call.Grid.Start - *at
 	}
-	switch {
-	case ev.startTimestamps && call.Function.ReadsStartTimes:
-		return false
-	case width%time.Millisecond != 0 || offset%time.Millisecond != 0:
+	if width%time.Millisecond != 0 || offset%time.Millisecond != 0 {
 		return false
 	}
 	// Nearly every @ is beneath a step-invariant node, and so has one step.

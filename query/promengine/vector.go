@@ -31,10 +31,11 @@ type vector struct {
 
 // selection is stored series, with the call that makes rows of their samples.
 type selection struct {
-	series        []tsdb.Series
-	span          column.Span
-	call          window.Call
-	hasHistograms bool // found by an earlier run
+	series      []tsdb.Series
+	span        column.Span
+	call        window.Call
+	readsStarts bool  // start timestamps, which are not modelled, would count
+	unfit       error // errHistograms or errStarts, from an earlier run
 }
 
 // transform maps a row, which is not empty and which it may overwrite, to a
@@ -153,8 +154,8 @@ func foldVector[F executor.Fold[window.Row, F]](ev *evaluation, v *vector, group
 			return k.applyToRow(series, v.rows[series])
 		})
 	}
-	if v.stored.hasHistograms {
-		return nil, errHistograms
+	if v.stored.unfit != nil {
+		return nil, v.stored.unfit
 	}
 	folds, err := executor.Run(ev.ctx, ev.db, executor.Plan[window.Row, F]{
 		Series:    v.stored.series,
@@ -163,7 +164,9 @@ func foldVector[F executor.Fold[window.Row, F]](ev *evaluation, v *vector, group
 		NewKernel: func() executor.Kernel[window.Row] { return newKernel(ev.ctx, v) },
 		NewFold:   newFold,
 	})
-	v.stored.hasHistograms = errors.Is(err, errHistograms)
+	if errors.Is(err, errHistograms) || errors.Is(err, errStarts) {
+		v.stored.unfit = err
+	}
 	return folds, err
 }
 
