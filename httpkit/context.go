@@ -27,6 +27,19 @@ func Context(rc *fasthttp.RequestCtx) (context.Context, context.CancelFunc) {
 	}
 }
 
+// ContextWithTimeout is [Context] that also ends after timeout, unless that is 0.
+func ContextWithTimeout(rc *fasthttp.RequestCtx, timeout time.Duration) (context.Context, context.CancelFunc) {
+	ctx, stopWatching := Context(rc)
+	if timeout == 0 {
+		return ctx, stopWatching
+	}
+	ctx, stopTimer := context.WithTimeout(ctx, timeout)
+	return ctx, func() {
+		stopTimer()
+		stopWatching()
+	}
+}
+
 const sweepInterval = 50 * time.Millisecond
 
 type request struct {

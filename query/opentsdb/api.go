@@ -68,10 +68,8 @@ type endpoint func(context.Context, *fasthttp.RequestCtx) error
 
 func (a *API) route(path string, access httpkit.Access, serve endpoint, methods ...string) httpkit.Route {
 	return httpkit.Route{Methods: methods, Path: path, Access: access, Handler: func(rc *fasthttp.RequestCtx) {
-		ctx, stopWatching := httpkit.Context(rc)
-		defer stopWatching()
-		ctx, stopTimer := context.WithTimeout(ctx, a.opts.Timeout)
-		defer stopTimer()
+		ctx, cancel := httpkit.ContextWithTimeout(rc, a.opts.Timeout)
+		defer cancel()
 		if err := serve(ctx, rc); err != nil {
 			a.sendError(rc, err)
 		}

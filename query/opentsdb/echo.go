@@ -1,6 +1,10 @@
 package opentsdb
 
-import "encoding/json"
+import (
+	"encoding/json"
+
+	"github.com/halitedb/halite/query/internal/jsontext"
+)
 
 // appendEcho writes a sub-query as showQuery shows it.
 func appendEcho(dst []byte, s *subQuery, index int) []byte {
@@ -43,5 +47,5 @@ func appendEcho(dst []byte, s *subQuery, index int) []byte {
 			echo.Tags[f.Key] = f.Type + "(" + f.Text + ")"
 		}
 	}
-	return appendJSON(dst, &echo)
+	return jsontext.AppendValue(dst, &echo)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/halitedb/halite/httpkit"
 	"github.com/halitedb/halite/query/executor"
+	"github.com/halitedb/halite/query/internal/jsontext"
 	"github.com/halitedb/halite/query/opentsdb/internal/eval"
 )
 
@@ -41,5 +42,5 @@ func (a *API) sendError(rc *fasthttp.RequestCtx, err error) {
 	}
 	rc.SetStatusCode(status)
 	rc.SetContentType(contentType)
-	rc.SetBody(appendJSON(nil, object{"error": object{"code": status, "message": message}}))
+	rc.SetBody(jsontext.AppendValue(nil, object{"error": object{"code": status, "message": message}}))
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/query/internal/jsontext"
 )
 
 func TestIntegersStayExact(t *testing.T) {
@@ -112,7 +113,7 @@ func TestCalendars(t *testing.T) {
 			date, count, _ := strings.Cut(bucket, "=")
 			at, err := time.ParseInLocation("2006/01/02-15:04"[:len(date)], date, location)
 			require.NoError(t, err)
-			want = append(want, string(appendJSON(nil, at.Unix()))+":"+count+".0")
+			want = append(want, string(jsontext.AppendValue(nil, at.Unix()))+":"+count+".0")
 		}
 		s.expect("timezone="+zone+"&start="+start+"&end="+end+"&m=sum:"+interval+"-count-zero:hours", "{"+strings.Join(want, ",")+"}")
 	}

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/query/internal/jsontext"
 )
 
 // TestMatchesReference compares the API with an evaluator that holds every
@@ -206,7 +207,7 @@ func (q modelQuery) aggregate(group []modelSeries) json.RawMessage {
 			dps[t] = "NaN"
 		}
 	}
-	return appendJSON(nil, dps)
+	return jsontext.AppendValue(nil, dps)
 }
 
 func (q modelQuery) buckets(s modelSeries) (points []point) {

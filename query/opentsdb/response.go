@@ -11,6 +11,7 @@ import (
 
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/httpkit"
+	"github.com/halitedb/halite/query/internal/jsontext"
 	"github.com/halitedb/halite/query/opentsdb/internal/eval"
 )
 
@@ -42,59 +43,59 @@ func (r *response) send(rc *fasthttp.RequestCtx) {
 }
 
 func (r *response) write(w *bufio.Writer) error {
-	out := newOutput(w)
-	out.buf = append(out.buf, '[')
+	out := jsontext.NewWriter(w)
+	out.Buf = append(out.Buf, '[')
 	separator := ""
 	for i := range r.outcomes {
 		o := &r.outcomes[i]
 		extras := r.extras(i)
-		for j := 0; j < len(o.Results) && out.makeRoom(); j++ {
-			out.buf = appendHead(append(out.buf, separator...), o.query.Metric, &o.Results[j])
-			out.buf = append(out.buf, extras...)
+		for j := 0; j < len(o.Results) && out.More(); j++ {
+			out.Buf = appendHead(append(out.Buf, separator...), o.query.Metric, &o.Results[j])
+			out.Buf = append(out.Buf, extras...)
 			r.writePoints(out, &o.Results[j].Points, o.nanIsNull())
-			out.buf, separator = append(out.buf, '}'), ","
+			out.Buf, separator = append(out.Buf, '}'), ","
 		}
 	}
 	if r.showSummary {
-		out.buf = appendJSON(append(out.buf, separator...), object{"statsSummary": r.summary()})
+		out.Buf = jsontext.AppendValue(append(out.Buf, separator...), object{"statsSummary": r.summary()})
 	}
-	out.buf = append(out.buf, ']')
-	return out.flush()
+	out.Buf = append(out.Buf, ']')
+	return out.Flush()
 }
 
 // appendHead opens a result's object.
 func appendHead(dst []byte, metric string, result *eval.Result) []byte {
-	dst = append(appendString(append(dst, `{"metric":`...), metric), `,"tags":{`...)
+	dst = append(jsontext.AppendString(append(dst, `{"metric":`...), metric), `,"tags":{`...)
 	for i, tag := range result.Tags {
-		dst = appendString(append(appendString(appendComma(dst, i), tag.Name), ':'), tag.Value)
+		dst = jsontext.AppendString(append(jsontext.AppendString(jsontext.AppendComma(dst, i), tag.Name), ':'), tag.Value)
 	}
 	dst = append(dst, `},"aggregateTags":[`...)
 	for i, key := range result.AggregateTags {
-		dst = appendString(appendComma(dst, i), key)
+		dst = jsontext.AppendString(jsontext.AppendComma(dst, i), key)
 	}
 	return append(dst, ']')
 }
 
-func (r *response) writePoints(out *output, points *column.Run, nanIsNull bool) {
+func (r *response) writePoints(out *jsontext.Writer, points *column.Run, nanIsNull bool) {
 	open, before, between, after, end := `,"dps":{`, `"`, `":`, ``, `}`
 	if r.arrays {
 		open, before, between, after, end = `,"dps":[`, `[`, `,`, `]`, `]`
 	}
-	out.buf = append(out.buf, open...)
-	for i := 0; i < points.Len() && out.makeRoom(); i++ {
+	out.Buf = append(out.Buf, open...)
+	for i := 0; i < points.Len() && out.More(); i++ {
 		t := points.Times[i]
 		if !r.milliseconds {
 			t = eval.Seconds(t)
 		}
-		buf := append(strconv.AppendInt(append(appendComma(out.buf, i), before...), t, 10), between...)
+		buf := append(strconv.AppendInt(append(jsontext.AppendComma(out.Buf, i), before...), t, 10), between...)
 		if n := points.At(i); nanIsNull && math.IsNaN(n.Float()) {
 			buf = append(buf, "null"...)
 		} else {
 			buf = appendNumber(buf, n)
 		}
-		out.buf = append(buf, after...)
+		out.Buf = append(buf, after...)
 	}
-	out.buf = append(out.buf, end...)
+	out.Buf = append(out.Buf, end...)
 }
 
 // extras returns the optional fields that every result of a sub-query carries.
@@ -103,7 +104,7 @@ func (r *response) extras(index int) (fields []byte) {
 		fields = appendEcho(append(fields, `,"query":`...), &r.subQueries[index], index)
 	}
 	if r.showStats {
-		fields = appendJSON(append(fields, `,"stats":`...), r.outcomes[index].stats(index))
+		fields = jsontext.AppendValue(append(fields, `,"stats":`...), r.outcomes[index].stats(index))
 	}
 	return fields
 }

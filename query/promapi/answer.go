@@ -8,19 +8,17 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/halitedb/halite/httpkit"
+	"github.com/halitedb/halite/query/internal/promkit"
 )
 
-const (
-	contentType = "application/json"
-	maxNotes    = 10 // warnings, and infos, in one answer
-)
+const maxNotes = 10 // warnings, and infos, in one answer
 
 var errTruncated = errors.New("results truncated due to limit")
 
 // answer is a finished result that has yet to be sent. It must not refer to
 // the request, which a streamed answer outlives.
 type answer struct {
-	data    func(*encoder)
+	data    func(encoder)
 	size    int // a guess at data's bytes
 	notes   annotations.Annotations
 	expr    string // the query that the positions in notes refer to
@@ -28,28 +26,21 @@ type answer struct {
 }
 
 func (ans *answer) send(rc *fasthttp.RequestCtx) {
-	httpkit.Respond(rc, contentType, ans.size, func(w *bufio.Writer) error {
+	httpkit.Respond(rc, promkit.ContentType, ans.size, func(w *bufio.Writer) error {
 		if ans.release != nil {
 			defer ans.release()
 		}
 		e := newEncoder(w)
-		e.raw(`{"status":"success","data":`)
+		e.Raw(`{"status":"success","data":`)
 		ans.data(e)
 		if len(ans.notes) > 0 {
 			warnings, infos := ans.notes.AsStrings(ans.expr, maxNotes, maxNotes)
 			e.optionalStrings(`,"warnings":`, warnings)
 			e.optionalStrings(`,"infos":`, infos)
 		}
-		e.raw("}")
-		return e.flush()
+		e.Raw("}")
+		return e.Flush()
 	})
-}
-
-func sendError(rc *fasthttp.RequestCtx, status int, errorType string, err error) {
-	body := []byte(`{"status":"error","errorType":"` + errorType + `","error":`)
-	rc.SetStatusCode(status)
-	rc.SetContentType(contentType)
-	rc.SetBody(append(appendString(body, err.Error()), '}'))
 }
 
 // truncate cuts items to limit, with a warning. A limit of 0 keeps them all.

@@ -8,7 +8,6 @@ package promapi
 
 import (
 	"cmp"
-	"context"
 	"log/slog"
 	"time"
 
@@ -17,6 +16,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/halitedb/halite/httpkit"
+	"github.com/halitedb/halite/query/internal/promkit"
 	"github.com/halitedb/halite/query/promengine"
 	"github.com/halitedb/halite/tsdb"
 )
@@ -77,28 +77,11 @@ func (a *API) route(path string, endpoint func(*fasthttp.RequestCtx) (answer, er
 		Access:  httpkit.Read,
 		Handler: func(rc *fasthttp.RequestCtx) {
 			ans, err := endpoint(rc)
-			if err == nil {
-				ans.send(rc)
+			if err != nil {
+				promkit.Fail(rc, a.logger, err)
 				return
 			}
-			errorType, status := classify(err)
-			if status == fasthttp.StatusInternalServerError {
-				a.logger.Error("query failed", "path", path, "err", err)
-			}
-			sendError(rc, status, errorType, err)
+			ans.send(rc)
 		},
-	}
-}
-
-// requestContext ends when the client leaves, or after timeout unless that is 0.
-func requestContext(rc *fasthttp.RequestCtx, timeout time.Duration) (context.Context, context.CancelFunc) {
-	ctx, stopWatching := httpkit.Context(rc)
-	if timeout == 0 {
-		return ctx, stopWatching
-	}
-	ctx, stopTimer := context.WithTimeout(ctx, timeout)
-	return ctx, func() {
-		stopTimer()
-		stopWatching()
 	}
 }

@@ -2,7 +2,6 @@ package promapi
 
 import (
 	"bufio"
-	"encoding/json"
 	"io"
 	"math"
 	"math/rand/v2"
@@ -15,54 +14,15 @@ import (
 	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/promql/parser"
 	"github.com/stretchr/testify/require"
+
+	"github.com/halitedb/halite/query/internal/jsontext"
 )
-
-// checkFloat holds appendFloat to the rule of Prometheus's jsonutil.MarshalFloat.
-func checkFloat(t *testing.T, v float64) {
-	format := byte('f')
-	if abs := math.Abs(v); abs != 0 && (abs < 1e-6 || abs >= 1e21) {
-		format = 'e'
-	}
-	if got, want := string(appendFloat(nil, v)), strconv.FormatFloat(v, format, -1, 64); got != want {
-		t.Fatalf("%#x: got %s, want %s", math.Float64bits(v), got, want)
-	}
-}
-
-func FuzzAppendFloat(f *testing.F) {
-	for _, v := range []float64{
-		0, math.Copysign(0, -1), math.NaN(), math.Inf(1), math.Inf(-1), 5e-324, 1e-6, 9.99e-7, -0.000001, 0.1 + 0.2,
-		999999999.999999, 1e9 + 0.5, 1e15, 1 << 53, 1 << 62, math.MinInt64, 1e21, 9.99e20, math.MaxFloat64,
-	} {
-		f.Add(v)
-	}
-	f.Fuzz(checkFloat)
-}
-
-func TestAppendFloatNearDecimals(t *testing.T) {
-	rng := rand.New(rand.NewPCG(1, 0))
-	for range 200_000 {
-		v := float64(rng.Int64()>>rng.IntN(63)) / math.Pow10(rng.IntN(10))
-		for _, near := range []float64{v, -v, math.Nextafter(v, 0), math.Nextafter(v, math.Inf(1))} {
-			checkFloat(t, near)
-		}
-	}
-}
-
-func FuzzAppendString(f *testing.F) {
-	f.Add("plain <text>")
-	f.Add("\"\\\n\x00é\u2028\xff")
-	f.Fuzz(func(t *testing.T, s string) {
-		var got string
-		require.NoError(t, json.Unmarshal(appendString(nil, s), &got))
-		require.Equal(t, string([]rune(s)), got)
-	})
-}
 
 func encode(t *testing.T, value parser.Value, bufferSize int) string {
 	var text strings.Builder
 	e := newEncoder(bufio.NewWriterSize(&text, bufferSize))
 	e.queryData(value, nil)
-	require.NoError(t, e.flush())
+	require.NoError(t, e.Flush())
 	return text.String()
 }
 
@@ -107,7 +67,7 @@ func TestMatrixMatchesPointByPoint(t *testing.T) {
 				p.T += 500 * (1 + rng.Int64N(2))
 				p.F = []float64{p.F, p.F, -p.F, 0, math.NaN(), rng.Float64()}[rng.IntN(6)]
 				matrix[i].Floats = append(matrix[i].Floats, p)
-				points = append(points, `[`+string(appendTime(nil, p.T))+`,"`+string(appendFloat(nil, p.F))+`"]`)
+				points = append(points, `[`+string(appendTime(nil, p.T))+`,"`+string(jsontext.AppendFloat(nil, p.F))+`"]`)
 			}
 			want = append(want, `{"metric":{},"values":[`+strings.Join(points, ",")+`]}`)
 		}
@@ -135,7 +95,7 @@ func BenchmarkMatrix(b *testing.B) {
 			for b.Loop() {
 				e := newEncoder(w)
 				e.queryData(matrix, nil)
-				require.NoError(b, e.flush())
+				require.NoError(b, e.Flush())
 			}
 			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*series*steps), "ns/point")
 		})

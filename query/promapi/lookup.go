@@ -11,10 +11,13 @@ import (
 
 	"github.com/prometheus/common/model"
 	"github.com/prometheus/prometheus/model/labels"
-	"github.com/prometheus/prometheus/promql/parser"
 	"github.com/prometheus/prometheus/storage"
 	"github.com/prometheus/prometheus/util/annotations"
 	"github.com/valyala/fasthttp"
+
+	"github.com/halitedb/halite/httpkit"
+	"github.com/halitedb/halite/query/internal/jsontext"
+	"github.com/halitedb/halite/query/internal/promkit"
 )
 
 // lookup bounds a question to the index about series, label names or label values.
@@ -31,33 +34,16 @@ func (l *lookup) storageLimit() int {
 	return l.limit + 1
 }
 
-func (f *form) lookup() lookup {
-	return lookup{limit: f.limit(), start: f.timeOr("start", minTime).UnixMilli(), end: f.timeOr("end", maxTime).UnixMilli()}
-}
-
-var selectorParser = parser.NewParser(parser.Options{})
-
-func (f *form) selectors() ([][]*labels.Matcher, error) {
-	var selectors [][]*labels.Matcher
-	for _, text := range f.args.PeekMulti("match[]") {
-		matchers, err := selectorParser.ParseMetricSelector(string(text))
-		if err != nil {
-			return nil, err
-		}
-		if !slices.ContainsFunc(matchers, func(m *labels.Matcher) bool { return !m.Matches("") }) {
-			return nil, errors.New("match[] must contain at least one non-empty matcher")
-		}
-		selectors = append(selectors, matchers)
-	}
-	return selectors, nil
+func readLookup(f *promkit.Form) lookup {
+	return lookup{limit: f.Limit(), start: f.TimeOr("start", promkit.MinTime).UnixMilli(), end: f.TimeOr("end", promkit.MaxTime).UnixMilli()}
 }
 
 // withQuerier calls ask with a querier over l's times, unless f has a fault.
-func (a *API) withQuerier(rc *fasthttp.RequestCtx, f *form, l *lookup, ask func(context.Context, storage.Querier) error) error {
-	if f.err != nil {
-		return f.err
+func (a *API) withQuerier(rc *fasthttp.RequestCtx, f *promkit.Form, l *lookup, ask func(context.Context, storage.Querier) error) error {
+	if f.Err() != nil {
+		return f.Err()
 	}
-	ctx, cancel := requestContext(rc, a.timeout)
+	ctx, cancel := httpkit.ContextWithTimeout(rc, a.timeout)
 	defer cancel()
 	querier, err := a.queryable.Querier(l.start, l.end)
 	if err != nil {
@@ -68,13 +54,13 @@ func (a *API) withQuerier(rc *fasthttp.RequestCtx, f *form, l *lookup, ask func(
 }
 
 func (a *API) series(rc *fasthttp.RequestCtx) (answer, error) {
-	f := readForm(rc)
-	if !f.args.Has("match[]") {
-		f.refuse(errors.New("no match[] parameter provided"))
+	f := promkit.ReadForm(rc)
+	if !f.Has("match[]") {
+		f.Refuse(errors.New("no match[] parameter provided"))
 	}
-	l := f.lookup()
-	selectors, err := f.selectors()
-	f.check("match[]", err)
+	l := readLookup(&f)
+	selectors, err := f.NarrowSelectors()
+	f.Check("match[]", err)
 
 	var ans answer
 	var found []labels.Labels
@@ -101,7 +87,7 @@ func (a *API) series(rc *fasthttp.RequestCtx) (answer, error) {
 	for _, ls := range found {
 		ans.size += labelsSize(ls)
 	}
-	ans.data = func(e *encoder) { list(e, found, e.labels) }
+	ans.data = func(e encoder) { jsontext.List(e.Writer, found, e.labels) }
 	return ans, nil
 }
 
@@ -114,7 +100,7 @@ func (a *API) labelValues(rc *fasthttp.RequestCtx) (answer, error) {
 	name, err := url.PathUnescape(inPath)
 	name = model.UnescapeName(name, model.ValueEncodingEscaping) // undoes only names that begin with U__
 	if err != nil || !model.UTF8Validation.IsValidLabelName(name) {
-		return answer{}, badDataError{fmt.Errorf("invalid label name: %q", cmp.Or(name, inPath))}
+		return answer{}, promkit.BadData(fmt.Errorf("invalid label name: %q", cmp.Or(name, inPath)))
 	}
 	return a.listLabels(rc, func(q storage.Querier, ctx context.Context, hints *storage.LabelHints, matchers ...*labels.Matcher) ([]string, annotations.Annotations, error) {
 		return q.LabelValues(ctx, name, hints, matchers...)
@@ -125,11 +111,11 @@ type labelLister func(storage.Querier, context.Context, *storage.LabelHints, ...
 
 // listLabels answers with the sorted union of what lister finds for each selector.
 func (a *API) listLabels(rc *fasthttp.RequestCtx, lister labelLister) (answer, error) {
-	f := readForm(rc)
-	l := f.lookup()
-	selectors, err := f.selectors()
+	f := promkit.ReadForm(rc)
+	l := readLookup(&f)
+	selectors, err := f.NarrowSelectors()
 	if err != nil {
-		f.refuse(err)
+		f.Refuse(err)
 	}
 	if len(selectors) == 0 {
 		selectors = [][]*labels.Matcher{nil}
@@ -156,6 +142,6 @@ func (a *API) listLabels(rc *fasthttp.RequestCtx, lister labelLister) (answer, e
 	for _, s := range found {
 		ans.size += len(s) + len(`"",`)
 	}
-	ans.data = func(e *encoder) { list(e, found, e.string) }
+	ans.data = func(e encoder) { jsontext.List(e.Writer, found, e.String) }
 	return ans, nil
 }

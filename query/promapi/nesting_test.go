@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/halitedb/halite/query/internal/promkit"
 )
 
 func nested(depth int) string { return strings.Repeat("(", depth) + "1" + strings.Repeat(")", depth) }
@@ -40,7 +42,7 @@ func FuzzCheckNesting(f *testing.F) {
 	f.Fuzz(func(t *testing.T, prefix string) {
 		query := prefix + "\n" + nested(maxNesting+1)
 		if checkNesting(query) == nil {
-			_, err := selectorParser.ParseExpr(query)
+			_, err := promkit.Parser.ParseExpr(query)
 			require.Error(t, err)
 		}
 	})

@@ -11,6 +11,9 @@ import (
 	"github.com/prometheus/prometheus/storage"
 	"github.com/prometheus/prometheus/util/stats"
 	"github.com/valyala/fasthttp"
+
+	"github.com/halitedb/halite/httpkit"
+	"github.com/halitedb/halite/query/internal/promkit"
 )
 
 // maxSteps is Prometheus's limit on a range query, which Grafana keeps to.
@@ -24,27 +27,27 @@ var (
 )
 
 func (a *API) instantQuery(rc *fasthttp.RequestCtx) (answer, error) {
-	f := readForm(rc)
-	limit, at := f.limit(), f.timeOr("time", a.now())
+	f := promkit.ReadForm(rc)
+	limit, at := f.Limit(), f.TimeOr("time", a.now())
 	return a.evaluate(rc, &f, limit, func(ctx context.Context, source storage.Queryable, opts promql.QueryOpts, expr string) (promql.Query, error) {
 		return a.engine.NewInstantQuery(ctx, source, opts, expr, at)
 	})
 }
 
 func (a *API) rangeQuery(rc *fasthttp.RequestCtx) (answer, error) {
-	f := readForm(rc)
-	limit, start, end := f.limit(), f.time("start"), f.time("end")
+	f := promkit.ReadForm(rc)
+	limit, start, end := f.Limit(), f.Time("start"), f.Time("end")
 	if end.Before(start) {
-		f.check("end", errEndFirst)
+		f.Check("end", errEndFirst)
 	}
-	step := f.duration("step")
+	step := f.Duration("step")
 	switch {
 	case step <= 0:
-		f.check("step", errStepSign)
+		f.Check("step", errStepSign)
 	case step < time.Millisecond:
-		f.check("step", errors.New("the smallest step is 1ms"))
+		f.Check("step", errors.New("the smallest step is 1ms"))
 	case uint64(end.UnixMilli()-start.UnixMilli())/uint64(step.Milliseconds()) > maxSteps: // end.Sub stops at 292 years
-		f.refuse(errTooManySteps)
+		f.Refuse(errTooManySteps)
 	}
 	return a.evaluate(rc, &f, limit, func(ctx context.Context, source storage.Queryable, opts promql.QueryOpts, expr string) (promql.Query, error) {
 		return a.engine.NewRangeQuery(ctx, source, opts, expr, start, end, step)
@@ -54,15 +57,15 @@ func (a *API) rangeQuery(rc *fasthttp.RequestCtx) (answer, error) {
 type queryBuilder func(ctx context.Context, source storage.Queryable, opts promql.QueryOpts, expr string) (promql.Query, error)
 
 // evaluate reads the parameters that both kinds of query take, and runs the query.
-func (a *API) evaluate(rc *fasthttp.RequestCtx, f *form, limit int, build queryBuilder) (answer, error) {
-	timeout, lookback := f.timeout(), f.lookback()
-	expr, wantStats := f.text("query"), f.text("stats")
-	f.check("query", checkNesting(expr))
-	if f.err != nil {
-		return answer{}, f.err
+func (a *API) evaluate(rc *fasthttp.RequestCtx, f *promkit.Form, limit int, build queryBuilder) (answer, error) {
+	timeout, lookback := readTimeout(f), readLookback(f)
+	expr, wantStats := f.Text("query"), f.Text("stats")
+	f.Check("query", checkNesting(expr))
+	if f.Err() != nil {
+		return answer{}, f.Err()
 	}
 
-	ctx, cancel := requestContext(rc, timeout) // the engine adds the server's own timeout
+	ctx, cancel := httpkit.ContextWithTimeout(rc, timeout) // the engine adds the server's own timeout
 	defer cancel()
 	source := a.queryable
 	if wantStats != "" {
@@ -73,7 +76,7 @@ func (a *API) evaluate(rc *fasthttp.RequestCtx, f *form, limit int, build queryB
 	query, err := build(ctx, source, promql.NewPrometheusQueryOpts(wantStats == "all", lookback, nil), expr)
 	if err != nil {
 		if ctx.Err() == nil {
-			err = invalidParameter("query", err)
+			err = promkit.InvalidParameter("query", err)
 		}
 		return answer{}, err
 	}
@@ -99,31 +102,31 @@ func (a *API) evaluate(rc *fasthttp.RequestCtx, f *form, limit int, build queryB
 		value = truncate(v, limit, &ans.notes)
 	}
 	ans.size = valueSize(value)
-	ans.data = func(e *encoder) { e.queryData(value, statsJSON) }
+	ans.data = func(e encoder) { e.queryData(value, statsJSON) }
 	return ans, nil
 }
 
-// timeout is 0 if the request sets none.
-func (f *form) timeout() time.Duration {
-	if f.text("timeout") == "" {
+// readTimeout gives 0 if the request sets none.
+func readTimeout(f *promkit.Form) time.Duration {
+	if f.Text("timeout") == "" {
 		return 0
 	}
-	timeout := f.duration("timeout")
+	timeout := f.Duration("timeout")
 	if timeout <= 0 {
-		f.check("timeout", fmt.Errorf("timeout must be positive, got %s", timeout))
+		f.Check("timeout", fmt.Errorf("timeout must be positive, got %s", timeout))
 	}
 	return timeout
 }
 
-// lookback is 0 for the engine's default.
-func (f *form) lookback() time.Duration {
-	s := f.text("lookback_delta")
+// readLookback gives 0 for the engine's default.
+func readLookback(f *promkit.Form) time.Duration {
+	s := f.Text("lookback_delta")
 	if s == "" {
 		return 0
 	}
-	d, err := parseDuration(s)
+	d, err := promkit.ParseDuration(s)
 	if err != nil {
-		f.refuse(fmt.Errorf("error parsing lookback delta duration: %w", err))
+		f.Refuse(fmt.Errorf("error parsing lookback delta duration: %w", err))
 	}
 	return d
 }

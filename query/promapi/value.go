@@ -1,7 +1,6 @@
 package promapi
 
 import (
-	"encoding/json"
 	"math"
 	"sort"
 
@@ -9,6 +8,8 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/promql/parser"
+
+	"github.com/halitedb/halite/query/internal/jsontext"
 )
 
 // Typical sizes in JSON, in bytes.
@@ -37,53 +38,52 @@ func valueSize(value parser.Value) int {
 	return size
 }
 
-func (e *encoder) queryData(value parser.Value, statsJSON []byte) {
-	e.raw(`{"resultType":`)
-	e.string(string(value.Type()))
-	e.raw(`,"result":`)
+func (e encoder) queryData(value parser.Value, statsJSON []byte) {
+	e.Raw(`{"resultType":`)
+	e.String(string(value.Type()))
+	e.Raw(`,"result":`)
 	switch v := value.(type) {
 	case promql.Matrix:
 		stamps := sharedStamps(v)
-		list(e, v, func(s promql.Series) { e.series(&s, stamps) })
+		jsontext.List(e.Writer, v, func(s promql.Series) { e.series(&s, stamps) })
 	case promql.Vector:
-		list(e, v, e.sample)
+		jsontext.List(e.Writer, v, e.sample)
 	default:
 		// Scalars and strings follow rules of their own, which their methods know.
-		pair, _ := json.Marshal(v) // a number and a string cannot fail
-		e.buf = append(e.buf, pair...)
+		e.Buf = jsontext.AppendValue(e.Buf, v)
 	}
 	if statsJSON != nil {
-		e.raw(`,"stats":`)
-		e.buf = append(e.buf, statsJSON...)
+		e.Raw(`,"stats":`)
+		e.Buf = append(e.Buf, statsJSON...)
 	}
-	e.raw("}")
+	e.Raw("}")
 }
 
-func (e *encoder) sample(s promql.Sample) {
-	e.raw(`{"metric":`)
+func (e encoder) sample(s promql.Sample) {
+	e.Raw(`{"metric":`)
 	e.labels(s.Metric)
 	if s.H != nil {
-		e.raw(`,"histogram":`)
+		e.Raw(`,"histogram":`)
 		e.histogramPoint(promql.HPoint{T: s.T, H: s.H})
 	} else {
-		e.raw(`,"value":`)
-		e.buf = append(appendFloat(appendPointStart(e.buf, s.T), s.F), `"]`...)
+		e.Raw(`,"value":`)
+		e.Buf = append(jsontext.AppendFloat(appendPointStart(e.Buf, s.T), s.F), `"]`...)
 	}
-	e.raw("}")
+	e.Raw("}")
 }
 
-func (e *encoder) series(s *promql.Series, stamps []stamp) {
-	e.raw(`{"metric":`)
+func (e encoder) series(s *promql.Series, stamps []stamp) {
+	e.Raw(`{"metric":`)
 	e.labels(s.Metric)
 	if len(s.Floats) > 0 {
-		e.raw(`,"values":`)
+		e.Raw(`,"values":`)
 		e.floatPoints(s.Floats, stamps)
 	}
 	if len(s.Histograms) > 0 {
-		e.raw(`,"histograms":`)
-		list(e, s.Histograms, e.histogramPoint)
+		e.Raw(`,"histograms":`)
+		jsontext.List(e.Writer, s.Histograms, e.histogramPoint)
 	}
-	e.raw("}")
+	e.Raw("}")
 }
 
 // appendPointStart writes all of a float point that comes before its value.
@@ -120,18 +120,18 @@ func sharedStamps(m promql.Matrix) []stamp {
 }
 
 // floatPoints is the inner loop of large answers. points is not empty.
-func (e *encoder) floatPoints(points []promql.FPoint, stamps []stamp) {
+func (e encoder) floatPoints(points []promql.FPoint, stamps []stamp) {
 	next := sort.Search(len(stamps), func(i int) bool { return stamps[i].t >= points[0].T })
-	buf := append(e.buf, '[')
+	buf := append(e.Buf, '[')
 	// Most series seldom change, so the last value's text is copied while it is still in buf.
 	var lastBits uint64
 	var lastText []byte
 	for _, p := range points {
-		if len(buf) >= e.flushAt {
-			if e.buf = buf; !e.more() {
+		if len(buf) >= e.FlushAt {
+			if e.Buf = buf; !e.More() {
 				return
 			}
-			buf, lastText = e.buf, nil
+			buf, lastText = e.Buf, nil
 		}
 		for next < len(stamps) && stamps[next].t < p.T {
 			next++
@@ -147,49 +147,49 @@ func (e *encoder) floatPoints(points []promql.FPoint, stamps []stamp) {
 			buf = append(buf, lastText...)
 		} else {
 			start := len(buf)
-			buf = appendFloat(buf, p.F)
+			buf = jsontext.AppendFloat(buf, p.F)
 			lastBits, lastText = bits, buf[start:]
 		}
 		buf = append(buf, `"],`...)
 	}
 	buf[len(buf)-1] = ']'
-	e.buf = buf
+	e.Buf = buf
 }
 
-func (e *encoder) quotedFloat(before string, v float64) {
-	e.raw(before)
-	e.buf = append(appendFloat(append(e.buf, '"'), v), '"')
+func (e encoder) quotedFloat(before string, v float64) {
+	e.Raw(before)
+	e.Buf = append(jsontext.AppendFloat(append(e.Buf, '"'), v), '"')
 }
 
-func (e *encoder) histogramPoint(p promql.HPoint) {
-	e.buf = appendTime(append(e.buf, '['), p.T)
+func (e encoder) histogramPoint(p promql.HPoint) {
+	e.Buf = appendTime(append(e.Buf, '['), p.T)
 	e.quotedFloat(`,{"count":`, p.H.Count)
 	e.quotedFloat(`,"sum":`, p.H.Sum)
 	before, after := `,"buckets":[`, "}]"
 	for it := p.H.AllBucketIterator(); it.Next(); {
 		if bucket := it.At(); bucket.Count != 0 {
-			e.raw(before)
+			e.Raw(before)
 			e.bucket(bucket)
 			before, after = ",", "]}]"
 		}
 	}
-	e.raw(after)
+	e.Raw(after)
 }
 
 // bucket writes a code for which bounds are inclusive, the bounds and the count.
-func (e *encoder) bucket(b histogram.Bucket[float64]) {
+func (e encoder) bucket(b histogram.Bucket[float64]) {
 	switch {
 	case b.LowerInclusive && b.UpperInclusive:
-		e.raw("[3")
+		e.Raw("[3")
 	case b.LowerInclusive:
-		e.raw("[1")
+		e.Raw("[1")
 	case b.UpperInclusive:
-		e.raw("[0")
+		e.Raw("[0")
 	default:
-		e.raw("[2")
+		e.Raw("[2")
 	}
 	e.quotedFloat(",", b.Lower)
 	e.quotedFloat(",", b.Upper)
 	e.quotedFloat(",", b.Count)
-	e.raw("]")
+	e.Raw("]")
 }
