@@ -7,6 +7,7 @@
 package memstore
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math"
 	"sync"
@@ -54,6 +55,9 @@ func less(a, b item) bool {
 	if a.prefix != b.prefix {
 		return a.prefix < b.prefix
 	}
+	if c := bytes.Compare(a.row(), b.row()); c != 0 {
+		return c < 0
+	}
 	var x, y cell.Entry
 	a.decode(&x)
 	b.decode(&y)
@@ -71,6 +75,8 @@ func newItem(buf []byte, e *cell.Entry) item {
 	copy(prefix[:], e.Row)
 	return item{binary.BigEndian.Uint64(prefix[:]), append(buf, e.Value...)}
 }
+
+func (it item) row() []byte { return it.record[recordHeader : recordHeader+le.Uint32(it.record)] }
 
 func (it item) decode(e *cell.Entry) {
 	r := it.record

@@ -195,32 +195,58 @@ func (d *pageDecoder) decode(times []int64, values []float64, f form) int {
 	code, t, step, word := d.code, d.time, d.step, d.word
 	values = values[:len(times)]
 	i, at := 0, 0
-	for ; i < len(times); i++ {
+	for i < len(times) {
 		head := code[at]
-		if head < longCell {
-			t, word, at = t+step, word+wire.Unzigzag(uint64(head)), at+1
+		if head < longCell && f == whole {
+			var n int
+			n, t, word = decodeShort(times[i:], values[i:], code[at:], t, step, word)
+			i, at = i+n, at+n
+			continue
+		}
+		if at++; head < longCell {
+			word += shortChanges[head]
+		} else if form(head>>5&3) != f {
+			at--
+			break
 		} else {
-			if form(head>>5&3) != f {
-				break
-			}
-			if at++; head&newStep != 0 {
+			if head&newStep != 0 {
 				stepChange, n := binary.Varint(code[at:])
 				step, at = step+stepChange, at+n
 			}
 			n := int(head & 0xf)
-			t, word, at = t+step, word+wire.Unzigzag(leadingBytes(code[at:], n)), at+n
-			step = int64(int32(step))
+			word, at = word+wire.Unzigzag(leadingBytes(code[at:], n)), at+n
 		}
-		times[i] = t
-		if f == whole {
+		t, step = t+step, int64(int32(step))
+		if times[i], values[i] = t, math.Float64frombits(uint64(word)); f == whole {
 			values[i] = float64(word)
-		} else {
-			values[i] = math.Float64frombits(uint64(word))
 		}
+		i++
 	}
 	*d = pageDecoder{code[at:], t, step, word}
 	return i
 }
+
+// decodeShort reads whole numbers for as long as they take one byte each. The
+// loop is kept apart so that all of its state stays in registers.
+func decodeShort(times []int64, values []float64, code []byte, t, step, word int64) (n int, lastTime, lastWord int64) {
+	code = code[:min(len(code), len(times))]
+	times, values = times[:len(code)], values[:len(code)]
+	for i, head := range code {
+		if head >= longCell {
+			return i, t, word
+		}
+		t, word = t+step, word+shortChanges[head]
+		times[i], values[i] = t, float64(word)
+	}
+	return len(code), t, word
+}
+
+var shortChanges = func() (changes [longCell]int64) {
+	for i := range changes {
+		changes[i] = wire.Unzigzag(uint64(i))
+	}
+	return changes
+}()
 
 // leadingBytes reads b's first n bytes as a little-endian number.
 func leadingBytes(b []byte, n int) (v uint64) {

@@ -2,6 +2,7 @@ package memstore
 
 import (
 	"bytes"
+	"encoding/binary"
 	"slices"
 	"sync"
 
@@ -28,8 +29,28 @@ func NewTrackCursor(ts *Tracks, lock *sync.RWMutex, wanted func(key []byte) bool
 			c.sorted = append(c.sorted, slot)
 		}
 	}
-	slices.SortFunc(c.sorted, func(a, b Slot) int { return bytes.Compare(c.key(a), c.key(b)) })
+	c.sort(c.sorted, make([]uint64, len(c.sorted)), 0)
 	return c
+}
+
+// sort orders slots whose keys agree before depth. It sorts four bytes at a time,
+// packed beside the slot, so that no comparison has to fetch a key.
+func (c *TrackCursor) sort(slots []Slot, packed []uint64, depth int) {
+	if len(slots) < 2 || depth >= c.tracks.keyLen {
+		return
+	}
+	for i, slot := range slots {
+		var part [4]byte
+		copy(part[:], c.key(slot)[depth:])
+		packed[i] = uint64(binary.BigEndian.Uint32(part[:]))<<32 | uint64(slot)
+	}
+	slices.Sort(packed)
+	for first, end := 0, 0; first < len(slots); first = end {
+		for ; end < len(slots) && packed[end]>>32 == packed[first]>>32; end++ {
+			slots[end] = Slot(packed[end])
+		}
+		c.sort(slots[first:end], packed[first:end], depth+4)
+	}
 }
 
 // ByEra returns, for each of the eras by its first time, a cursor over just the
