@@ -5,8 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"mime"
 	"net"
 	"runtime/debug"
+	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/klauspost/compress/gzip"
@@ -39,20 +42,49 @@ var (
 //
 // If write fails, the client gets a 500 or, from a stream, a broken connection.
 func Respond(rc *fasthttp.RequestCtx, contentType string, sizeHint int, write func(w *bufio.Writer) error) {
-	rc.SetContentType(contentType)
-	// HTTP/1.0 has no chunks with which to tell a broken stream from a whole one.
-	if sizeHint <= bufferSize || !rc.Request.Header.IsHTTP11() {
-		if err := writeBuffered(rc, write); err != nil {
-			rc.Error(err.Error(), fasthttp.StatusInternalServerError)
-		}
+	if sizeHint <= bufferSize {
+		respondWhole(rc, contentType, write)
 		return
 	}
 	rc.Response.Header.Add(fasthttp.HeaderVary, fasthttp.HeaderAcceptEncoding)
-	if rc.Request.Header.HasAcceptEncoding("gzip") {
+	if acceptsGzip(string(rc.Request.Header.Peek(fasthttp.HeaderAcceptEncoding))) {
 		rc.Response.Header.SetContentEncoding("gzip")
 		write = compressed(write)
 	}
+	Stream(rc, contentType, write)
+}
+
+// Stream is [Respond] for an answer of any size that is not to be compressed.
+func Stream(rc *fasthttp.RequestCtx, contentType string, write func(w *bufio.Writer) error) {
+	if !CanStream(rc) {
+		respondWhole(rc, contentType, write)
+		return
+	}
+	rc.SetContentType(contentType)
 	rc.SetBodyStream(&stream{write: write}, -1)
+}
+
+// CanStream is false if even a large answer has to be built in memory: HTTP/1.0
+// has no chunks with which to tell a broken stream from a whole one.
+func CanStream(rc *fasthttp.RequestCtx) bool { return rc.Request.Header.IsHTTP11() }
+
+func respondWhole(rc *fasthttp.RequestCtx, contentType string, write func(*bufio.Writer) error) {
+	rc.SetContentType(contentType)
+	if err := writeBuffered(rc, write); err != nil {
+		rc.Error(err.Error(), fasthttp.StatusInternalServerError)
+	}
+}
+
+// acceptsGzip reads an Accept-Encoding header. fasthttp's own test misses gzip
+// when it has a weight, or follows a comma with no space.
+func acceptsGzip(header string) bool {
+	for item := range strings.SplitSeq(header, ",") {
+		if coding, parameters, _ := mime.ParseMediaType(item); coding == "gzip" {
+			weight, err := strconv.ParseFloat(parameters["q"], 64)
+			return err != nil || weight > 0
+		}
+	}
+	return false
 }
 
 func writeBuffered(dst io.Writer, write func(*bufio.Writer) error) error {
@@ -102,7 +134,7 @@ func (s *stream) WriteTo(dst io.Writer) (_ int64, err error) {
 	write := s.write
 	s.write = nil
 	err = writeBuffered(dst, write)
-	if netErr := (*net.OpError)(nil); err != nil && !errors.As(err, &netErr) {
+	if netErr := (*net.OpError)(nil); err != nil && !errors.As(err, &netErr) && !errors.Is(err, ErrDisconnected) {
 		err = fmt.Errorf("%w: %w", ErrStream, err)
 	}
 	return 0, err

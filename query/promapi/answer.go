@@ -8,6 +8,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/halitedb/halite/httpkit"
+	"github.com/halitedb/halite/query/internal/jsontext"
 	"github.com/halitedb/halite/query/internal/promkit"
 )
 
@@ -18,14 +19,24 @@ var errTruncated = errors.New("results truncated due to limit")
 // answer is a finished result that has yet to be sent. It must not refer to
 // the request, which a streamed answer outlives.
 type answer struct {
-	data    func(encoder)
-	size    int // a guess at data's bytes
+	data    func(encoder) // nil for an answer with no content
+	size    int           // a guess at data's bytes
 	notes   annotations.Annotations
 	expr    string // the query that the positions in notes refer to
 	release func() // if set, frees what data reads
 }
 
+// valueAnswer holds what encoding/json makes of v.
+func valueAnswer(v any) answer {
+	text := jsontext.AppendValue(nil, v)
+	return answer{size: len(text), data: func(e encoder) { e.Buf = append(e.Buf, text...) }}
+}
+
 func (ans *answer) send(rc *fasthttp.RequestCtx) {
+	if ans.data == nil {
+		rc.SetStatusCode(fasthttp.StatusNoContent)
+		return
+	}
 	httpkit.Respond(rc, promkit.ContentType, ans.size, func(w *bufio.Writer) error {
 		if ans.release != nil {
 			defer ans.release()

@@ -21,7 +21,12 @@ import (
 	"github.com/halitedb/halite/tsdb"
 )
 
-const defaultTimeout = 2 * time.Minute
+// Prometheus's defaults.
+const (
+	defaultTimeout    = 2 * time.Minute
+	defaultMaxSamples = 50_000_000
+	lookback          = 5 * time.Minute
+)
 
 // Options configure an API. The zero value gives Prometheus's defaults.
 type Options struct {
@@ -29,32 +34,38 @@ type Options struct {
 	Timeout time.Duration
 	// MaxSamples bounds the values that one query holds in memory.
 	MaxSamples int
-	// Now gives the time of an instant query that names none.
+	// Now gives the time of an instant query that names none, and of /federate.
 	Now    func() time.Time
 	Logger *slog.Logger
 }
 
-// API answers the endpoints under /api/v1 that read from a database.
+// API answers the endpoints that read from a database: /federate, and those under /api/v1.
 type API struct {
-	engine    promql.QueryEngine
-	queryable storage.Queryable
-	timeout   time.Duration
-	now       func() time.Time
-	logger    *slog.Logger
+	db         *tsdb.DB
+	engine     promql.QueryEngine
+	queryable  storage.Queryable
+	timeout    time.Duration
+	maxSamples int
+	started    time.Time
+	now        func() time.Time
+	logger     *slog.Logger
 }
 
 // New returns the API of db.
 func New(db *tsdb.DB, opts Options) *API {
 	a := &API{
-		queryable: promengine.NewQueryable(db),
-		timeout:   cmp.Or(opts.Timeout, defaultTimeout),
-		now:       opts.Now,
-		logger:    cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)),
+		db:         db,
+		maxSamples: cmp.Or(opts.MaxSamples, defaultMaxSamples),
+		queryable:  promengine.NewQueryable(db),
+		timeout:    cmp.Or(opts.Timeout, defaultTimeout),
+		now:        opts.Now,
+		logger:     cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)),
 	}
 	if a.now == nil {
 		a.now = time.Now
 	}
-	a.engine = promengine.New(promengine.Options{Timeout: a.timeout, MaxSamples: opts.MaxSamples, Logger: a.logger})
+	a.started = a.now()
+	a.engine = promengine.New(promengine.Options{Timeout: a.timeout, LookbackDelta: lookback, MaxSamples: a.maxSamples, Logger: a.logger})
 	return a
 }
 
@@ -66,17 +77,37 @@ func (a *API) Routes() []httpkit.Route {
 		a.route("/api/v1/series", a.series),
 		a.route("/api/v1/labels", a.labelNames),
 		a.route("/api/v1/label/{name}/values", a.labelValues),
+		a.route("/api/v1/query_exemplars", a.exemplars),
+		a.route("/api/v1/metadata", a.metadata),
+		a.route("/api/v1/format_query", formatQuery),
+		a.route("/api/v1/status/tsdb", a.cardinality),
+		a.route("/api/v1/status/buildinfo", buildInfo),
+		a.route("/api/v1/status/runtimeinfo", a.runtimeInfo),
+		a.route("/api/v1/status/flags", a.flags),
+		{Methods: getOrPost, Path: "/federate", Access: httpkit.Read, Handler: a.federate},
+
+		// Halite neither scrapes nor evaluates rules, so these lists are empty.
+		a.route("/api/v1/rules", fixed(`{"groups":[]}`)),
+		a.route("/api/v1/alerts", fixed(`{"alerts":[]}`)),
+		a.route("/api/v1/alertmanagers", fixed(`{"activeAlertmanagers":[],"droppedAlertmanagers":[]}`)),
+		a.route("/api/v1/scrape_pools", fixed(`{"scrapePools":[]}`)),
+		a.route("/api/v1/targets", fixed(`{"activeTargets":[],"droppedTargets":[],"droppedTargetCounts":{}}`)),
+		a.route("/api/v1/targets/metadata", fixed(`[]`)),
 	}
 }
 
-// route puts what endpoint returns into Prometheus's envelope.
-func (a *API) route(path string, endpoint func(*fasthttp.RequestCtx) (answer, error)) httpkit.Route {
+var getOrPost = []string{fasthttp.MethodGet, fasthttp.MethodPost}
+
+type endpoint func(*fasthttp.RequestCtx) (answer, error)
+
+// route puts what serve returns into Prometheus's envelope.
+func (a *API) route(path string, serve endpoint) httpkit.Route {
 	return httpkit.Route{
-		Methods: []string{fasthttp.MethodGet, fasthttp.MethodPost},
+		Methods: getOrPost,
 		Path:    path,
 		Access:  httpkit.Read,
 		Handler: func(rc *fasthttp.RequestCtx) {
-			ans, err := endpoint(rc)
+			ans, err := serve(rc)
 			if err != nil {
 				promkit.Fail(rc, a.logger, err)
 				return

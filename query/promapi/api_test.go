@@ -9,16 +9,19 @@ import (
 	"mime/multipart"
 	"net/http"
 	"net/url"
+	"os"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/prometheus/prometheus/model/exemplar"
+	"github.com/prometheus/prometheus/model/labels"
 	"github.com/stretchr/testify/require"
 	"github.com/valyala/fasthttp"
 
-	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/httpkit"
 	"github.com/halitedb/halite/httpkit/httpkittest"
+	"github.com/halitedb/halite/query/internal/querytest"
 	"github.com/halitedb/halite/query/promapi"
 	"github.com/halitedb/halite/tsdb"
 	"github.com/halitedb/halite/tsdb/tsdbtest"
@@ -28,24 +31,14 @@ import (
 // 10 s from 0 to 600 s. Its clock stands at 600 s.
 func newAPI(t testing.TB, opts promapi.Options) *promapi.API {
 	db, _ := tsdbtest.Open(t)
-	app := db.Appender()
-	defer app.Close()
-	for i, pairs := range [][]string{
-		{"__name__", "requests_total", "host", "a"},
-		{"__name__", "requests_total", "host", "b"},
-		{"__name__", "sys.cpu", "Zone", "é", "service.name", `"x"`},
-	} {
-		var ls []tsdb.Label
-		for ; len(pairs) > 0; pairs = pairs[2:] {
-			ls = append(ls, tsdb.Label{Name: []byte(pairs[0]), Value: []byte(pairs[1])})
-		}
-		ref, err := app.Resolve(tsdb.FingerprintOf(tsdb.DoorJSON, []byte{byte(i)}), ls)
-		require.NoError(t, err)
-		for s := 0; s <= 600; s += 10 {
-			require.NoError(t, app.Append(ref, int64(s)*1000, column.FloatNumber(float64(s*(i+1)))))
-		}
-	}
-	require.NoError(t, app.Commit(t.Context()))
+	querytest.Load(t, db, 0, 10*time.Second,
+		`requests_total{host="a"} 0+10x60`, `requests_total{host="b"} 0+20x60`, `{"sys.cpu", Zone="é", "service.name"='"x"'} 0+30x60`)
+	querytest.Write(t, db, `requests_total{host="a"}`, func(app *tsdb.Appender, ref tsdb.Ref) {
+		require.NoError(t, app.AppendExemplar(ref, exemplar.Exemplar{Labels: labels.FromStrings("trace_id", "ab"), Value: 0.5, Ts: 10_250}))
+		require.NoError(t, app.AppendExemplar(ref, exemplar.Exemplar{Value: 2, Ts: 20_000}))
+		require.NoError(t, app.SetMetadata([]byte("requests_total"), []byte("counter"), []byte(`All "requests".`), nil))
+		require.NoError(t, app.SetMetadata([]byte("sys.cpu"), nil, nil, []byte("seconds")))
+	})
 	opts.Now = func() time.Time { return time.Unix(600, 0) }
 	return promapi.New(db, opts)
 }
@@ -138,6 +131,27 @@ func TestAnswers(t *testing.T) {
 	f(`label/U__service_2e_name/values`, `["\"x\""]`)
 	f(`label/service%2Ename/values`, `["\"x\""]`)
 	f(`label/missing/values`, `[]`)
+
+	const traced = `{"labels":{"trace_id":"ab"},"value":"0.5","timestamp":10.250}`
+	f(`query_exemplars?query=rate(requests_total[1m]) / {host="a"}`,
+		`[{"seriesLabels":`+hostA+`,"exemplars":[`+traced+`,{"labels":{},"value":"2","timestamp":20}]}]`)
+	f(`query_exemplars?query=requests_total&start=10.25&end=19.999`, `[{"seriesLabels":`+hostA+`,"exemplars":[`+traced+`]}]`)
+	f(`query_exemplars?query=requests_total{host="b"}`, `[]`)
+
+	const described = `"requests_total":[{"type":"counter","help":"All \"requests\".","unit":""}]`
+	f(`metadata`, `{`+described+`,"sys.cpu":[{"type":"unknown","help":"","unit":"seconds"}]}`)
+	f(`metadata?limit=1&limit_per_metric=1`, `{`+described+`}`)
+	f(`metadata?metric=requests_total&limit=-1`, `{`+described+`}`)
+	f(`metadata?limit=0`, `{}`)
+	f(`metadata?metric=missing`, `{}`)
+
+	f(`format_query?query=sum(a{b='c'})by(d)/2`, `"sum by (d) (a{b=\"c\"}) / 2"`)
+	f(`rules`, `{"groups":[]}`)
+	f(`alerts`, `{"alerts":[]}`)
+	f(`status/flags`, `{"query.lookback-delta":"5m","query.max-samples":"50000000","query.timeout":"2m"}`)
+	f(`status/tsdb?limit=1`, `{"headStats":{"chunkCount":0,"maxTime":7199999,"minTime":0,"numLabelPairs":6,"numSeries":3},`+
+		`"labelValueCountByLabelName":[{"name":"__name__","value":2}],"memoryInBytesByLabelName":[{"name":"__name__","value":65}],`+
+		`"seriesCountByLabelValuePair":[{"name":"__name__=requests_total","value":2}],"seriesCountByMetricName":[{"name":"requests_total","value":2}]}`)
 }
 
 func errorReply(status int, errorType, message string) reply {
@@ -177,6 +191,12 @@ func TestBadRequests(t *testing.T) {
 	f(`series`, `no match[] parameter provided`)
 	f(`series?match[]={a=""}`, `invalid parameter "match[]": match[] must contain at least one non-empty matcher`)
 	f(`labels?match[]={a=~".*"}`, `match[] must contain at least one non-empty matcher`)
+	f(`query_exemplars?query=a&start=2&end=1`, `end timestamp must not be before start timestamp`)
+	f(`query_exemplars?query=a{`, `1:3: parse error: unexpected end of input inside braces`)
+	f(`format_query?query=`+strings.Repeat("(", 40_000), `invalid parameter "query": parentheses are nested more than 1000 deep`)
+	f(`metadata?limit=all`, `limit must be a number`)
+	f(`status/tsdb?limit=0`, `limit must be a positive number`)
+	f(`status/tsdb?limit=10001`, `limit must not exceed 10000`)
 	f(`label/%FF/values`, `invalid label name: "\xff"`)
 
 	require.Equal(t, errorReply(400, "bad_data", "request body is too large: the limit is 10485760 bytes"),
@@ -215,6 +235,23 @@ func TestQueryStopsWhenItsClientLeaves(t *testing.T) {
 	_, err = http.DefaultClient.Do(request) //nolint:bodyclose // there is no answer
 	require.ErrorIs(t, err, context.Canceled)
 	require.Equal(t, 499, <-statuses)
+}
+
+func TestTooManyExemplars(t *testing.T) {
+	require.Equal(t, errorReply(400, "bad_data", "more than 1 exemplars match; narrow the query or the time range"),
+		ask(t, serve(t, promapi.Options{MaxSamples: 10}), `query_exemplars?query=requests_total`))
+}
+
+func TestBuildInfoNamesThePrometheusInGoMod(t *testing.T) {
+	var parsed struct{ Data map[string]any }
+	require.NoError(t, json.Unmarshal([]byte(ask(t, serve(t, promapi.Options{}), "status/buildinfo").body), &parsed))
+	require.NotContains(t, parsed.Data, "features")
+	var major, minor, patch int
+	_, err := fmt.Sscanf(parsed.Data["version"].(string), "%d.%d.%d", &major, &minor, &patch)
+	require.NoError(t, err)
+	goMod, err := os.ReadFile("../../go.mod")
+	require.NoError(t, err)
+	require.Contains(t, string(goMod), fmt.Sprintf("github.com/prometheus/prometheus v0.%d%02d.%d", major, minor, patch))
 }
 
 func TestFormsMergeWithTheURL(t *testing.T) {
@@ -268,7 +305,9 @@ func FuzzParameters(f *testing.F) {
 			route.Handler(&rc)
 			var body bytes.Buffer
 			require.NoError(t, rc.Response.BodyWriteTo(&body))
-			require.True(t, json.Valid(body.Bytes()), body.String())
+			if route.Path != "/federate" && rc.Response.StatusCode() != http.StatusNoContent {
+				require.True(t, json.Valid(body.Bytes()), body.String())
+			}
 			require.NotEqual(t, 500, rc.Response.StatusCode())
 		}
 	})

@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"github.com/prometheus/prometheus/promql/parser"
+
+	"github.com/halitedb/halite/query/internal/promkit"
 )
 
 // Prometheus's parser takes time quadratic in the depth of the syntax tree, and
@@ -12,6 +14,13 @@ const (
 	maxNesting   = 1000
 	maxOperators = 5000
 )
+
+func parseExpr(query string) (parser.Expr, error) {
+	if err := checkNesting(query); err != nil {
+		return nil, err
+	}
+	return promkit.Parser.ParseExpr(query)
+}
 
 // checkNesting refuses, in linear time, a query too deep to parse. It leaves
 // every other fault to the parser.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/prometheus/prometheus/promql"
@@ -58,7 +59,7 @@ type queryBuilder func(ctx context.Context, source storage.Queryable, opts promq
 
 // evaluate reads the parameters that both kinds of query take, and runs the query.
 func (a *API) evaluate(rc *fasthttp.RequestCtx, f *promkit.Form, limit int, build queryBuilder) (answer, error) {
-	timeout, lookback := readTimeout(f), readLookback(f)
+	timeout, lookbackDelta, useStarts := readTimeout(f), readLookback(f), readUseStarts(rc, f)
 	expr, wantStats := f.Text("query"), f.Text("stats")
 	f.Check("query", checkNesting(expr))
 	if f.Err() != nil {
@@ -73,7 +74,7 @@ func (a *API) evaluate(rc *fasthttp.RequestCtx, f *promkit.Form, limit int, buil
 		// storage that it cannot tell is ours.
 		source = storage.QueryableFunc(source.Querier)
 	}
-	query, err := build(ctx, source, promql.NewPrometheusQueryOpts(wantStats == "all", lookback, nil), expr)
+	query, err := build(ctx, source, promql.NewPrometheusQueryOpts(wantStats == "all", lookbackDelta, useStarts), expr)
 	if err != nil {
 		if ctx.Err() == nil {
 			err = promkit.InvalidParameter("query", err)
@@ -104,6 +105,29 @@ func (a *API) evaluate(rc *fasthttp.RequestCtx, f *promkit.Form, limit int, buil
 	ans.size = valueSize(value)
 	ans.data = func(e encoder) { e.queryData(value, statsJSON) }
 	return ans, nil
+}
+
+func formatQuery(rc *fasthttp.RequestCtx) (answer, error) {
+	f := promkit.ReadForm(rc)
+	expr, err := parseExpr(f.Text("query"))
+	if f.Check("query", err); f.Err() != nil {
+		return answer{}, f.Err()
+	}
+	return valueAnswer(expr.Pretty(0)), nil
+}
+
+// readUseStarts gives nil if the request leaves start timestamps to the engine's default.
+func readUseStarts(rc *fasthttp.RequestCtx, f *promkit.Form) *bool {
+	const header = "X-Prometheus-Use-Start-Timestamps"
+	text := rc.Request.Header.Peek(header)
+	if len(text) == 0 {
+		return nil
+	}
+	use, err := strconv.ParseBool(string(text))
+	if err != nil {
+		f.Refuse(fmt.Errorf("error parsing %s header: %w", header, err))
+	}
+	return &use
 }
 
 // readTimeout gives 0 if the request sets none.

@@ -28,10 +28,10 @@ func InvalidParameter(name string, err error) error {
 	return BadData(fmt.Errorf("invalid parameter %q: %w", name, err))
 }
 
-// Internal marks err as the server's fault, unless it tells of a context's end.
-// It returns nil for nil.
+// Internal marks err as the server's fault, unless it is bad data or tells of a
+// context's end. It returns nil for nil.
 func Internal(err error) error {
-	if err == nil || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+	if err == nil || is[badDataError](err) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
 	return promql.ErrStorage{Err: err}

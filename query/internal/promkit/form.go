@@ -1,5 +1,5 @@
 // Package promkit holds what the endpoints of Prometheus's HTTP API share: how
-// parameters are read and how failures are reported.
+// parameters are read, selectors applied and failures reported.
 //
 // Invariants:
 //   - Syntax, statuses and the words of errors are those of Prometheus.
@@ -69,9 +69,9 @@ func ReadForm(rc *fasthttp.RequestCtx) Form {
 // Err returns the first fault, as bad data.
 func (f *Form) Err() error { return f.err }
 
-// Refuse records a fault.
+// Refuse records err, if there is one, as a fault.
 func (f *Form) Refuse(err error) {
-	if f.err == nil {
+	if err != nil && f.err == nil {
 		f.err = BadData(err)
 	}
 }

@@ -1,0 +1,82 @@
+package promapi
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/prometheus/prometheus/model/exemplar"
+	"github.com/prometheus/prometheus/model/labels"
+	"github.com/prometheus/prometheus/promql/parser"
+	"github.com/valyala/fasthttp"
+
+	"github.com/halitedb/halite/httpkit"
+	"github.com/halitedb/halite/query/internal/jsontext"
+	"github.com/halitedb/halite/query/internal/promkit"
+	"github.com/halitedb/halite/tsdb"
+)
+
+const exemplarSize = 100 // typical bytes in JSON
+
+type seriesExemplars struct {
+	labels    labels.Labels
+	exemplars []exemplar.Exemplar
+}
+
+// exemplars answers with those of every series that the query's selectors match.
+func (a *API) exemplars(rc *fasthttp.RequestCtx) (answer, error) {
+	f := promkit.ReadForm(rc)
+	span := f.Span()
+	if span.IsEmpty() {
+		f.Refuse(errors.New("end timestamp must not be before start timestamp"))
+	}
+	expr, err := parseExpr(f.Text("query"))
+	if f.Refuse(err); f.Err() != nil {
+		return answer{}, f.Err()
+	}
+	selectors := parser.ExtractSelectors(expr)
+	if len(selectors) == 0 {
+		return answer{}, nil
+	}
+
+	ctx, cancel := httpkit.ContextWithTimeout(rc, a.timeout)
+	defer cancel()
+	series, err := promkit.Select(ctx, a.db, span, selectors...)
+	if err != nil {
+		return answer{}, promkit.Internal(err)
+	}
+	var found []seriesExemplars
+	size, count := 0, 0
+	err = promkit.ReadEach(ctx, a.db, span, series, func(reader *tsdb.Reader, s *tsdb.Series) error {
+		exemplars, err := reader.Exemplars(s)
+		if count += len(exemplars); count > a.maxExemplars() {
+			return promkit.BadData(fmt.Errorf("more than %d exemplars match; narrow the query or the time range", a.maxExemplars()))
+		}
+		if len(exemplars) > 0 {
+			found = append(found, seriesExemplars{s.Labels, exemplars})
+			size += labelsSize(s.Labels) + len(exemplars)*exemplarSize
+		}
+		return err
+	})
+	if err != nil {
+		return answer{}, promkit.Internal(err)
+	}
+	slices.SortFunc(found, func(a, b seriesExemplars) int { return labels.Compare(a.labels, b.labels) })
+	return answer{size: size, data: func(e encoder) { jsontext.List(e.Writer, found, e.seriesExemplars) }}, nil
+}
+
+// maxExemplars gives them the memory of a query: one takes that of ten samples.
+func (a *API) maxExemplars() int { return a.maxSamples / 10 }
+
+func (e encoder) seriesExemplars(s seriesExemplars) {
+	e.Raw(`{"seriesLabels":`)
+	e.labels(s.labels)
+	e.Raw(`,"exemplars":`)
+	jsontext.List(e.Writer, s.exemplars, func(x exemplar.Exemplar) {
+		e.Raw(`{"labels":`)
+		e.labels(x.Labels)
+		e.quotedFloat(`,"value":`, x.Value)
+		e.Buf = append(appendTime(append(e.Buf, `,"timestamp":`...), x.Ts), '}')
+	})
+	e.Raw("}")
+}

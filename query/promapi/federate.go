@@ -1,0 +1,70 @@
+package promapi
+
+import (
+	"bufio"
+	"context"
+
+	"github.com/prometheus/prometheus/model/labels"
+	"github.com/prometheus/prometheus/model/value"
+	"github.com/prometheus/prometheus/promql"
+	"github.com/valyala/fasthttp"
+
+	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/httpkit"
+	"github.com/halitedb/halite/query/internal/promkit"
+	"github.com/halitedb/halite/tsdb"
+)
+
+// federate answers with the latest sample of each series, as a page to scrape.
+func (a *API) federate(rc *fasthttp.RequestCtx) {
+	f := promkit.ReadForm(rc)
+	selectors, err := f.Selectors()
+	if f.Refuse(err); f.Err() != nil {
+		promkit.FailInText(rc, a.logger, f.Err())
+		return
+	}
+	ctx, cancel := httpkit.ContextWithTimeout(rc, a.timeout)
+	defer cancel()
+	samples, err := a.latestSamples(ctx, selectors)
+	if err != nil {
+		promkit.FailInText(rc, a.logger, promkit.Internal(err))
+		return
+	}
+	format := negotiateFormat(string(rc.Request.Header.Peek(fasthttp.HeaderAccept)))
+	httpkit.Respond(rc, string(format), valueSize(samples), func(w *bufio.Writer) error { return expose(w, format, samples) })
+}
+
+// latestSamples leaves out the series that have ended or fallen silent.
+func (a *API) latestSamples(ctx context.Context, selectors [][]*labels.Matcher) (latest promql.Vector, _ error) {
+	now := a.now()
+	span := column.Span{From: now.Add(-lookback).UnixMilli(), To: now.UnixMilli()}
+	series, err := promkit.Select(ctx, a.db, span, selectors...)
+	if err != nil {
+		return nil, err
+	}
+	var samples tsdb.Samples
+	err = promkit.ReadEach(ctx, a.db, span, series, func(reader *tsdb.Reader, s *tsdb.Series) error {
+		if err := reader.Read(s, &samples); err != nil || samples.Len() == 0 {
+			return err
+		}
+		last := tsdb.Samples{Run: samples.Slice(samples.Len()-1, samples.Len())}
+		histograms, err := reader.Histograms(s, &last)
+		if err != nil || last.Len() == 0 {
+			return err
+		}
+		sample := promql.Sample{Metric: s.Labels, T: last.Times[0]}
+		switch {
+		case len(histograms) == 0:
+			sample.F = last.At(0).Float()
+		case histograms[0].Int != nil:
+			sample.H = histograms[0].Int.ToFloat(nil)
+		default:
+			sample.H = histograms[0].Float
+		}
+		if !value.IsStaleNaN(sample.F) {
+			latest = append(latest, sample)
+		}
+		return nil
+	})
+	return latest, err
+}

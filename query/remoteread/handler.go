@@ -1,0 +1,78 @@
+// Package remoteread serves Prometheus's remote read protocol.
+//
+// Invariants:
+//   - Samples are sent as they are stored, stale markers included, and series
+//     in order of their labels. A series with no sample in range is left out.
+//   - A streamed answer holds the label sets of one query, and about a week of
+//     one series' samples, however long its time range is.
+//   - A read stops when its client leaves.
+package remoteread
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/valyala/fasthttp"
+
+	"github.com/halitedb/halite/httpkit"
+	"github.com/halitedb/halite/query/internal/promkit"
+	"github.com/halitedb/halite/tsdb"
+)
+
+const (
+	defaultTimeout = 2 * time.Minute
+	// defaultMaxBytes has room for the 50 million samples that Prometheus allows.
+	defaultMaxBytes = 1 << 30
+)
+
+// Options configure a Handler. The zero value gives the defaults.
+type Options struct {
+	// Timeout bounds the work before an answer begins. A stream then lasts as
+	// long as its client reads.
+	Timeout time.Duration
+	// MaxBytes bounds an answer that cannot be streamed, before compression.
+	MaxBytes int
+	Logger   *slog.Logger
+}
+
+// Handler answers remote read requests from a database.
+type Handler struct {
+	db   *tsdb.DB
+	opts Options
+}
+
+// New returns the handler of db.
+func New(db *tsdb.DB, opts Options) *Handler {
+	opts.Timeout = cmp.Or(opts.Timeout, defaultTimeout)
+	opts.MaxBytes = cmp.Or(opts.MaxBytes, defaultMaxBytes)
+	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
+	return &Handler{db, opts}
+}
+
+// Routes lists the one endpoint.
+func (h *Handler) Routes() []httpkit.Route {
+	return []httpkit.Route{{Methods: []string{fasthttp.MethodPost}, Path: "/api/v1/read", Access: httpkit.Read, Handler: func(rc *fasthttp.RequestCtx) {
+		if err := h.serve(rc); err != nil {
+			promkit.FailInText(rc, h.opts.Logger, promkit.Internal(err))
+		}
+	}}}
+}
+
+func (h *Handler) serve(rc *fasthttp.RequestCtx) error {
+	queries, streamed, err := decodeRequest(rc.PostBody())
+	if err != nil {
+		return promkit.BadData(err)
+	}
+	ctx, cancel := httpkit.ContextWithTimeout(rc, h.opts.Timeout)
+	defer cancel()
+	if streamed {
+		return h.sendChunks(ctx, rc, queries)
+	}
+	return h.sendSamples(ctx, rc, queries)
+}
+
+func errTooLarge(limit int) error {
+	return promkit.BadData(fmt.Errorf("the answer exceeds the limit of %d bytes; ask for less, or for STREAMED_XOR_CHUNKS over HTTP/1.1", limit))
+}
