@@ -1,6 +1,7 @@
 package tsdb
 
 import (
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -27,6 +28,9 @@ type activeEntry struct {
 	seen   atomic.Uint32
 	handle colstore.Handle
 }
+
+// forgotten is the value of seen in an entry that is no longer in its table.
+const forgotten = math.MaxUint32
 
 func (e *activeEntry) key() index.Key { return parseTrackKey(e.handle.Key()) }
 
@@ -178,7 +182,7 @@ func (s *activeSeries) sweep(budget int64) error {
 	s.sweeps++
 	now, places := s.sweeps, len(s.chunks)
 	s.mu.Unlock()
-	isIdle := func(e *activeEntry) bool { return now-e.seen.Load() >= patience }
+	isIdle := func(e *activeEntry) bool { return e.seen.Load() == forgotten || now-e.seen.Load() >= patience }
 
 	for place := range places {
 		s.mu.RLock()
@@ -205,8 +209,9 @@ func (s *activeSeries) dropChunk(place int, isIdle func(*activeEntry) bool) erro
 	defer s.mu.Unlock()
 	chunk := s.chunks[place]
 	for i := range chunk.used {
-		key := &chunk.entries[i].fingerprint
-		s.tableOf(key).remove(newSlot(uint32(key[0]), uint32(place*chunkEntries+i)))
+		if chunk.entries[i].seen.Load() != forgotten {
+			s.unlist(place, i)
+		}
 	}
 	s.chunks[place] = activeChunk{}
 	if place != s.tail {
@@ -223,4 +228,28 @@ func (s *activeSeries) dropChunk(place int, isIdle func(*activeEntry) bool) erro
 		}
 	}
 	return nil
+}
+
+// unlist takes an entry out of its table.
+func (s *activeSeries) unlist(place, i int) {
+	key := &s.chunks[place].entries[i].fingerprint
+	s.tableOf(key).remove(newSlot(uint32(key[0]), uint32(place*chunkEntries+i)))
+}
+
+// forget makes the concerned series ask the index about their next window, and
+// those that were dropped from it unknown.
+func (s *activeSeries) forget(concerned func(index.Key) bool, dropped index.Dropped) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for place, chunk := range s.chunks {
+		for i := range chunk.used {
+			e := &chunk.entries[i]
+			if key := e.key(); concerned(key) && e.seen.Load() != forgotten {
+				if e.window.Store(0); dropped[key] != nil {
+					s.unlist(place, i)
+					e.seen.Store(forgotten)
+				}
+			}
+		}
+	}
 }

@@ -6,9 +6,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/prometheus/prometheus/model/labels"
+
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/tsdb/internal/index"
+	"github.com/halitedb/halite/tsdb/retention"
 )
 
 // Ref names a series to the Appender that gave it out, until that Appender's
@@ -24,8 +27,15 @@ const maxBatchSamples = 1 << 18
 // Appender gathers samples and commits them together. It belongs to one
 // goroutine, holds no lock between calls, and allocates nothing for known series.
 type Appender struct {
-	db      *DB
-	horizon int64 // the latest time that was acceptable when the clock was last read
+	db *DB
+	// The times that were acceptable for every series when the clock was last read.
+	oldest, horizon int64
+	// aged is the series whose retention was last looked up.
+	aged struct {
+		ref    Ref
+		period retention.Period
+	}
+	notice *removalNotice // the DB's, from before the first Lookup
 
 	entries  []*activeEntry // by Ref; nil until a resolved series is found
 	samples  []pendingSample
@@ -60,6 +70,10 @@ type unknownSeries struct {
 	text         index.LabelSet // the requests' label sets, end to end
 }
 
+func (u *unknownSeries) add(ref Ref, key Fingerprint, set index.LabelSet) {
+	u.refs, u.fingerprints, u.requests = append(u.refs, ref), append(u.fingerprints, key), append(u.requests, index.Request{Labels: set})
+}
+
 // Appender returns an empty Appender. Close it when done.
 func (db *DB) Appender() *Appender {
 	if a, ok := db.appenders.Get().(*Appender); ok {
@@ -71,6 +85,9 @@ func (db *DB) Appender() *Appender {
 // Lookup appends to dst a Ref for each key, or NoRef where the series has not
 // been written lately. It is fastest with many keys at once.
 func (a *Appender) Lookup(dst []Ref, keys []Fingerprint) []Ref {
+	if a.notice == nil {
+		a.notice = a.db.notice.Load()
+	}
 	first := len(a.entries)
 	a.entries = slices.Grow(a.entries, len(keys))[:first+len(keys)]
 	a.db.active.lookup(a.entries[first:], keys)
@@ -98,16 +115,23 @@ func (a *Appender) Resolve(key Fingerprint, labels []Label) (Ref, error) {
 	}
 	ref := Ref(len(a.entries))
 	a.entries = append(a.entries, nil)
-	u.refs, u.fingerprints = append(u.refs, ref), append(u.fingerprints, key)
-	u.requests, u.text = append(u.requests, index.Request{Labels: text[len(u.text):]}), text
+	u.add(ref, key, text[len(u.text):])
+	u.text = text
 	return ref, nil
+}
+
+func (a *Appender) labelsOf(ref Ref) (labels.Labels, error) {
+	if i, found := slices.BinarySearch(a.unknown.refs, ref); found {
+		return a.unknown.requests[i].Labels.Labels(), nil
+	}
+	return a.db.index.LabelsOf(a.entries[ref].key())
 }
 
 // Append adds a sample at t milliseconds since 1970. Its only error is a
 // *Refusal, after which the other samples can still be committed.
 func (a *Appender) Append(ref Ref, t int64, n column.Number) error {
-	if t < MinTime || t > a.horizon {
-		if err := a.checkTime(t); err != nil {
+	if t < a.oldest || t > a.horizon {
+		if err := a.checkTime(ref, t); err != nil {
 			return err
 		}
 	}
@@ -115,15 +139,17 @@ func (a *Appender) Append(ref Ref, t int64, n column.Number) error {
 	return nil
 }
 
-func (a *Appender) checkTime(t int64) error {
-	ahead := a.db.opts.MaxFuture
-	a.horizon = min(a.db.opts.Now().UnixMilli()+ahead.Milliseconds(), MaxTime)
+func (a *Appender) checkTime(ref Ref, t int64) error {
+	now, ahead := a.db.opts.Now().UnixMilli(), a.db.opts.MaxFuture
+	a.oldest, a.horizon = max(a.db.shortest.KeepFrom(now), MinTime), min(now+ahead.Milliseconds(), MaxTime)
 	switch {
 	case t < MinTime:
 		return refuse(ReasonTimeOutOfRange, "the timestamp %d ms is before the earliest that can be stored, %d", t, int64(MinTime))
 	case t > a.horizon:
 		return refuse(ReasonTooFarAhead, "the timestamp %d ms (%s) is more than %s in the future; check its unit and the sender's clock",
 			t, time.UnixMilli(t).UTC().Format(time.RFC3339), ahead)
+	case t < a.oldest:
+		return a.checkAge(ref, t, now)
 	}
 	return nil
 }
@@ -146,6 +172,9 @@ func (a *Appender) Commit(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	a.db.gate.RLock()
+	defer a.db.gate.RUnlock()
+	a.catchUp()
 	if len(a.unknown.refs) > 0 {
 		if err := a.findUnknown(ctx); err != nil {
 			return err
@@ -241,7 +270,7 @@ func (a *Appender) reset() {
 	a.entries, a.samples, a.marked = a.entries[:0], a.samples[:0], a.marked[:0]
 	*u = unknownSeries{u.refs[:0], u.fingerprints[:0], u.requests[:0], u.text[:0]}
 	a.attached.reset()
-	a.horizon, a.metadata = math.MinInt64, nil
+	a.horizon, a.metadata, a.notice, a.aged.period = math.MinInt64, nil, nil, 0
 	a.batch.Reset()
 }
 

@@ -12,6 +12,7 @@
 //   - A series has one sample per millisecond. The last write wins, except that
 //     a stale marker never replaces a real value. Any time order is accepted.
 //   - Values come back bit for bit.
+//   - A sample that has expired is never read or counted, removed yet or not.
 //   - Memory follows the series that are in use, not all that were ever seen.
 package tsdb
 
@@ -26,6 +27,7 @@ import (
 
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/tsdb/internal/index"
+	"github.com/halitedb/halite/tsdb/retention"
 )
 
 // Defaults of [Options].
@@ -49,8 +51,14 @@ type Options struct {
 	Memory int64
 	// MaxFuture is how far ahead of the clock a sample may lie.
 	MaxFuture time.Duration
-	Now       func() time.Time
-	Logger    *slog.Logger
+	// Retention changes the policy that is stored in the database. If that would
+	// remove data, Open returns a *LossError unless ConfirmRetention is set,
+	// which also vouches for a clock that has moved far ahead.
+	Retention        retention.Change
+	ConfirmRetention bool
+
+	Now    func() time.Time
+	Logger *slog.Logger
 
 	pageSeries int // see index.Options
 }
@@ -65,12 +73,19 @@ type DB struct {
 	index    *index.Index
 	active   *activeSeries
 
+	policy   retention.Policy
+	shortest retention.Period // of the policy's
+	cleaner  cleaner
+	// gate is shared by commits, and shut while something leaves the index.
+	gate   sync.RWMutex
+	notice atomic.Pointer[removalNotice]
+
 	appenders sync.Pool
 	appended  atomic.Int64
 
 	closed      atomic.Bool
-	stopSweeper context.CancelFunc
-	sweeper     sync.WaitGroup
+	stopWorkers context.CancelFunc
+	workers     sync.WaitGroup
 }
 
 // Open opens the database in store, making it if there is none. A store holds
@@ -96,15 +111,22 @@ func Open(store *colstore.Store, opts Options) (*DB, error) {
 	if db.sampleTable, err = openSampleTable(store, opts.SaltBuckets); err != nil {
 		return nil, err
 	}
-	db.index, err = index.Open(store, index.Options{Buckets: opts.SaltBuckets, CacheBytes: opts.Memory / 2, PageSeries: opts.pageSeries})
+	db.index, err = index.Open(store, index.Options{
+		Buckets: opts.SaltBuckets, CacheBytes: opts.Memory / 2, PageSeries: opts.pageSeries, OpenProbe: db.openProbe,
+	})
 	if err != nil {
 		return nil, err
 	}
 	db.active = newActiveSeries(db.samples)
+	db.notice.Store(&removalNotice{})
+	if err := db.settleRetention(context.Background()); err != nil {
+		return nil, err
+	}
 
 	ctx, cancel := context.WithCancel(context.Background())
-	db.stopSweeper = cancel
-	db.sweeper.Go(func() { db.sweepUntilDone(ctx) })
+	db.stopWorkers = cancel
+	db.workers.Go(func() { db.sweepUntilDone(ctx) })
+	db.workers.Go(func() { db.cleanUntilDone(ctx) })
 	return db, nil
 }
 
@@ -112,8 +134,8 @@ func Open(store *colstore.Store, opts Options) (*DB, error) {
 // is durable already. The caller closes the store afterwards.
 func (db *DB) Close() error {
 	db.closed.Store(true)
-	db.stopSweeper()
-	db.sweeper.Wait()
+	db.stopWorkers()
+	db.workers.Wait()
 	return nil
 }
 

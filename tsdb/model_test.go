@@ -14,6 +14,7 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 
 	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/tsdb/retention"
 )
 
 // model is the samples of each series, by its labels as text.
@@ -36,12 +37,20 @@ func (m model) write(points []point) {
 	}
 }
 
+func (m model) delete(span column.Span, matchers []*labels.Matcher) {
+	for _, s := range m {
+		if retention.Selector(matchers).Matches(s.labels) {
+			maps.DeleteFunc(s.samples, func(t int64, _ column.Number) bool { return span.Contains(t) })
+		}
+	}
+}
+
 // find returns the matching series that have a sample in a two-hour window that
-// span touches.
-func (m model) find(span column.Span, matchers []*labels.Matcher) (found []*modelSeries) {
+// span touches, unless all of span has expired for them.
+func (m model) find(span column.Span, matchers []*labels.Matcher, keepFrom func(labels.Labels) int64) (found []*modelSeries) {
 	window := func(t int64) float64 { return math.Floor(float64(t) / (2 * hour)) }
 	for _, s := range m {
-		if slices.ContainsFunc(matchers, func(m *labels.Matcher) bool { return !m.Matches(s.labels.Get(m.Name)) }) {
+		if !retention.Selector(matchers).Matches(s.labels) || span.To < keepFrom(s.labels) {
 			continue
 		}
 		for t := range s.samples {
@@ -60,6 +69,63 @@ type simulation struct {
 	model model
 	now   int64
 	hosts int // grows, so that series come and go
+
+	clock  *atomic.Int64 // now, as the database reads it
+	policy retention.Policy
+}
+
+// keepFrom works out a series' cut-off the long way.
+func (s *simulation) keepFrom(series labels.Labels) int64 {
+	var periods []retention.Period
+	for _, rule := range s.policy.Rules {
+		if rule.Selector.Matches(series) {
+			periods = append(periods, rule.Period)
+		}
+	}
+	if len(periods) == 0 {
+		return s.policy.Default.KeepFrom(s.now)
+	}
+	return slices.Max(periods).KeepFrom(s.now)
+}
+
+// expire takes from the model what has expired, and returns how many samples.
+func (s *simulation) expire() (count int64) {
+	for _, series := range s.model {
+		before, keepFrom := len(series.samples), s.keepFrom(series.labels)
+		maps.DeleteFunc(series.samples, func(t int64, _ column.Number) bool { return t < keepFrom })
+		count += int64(before - len(series.samples))
+	}
+	return count
+}
+
+func (s *simulation) randomChange() (change retention.Change) {
+	period := func() retention.Period {
+		return pick(s.rng, retention.Forever, hours(1), hours(5), hours(26), hours(72))
+	}
+	if s.rng.IntN(3) > 0 {
+		change.Default = period()
+	}
+	if s.rng.IntN(3) > 0 {
+		change.Rules = []retention.Rule{}
+		for range s.rng.IntN(4) {
+			selector := pick(s.rng, `cpu`, `{Zone=""}`, `{Zone="ü\x00"}`, `{__name__=~"m.*",host=~".*[0-4]"}`)
+			change.Rules = append(change.Rules, retention.Rule{Selector: matchersOf(s.t, selector), Period: period()})
+		}
+	}
+	return change
+}
+
+// changeRetention requires a refusal exactly when the model loses samples.
+func (s *simulation) changeRetention() {
+	change := s.randomChange()
+	s.policy = s.policy.With(change)
+	lost := s.expire()
+	var loss *LossError
+	if err := s.restart(change, false); errors.As(err, &loss) && loss.Samples == lost {
+		check(s.t, s.restart(change, true))
+	} else if err != nil || lost > 0 {
+		s.t.Fatalf("a change that loses %d samples gave: %v", lost, err)
+	}
 }
 
 func pick[T any](rng *rand.Rand, options ...T) T { return options[rng.IntN(len(options))] }
@@ -84,12 +150,20 @@ func (s *simulation) randomPoint() point {
 
 func (s *simulation) randomPoints() []point {
 	s.now += pick[int64](s.rng, 0, 1, hour/2, hour, 5*hour)
+	s.clock.Store(s.now)
+	s.expire()
 	s.hosts += s.rng.IntN(3)
 	points := make([]point, 1+s.rng.IntN(60))
 	for i := range points {
 		points[i] = s.randomPoint()
 	}
-	return points
+	return slices.DeleteFunc(points, func(p point) bool {
+		expired := p.time < s.keepFrom(p.series)
+		if refusal := new(Refusal); expired && (!errors.As(s.tryWrite(p), &refusal) || refusal.Reason != ReasonExpired) {
+			s.t.Fatalf("%v has expired but was not refused", p)
+		}
+		return expired
+	})
 }
 
 func (s *simulation) randomMatchers() (matchers []*labels.Matcher) {
@@ -112,34 +186,77 @@ func (s *simulation) randomSpan() column.Span {
 		column.Span{From: to - 300_000, To: to}, column.Span{From: to - s.rng.Int64N(4*day), To: to})
 }
 
-// crashDuringWrite cuts the power at some step of a write. The write is then
-// sent again, as a sender would.
-func (s *simulation) crashDuringWrite() {
-	points := s.randomPoints()
+// crashDuring cuts the power at some step of an operation. If that failed it is
+// then tried again, as a client would.
+func (s *simulation) crashDuring(maxSteps int32, operation func() error) {
 	var steps atomic.Int32
-	steps.Store(s.rng.Int32N(8))
+	steps.Store(s.rng.Int32N(maxSteps))
 	s.storage.SetFault(func(string, string) error {
 		if steps.Add(-1) < 0 {
 			return errors.New("power cut")
 		}
 		return nil
 	})
-	err := s.tryWrite(points...)
+	err := operation()
 	steps.Store(0)
 	s.close()
 	s.open(s.storage.Crash(s.rng))
 	if err != nil {
-		s.write(points...)
+		check(s.t, operation())
 	}
+}
+
+// deleteSome removes random samples from the model, and returns the operation
+// that does the same to the database.
+func (s *simulation) deleteSome() func() error {
+	span, matchers := s.randomSpan(), s.randomMatchers()
+	s.model.delete(span, matchers)
+	return func() error { return s.Delete(s.t.Context(), span, matchers...) }
+}
+
+// cleanUp does not doubt the clock, which here moves by days at a time.
+func (s *simulation) cleanUp() error {
+	s.cleaner.state.Clock = s.now
+	if s.rng.IntN(2) == 0 {
+		return s.DB.cleanUp(s.t.Context(), byTheDay)
+	}
+	return s.Compact(s.t.Context())
+}
+
+// writeAround commits points that were looked up before an operation.
+func (s *simulation) writeAround(operation func() error) {
+	a, points := s.Appender(), s.randomPoints()
+	defer a.Close()
+	check(s.t, add(a, points...))
+	check(s.t, operation())
+	check(s.t, a.Commit(s.t.Context()))
 	s.model.write(points)
 }
 
 func (s *simulation) step() {
-	switch s.rng.IntN(24) {
+	switch s.rng.IntN(32) {
 	case 0:
 		s.reopen()
 	case 1, 2:
-		s.crashDuringWrite()
+		points := s.randomPoints()
+		s.crashDuring(8, func() error { return s.tryWrite(points...) })
+		s.model.write(points)
+	case 7:
+		check(s.t, s.deleteSome()())
+	case 8:
+		s.crashDuring(12, s.deleteSome())
+	case 9:
+		s.writeAround(func() error { return s.deleteSome()() })
+	case 10:
+		s.writeAround(s.cleanUp)
+	case 11:
+		s.crashDuring(60, s.cleanUp)
+	case 12, 13:
+		s.cleaner.state.Clock = s.now
+		check(s.t, s.storeRetention(s.t.Context()))
+		s.changeRetention()
+	case 14:
+		s.checkSamples()
 	case 3:
 		check(s.t, s.store.Compact(s.t.Context()))
 	case 4, 5, 6:
@@ -163,7 +280,7 @@ func (s *simulation) disagreement(span column.Span, matchers []*labels.Matcher) 
 	label := pick(s.rng, metricLabel, "host", "Zone", "absent")
 	var wantSeries, gotSeries []string
 	wantNames, wantValues := map[string]bool{}, map[string]bool{}
-	for _, series := range s.model.find(span, matchers) {
+	for _, series := range s.model.find(span, matchers, s.keepFrom) {
 		wantSeries = append(wantSeries, series.labels.String())
 		series.labels.Range(func(l labels.Label) { wantNames[l.Name] = true })
 		wantValues[series.labels.Get(label)] = true
@@ -215,8 +332,10 @@ func TestDBMatchesModel(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			rng := rand.New(rand.NewPCG(seed, 0))
 			opts := Options{SaltBuckets: pick(rng, 1, 2, 16), Memory: pick[int64](rng, 100<<10, 1<<20, 0), pageSeries: pick(rng, 3, 9, 40, 0)}
-			s := &simulation{openTestDB(t, opts), rng, model{}, pick[int64](rng, midnight, -3*day), 8}
-			for step := range 60 {
+			now := pick[int64](rng, midnight, -3*day)
+			clock := setClock(&opts, now)
+			s := &simulation{openTestDB(t, opts), rng, model{}, now, 8, clock, retention.KeepAll()}
+			for step := range 80 {
 				s.step()
 				for range 2 {
 					span, matchers := s.randomSpan(), s.randomMatchers()

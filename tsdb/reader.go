@@ -3,6 +3,7 @@ package tsdb
 import (
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/tsdb/internal/index"
 )
 
 // Samples is the samples of one series in time order, stale markers included.
@@ -14,28 +15,42 @@ type Samples struct {
 
 // Reader reads the samples of series. It belongs to one goroutine.
 type Reader struct {
-	db      *DB
-	span    column.Span
-	columns *colstore.ColumnReader
-	track   [trackKeyLen]byte
+	db        *DB
+	span      column.Span
+	expiry    *index.Expiry // as of NewReader
+	unexpired int64         // expiry.Latest
+	columns   *colstore.ColumnReader
+	track     [trackKeyLen]byte
 
 	// The other packed families are opened when first needed.
 	starts, exemplarTimes *colstore.ColumnReader
 	beside                column.Run
 }
 
-// NewReader returns a Reader of the samples in span. Close it when done.
-func (db *DB) NewReader(span column.Span) (*Reader, error) {
+// NewReader returns a Reader of the samples in span that have not expired. Close
+// it when done.
+func (db *DB) NewReader(span column.Span) (*Reader, error) { return db.newReader(span, db.expiry()) }
+
+func (db *DB) newReader(span column.Span, expiry *index.Expiry) (*Reader, error) {
 	columns, err := db.samples.NewColumnReader(span)
 	if err != nil {
 		return nil, err
 	}
-	return &Reader{db: db, span: span, columns: columns}, nil
+	return &Reader{db: db, span: span, expiry: expiry, unexpired: expiry.Latest(), columns: columns}, nil
+}
+
+// spanOf returns the part of the span in which s has not expired.
+func (r *Reader) spanOf(s *Series) column.Span {
+	if r.span.From >= r.unexpired {
+		return r.span
+	}
+	return column.Span{From: max(r.span.From, r.expiry.KeepFrom(s.Labels)), To: r.span.To}
 }
 
 // Read replaces the content of dst with the samples of s. It is fastest when
 // series are read in the order that Select gave them.
 func (r *Reader) Read(s *Series, dst *Samples) error {
+	r.columns.SetSpan(r.spanOf(s))
 	return r.columns.Read(appendTrackKey(r.track[:0], s.Key), &dst.Run)
 }
 
@@ -68,7 +83,7 @@ func (r *Reader) readBeside(reader **colstore.ColumnReader, family *colstore.Fam
 			return err
 		}
 	}
-	(*reader).SetSpan(r.span)
+	(*reader).SetSpan(r.spanOf(s))
 	return (*reader).Read(appendTrackKey(r.track[:0], s.Key), &r.beside)
 }
 
@@ -90,10 +105,7 @@ func (r *Reader) scan(family string, s *Series, times []int64) (*colstore.Scanne
 }
 
 // SetSpan changes the span of later reads.
-func (r *Reader) SetSpan(span column.Span) {
-	r.span = span
-	r.columns.SetSpan(span)
-}
+func (r *Reader) SetSpan(span column.Span) { r.span = span }
 
 // Close releases the files that the Reader holds open.
 func (r *Reader) Close() {

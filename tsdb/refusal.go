@@ -17,6 +17,7 @@ const (
 	ReasonInvalidExemplar  Reason = "invalid_exemplar"
 	ReasonInvalidMetadata  Reason = "invalid_metadata"
 	ReasonTooFarAhead      Reason = "too_far_ahead"
+	ReasonExpired          Reason = "past_retention"
 	ReasonTimeOutOfRange   Reason = "time_out_of_range"
 )
 

@@ -62,6 +62,10 @@ type sampleTable struct {
 	samples, histograms, exemplars, exemplarTimes, starts *colstore.Family
 }
 
+func (t *sampleTable) families() []*colstore.Family {
+	return []*colstore.Family{t.samples, t.histograms, t.exemplars, t.exemplarTimes, t.starts}
+}
+
 func openSampleTable(store *colstore.Store, buckets int) (t sampleTable, err error) {
 	var splits [][]byte
 	for salt := 1; salt < buckets; salt++ {

@@ -17,7 +17,7 @@ type Series = index.Series
 // Select returns the series that satisfy all the matchers, in storage order: by
 // bucket, metric UID and ID. It includes every one that has a sample in span, and
 // none whose samples all lie two hours or more outside it. Without matchers it
-// selects every series.
+// selects every series. Samples that have expired count for nothing.
 //
 // A write that failed may leave its series listed, with no sample.
 func (db *DB) Select(ctx context.Context, span column.Span, matchers ...*labels.Matcher) ([]Series, error) {

@@ -5,6 +5,7 @@
 package cache
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 )
@@ -103,4 +104,19 @@ func (m *Map[K, V]) Put(key K, value V, size int) {
 	b.used += e.size
 	e.read.Store(true)
 	b.evict()
+}
+
+// DeleteFunc removes the entries whose keys are stale.
+func (m *Map[K, V]) DeleteFunc(stale func(K) bool) {
+	b := m.budget
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for key, e := range m.entries {
+		if stale(key) {
+			delete(m.entries, key)
+			b.used -= e.size
+			e.forget = nil
+		}
+	}
+	b.ring = slices.DeleteFunc(b.ring, func(c *charge) bool { return c.forget == nil })
 }

@@ -1,7 +1,6 @@
 package index
 
 import (
-	"cmp"
 	"encoding/binary"
 	"slices"
 
@@ -56,22 +55,13 @@ func (c *change) write(batch *batch) error {
 		}
 	}
 	if c.closes {
-		c.writePostings(batch)
+		b.writePostings(batch, &p.page)
 		t.put(batch, headFamily, []byte{b.salt}, []byte(openPageQualifier), idBytes(p.first+pageSize))
 	}
 	if c.hashes != nil {
 		c.hashes.write(b.salt, t, batch)
 	}
 	return c.writePresence(batch)
-}
-
-func (c *change) writePostings(batch *batch) {
-	p := &c.page.page
-	volume, qualifier := c.bucket.rangeAt(volumeOf(p.first)), []byte{byte(p.first % volumeSize / pageSize)}
-	all := p.invert(0, anyName)
-	for _, label := range append(all, namePostings(all)) {
-		c.bucket.index.table.put(batch, postingsFamily, labelKey{volume, label.name}.row(), qualifier, label.encode())
-	}
 }
 
 func (c *change) writePresence(batch *batch) error {
@@ -104,7 +94,7 @@ func (c *change) writePresence(batch *batch) error {
 	}
 	for first, windows := range newWindows {
 		v := newVolume(first, union(c.windowsOf(first), windows))
-		if i, found := c.findVolume(first); found {
+		if i, found := findVolume(c.volumes, first); found {
 			c.volumes[i] = v
 		} else {
 			c.volumes = slices.Insert(c.volumes, i, v)
@@ -114,13 +104,9 @@ func (c *change) writePresence(batch *batch) error {
 	return nil
 }
 
-func (c *change) findVolume(first uint64) (int, bool) {
-	return slices.BinarySearchFunc(c.volumes, first, func(v volume, first uint64) int { return cmp.Compare(v.first, first) })
-}
-
 // windowsOf returns the windows in which a volume has samples, or nil.
 func (c *change) windowsOf(first uint64) *roaring.Bitmap {
-	if i, found := c.findVolume(first); found {
+	if i, found := findVolume(c.volumes, first); found {
 		return c.volumes[i].windows
 	}
 	return nil

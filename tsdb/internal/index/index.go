@@ -7,8 +7,10 @@
 //
 // Invariants:
 //   - A series' identity is its whole label set. Hashes only find candidates.
-//   - A record, once added, never changes, so whatever was derived from the
-//     first n series of a volume stays true and needs only extending.
+//   - A record, once added, stays as it is until a removal, so whatever was
+//     derived from the first n series of a volume needs only extending.
+//   - Every series that has a record is present in some window. A removal that
+//     takes its last window takes the record too, and leaves the ID unused.
 //   - All writes go through one flush at a time. A series' record is durable no
 //     later than its presence, and its metric's UID no later than the record.
 //   - Queries see a view of a bucket, which holds only what is durable. What a
@@ -19,6 +21,7 @@ package index
 import (
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 
 	"github.com/prometheus/prometheus/model/labels"
@@ -53,6 +56,8 @@ type Options struct {
 	// PageSeries closes pages at this many series, if it is not zero. It lets a
 	// test fill pages and volumes with few series.
 	PageSeries int
+	// OpenProbe is needed once samples expire or are removed.
+	OpenProbe func() (Probe, error)
 }
 
 // Index is the series index of all buckets. It is safe for concurrent use.
@@ -61,9 +66,14 @@ type Index struct {
 	metrics    *metricUIDs
 	buckets    []*bucket
 	pageSeries int
+	openProbe  func() (Probe, error)
 	flusher    flusher
 	batch      batch // belongs to the flush under way
 	created    atomic.Int64
+	expiry     atomic.Pointer[func() *Expiry]
+	// removing is shared by searches, and held by a removal while it changes the
+	// cells and caches that they read.
+	removing sync.RWMutex
 
 	budget    *cache.Budget
 	pages     *cache.Map[rangeKey, *page]
@@ -81,6 +91,7 @@ func Open(store *colstore.Store, opts Options) (*Index, error) {
 	x := &Index{
 		batch:      batch{cells: store.NewBatch()},
 		pageSeries: pageSize,
+		openProbe:  opts.OpenProbe,
 		budget:     budget,
 		pages:      cache.NewMap[rangeKey, *page](budget),
 		labelSets:  cache.NewMap[rangeKey, *labelSets](budget),

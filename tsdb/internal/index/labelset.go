@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/cespare/xxhash/v2"
+	"github.com/prometheus/prometheus/model/labels"
 )
 
 const metricLabel = "__name__"
@@ -16,6 +17,17 @@ type LabelSet []byte
 // Append adds a label, which must sort after those already there.
 func (s LabelSet) Append(name, value []byte) LabelSet {
 	return appendField(appendField(s, name), value)
+}
+
+// Labels returns a copy of the labels.
+func (s LabelSet) Labels() labels.Labels {
+	var builder labels.ScratchBuilder
+	for len(s) > 0 {
+		name, value, rest, _ := cutLabel(s)
+		builder.Add(string(name), string(value))
+		s = rest
+	}
+	return builder.Labels()
 }
 
 // Hash returns the XXH64 of the label set, with seed 0. It decides the bucket,

@@ -31,7 +31,7 @@ func (x *Index) LabelNames(ctx context.Context, span column.Span, matchers []*la
 
 // addNames adds the label names of the series that match in one volume.
 func (s *search) addNames(names map[string]struct{}, v volumeView) error {
-	if len(s.terms) == 0 {
+	if s.takesAllPresent(v) {
 		present, err := s.present(v)
 		if err != nil {
 			return err

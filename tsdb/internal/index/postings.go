@@ -140,6 +140,27 @@ func namePostings(all []postings) postings {
 	return names
 }
 
+// allPostings returns the postings that are stored for a closed page.
+func (p *page) allPostings() []postings {
+	all := p.invert(0, anyName)
+	if len(all) == 0 {
+		return nil
+	}
+	return append(all, namePostings(all))
+}
+
+// postingsCell returns where one label's postings in a page are stored.
+func (b *bucket) postingsCell(p *page, name string) (row, qualifier []byte) {
+	return labelKey{b.rangeAt(volumeOf(p.first)), name}.row(), []byte{byte(p.first % volumeSize / pageSize)}
+}
+
+func (b *bucket) writePostings(batch *batch, p *page) {
+	for _, label := range p.allPostings() {
+		row, qualifier := b.postingsCell(p, label.name)
+		b.index.table.put(batch, postingsFamily, row, qualifier, label.encode())
+	}
+}
+
 // eachPostings calls add with one label's postings in each page of a volume that
 // has series from slot from on. The first call may include earlier series.
 func (v volumeView) eachPostings(name string, from int, add func(firstSlot int, p postings)) error {

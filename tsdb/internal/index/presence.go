@@ -1,9 +1,11 @@
 package index
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
@@ -24,14 +26,22 @@ const (
 // WindowOf returns the window of a time that a row key can hold.
 func WindowOf(t int64) Window { return Window(uint64(t+windowOrigin) / windowMillis) }
 
+// Span returns the times in the window.
+func (w Window) Span() column.Span {
+	from := int64(w)*windowMillis - windowOrigin
+	return column.Span{From: from, To: from + windowMillis - 1}
+}
+
 func (w Window) day() uint32 { return uint32(w / windowsPerDay) }
 
 // windowSpan is the windows from first to last, both included.
 type windowSpan struct{ first, last Window }
 
+// nearestWindow is WindowOf for any time.
+func nearestWindow(t int64) Window { return WindowOf(min(max(t, -windowOrigin), windowOrigin)) }
+
 func windowsOf(span column.Span) windowSpan {
-	clamp := func(t int64) Window { return WindowOf(min(max(t, -windowOrigin), windowOrigin)) }
-	return windowSpan{clamp(span.From), clamp(span.To)}
+	return windowSpan{nearestWindow(span.From), nearestWindow(span.To)}
 }
 
 // windowSlots holds, for each window of a day, the slots of a volume's series
@@ -217,6 +227,10 @@ type volume struct {
 
 func newVolume(first uint64, windows *roaring.Bitmap) volume {
 	return volume{first, windows, windowSpan{Window(windows.Minimum()), Window(windows.Maximum())}}
+}
+
+func findVolume(volumes []volume, first uint64) (int, bool) {
+	return slices.BinarySearchFunc(volumes, first, func(v volume, first uint64) int { return cmp.Compare(v.first, first) })
 }
 
 func decodeVolume(first uint64, src []byte) (volume, error) {

@@ -21,6 +21,8 @@ type search struct {
 	terms []term
 	slots []uint16 // the matches so far, volume after volume
 
+	expired *expiredFilter // nil if nothing in the span has expired
+
 	// presence is what volumeView.presence said of the latest volume asked about.
 	presence struct {
 		volume *volume
@@ -38,7 +40,18 @@ type search struct {
 
 var searches = sync.Pool{New: func() any { return &search{set: new(slotSet)} }}
 
+// newSearch starts a search that leaves out what has expired. A goroutine may
+// have only one search open.
 func (x *Index) newSearch(span column.Span, matchers []*labels.Matcher) *search {
+	s := x.newSearchOfAll(span, matchers)
+	if expiry := x.expiry.Load(); expiry != nil {
+		s.expired = newExpiredFilter((*expiry)(), span)
+	}
+	return s
+}
+
+func (x *Index) newSearchOfAll(span column.Span, matchers []*labels.Matcher) *search {
+	x.removing.RLock()
 	s := searches.Get().(*search)
 	s.index, s.empty, s.span = x, span.IsEmpty(), windowsOf(span)
 	s.terms = appendTerms(s.terms, matchers)
@@ -46,6 +59,11 @@ func (x *Index) newSearch(span column.Span, matchers []*labels.Matcher) *search 
 }
 
 func (s *search) close() {
+	s.index.removing.RUnlock()
+	if s.expired != nil {
+		s.expired.close()
+		s.expired = nil
+	}
 	clear(s.terms)
 	clear(s.found)
 	clear(s.sorting)
@@ -101,8 +119,18 @@ func (s *search) match(v volumeView) (_ []uint16, err error) {
 			return nil, err
 		}
 	}
+	if len(slots) > 0 && s.expired.affects(v) {
+		if slots, err = s.expired.keepLive(slots, v); err != nil {
+			return nil, err
+		}
+	}
 	s.slots = s.slots[:start+len(slots)]
 	return slots, nil
+}
+
+// takesAllPresent reports whether presence alone tells which series match.
+func (s *search) takesAllPresent(v volumeView) bool {
+	return len(s.terms) == 0 && !s.expired.affects(v)
 }
 
 // countPresent returns an upper bound on how many of a volume's series have

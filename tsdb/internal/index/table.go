@@ -109,6 +109,25 @@ func (t *table) deleteRow(batch *batch, family string, row []byte) {
 	batch.cells.Mutate(t.Table, colstore.NewMutation(row).Delete(everyCell))
 }
 
+// replace puts a cell, or deletes it if value is empty.
+func (t *table) replace(batch *batch, family string, row, qualifier, value []byte) {
+	if len(value) > 0 {
+		t.put(batch, family, row, qualifier, value)
+		return
+	}
+	oneCell := colstore.Deletion{Columns: colstore.Column(family, qualifier), Times: new(column.AllTime())}
+	batch.cells.Mutate(t.Table, colstore.NewMutation(row).Delete(oneCell))
+}
+
+// readCell returns a cell's value, or nil if there is none.
+func (t *table) readCell(family string, row, qualifier []byte) ([]byte, error) {
+	cells, err := t.Get(row, colstore.Selection{Columns: []colstore.Columns{colstore.Column(family, qualifier)}})
+	if err != nil || len(cells) == 0 {
+		return nil, err
+	}
+	return cells[0].Value, nil
+}
+
 // readRow calls visit for each cell of a family's row, from the given qualifier
 // on. The slices are visit's to keep.
 func (t *table) readRow(family string, row, from []byte, visit func(qualifier, value []byte) error) error {

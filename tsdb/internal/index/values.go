@@ -35,7 +35,7 @@ func (x *Index) LabelValues(ctx context.Context, span column.Span, name string, 
 
 // addValues adds to s.values, in order, those that match in one volume.
 func (s *search) addValues(v volumeView, name string) error {
-	if len(s.terms) == 0 {
+	if s.takesAllPresent(v) {
 		// If many series are present, one is soon found for each value.
 		if count, err := s.countPresent(v); err != nil {
 			return err

@@ -1,0 +1,109 @@
+package tsdb
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"math"
+
+	"github.com/prometheus/prometheus/model/labels"
+
+	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/tsdb/internal/index"
+)
+
+// maxBatchDeletions bounds the rows that one commit of a Delete names.
+const maxBatchDeletions = 1 << 15
+
+// Delete removes the samples, histograms, exemplars and start timestamps within
+// span of the series that satisfy all the matchers; without matchers, of every
+// series. It is durable when it returns nil, and later writes to the span are
+// kept. After an error some may be gone, and the call can be repeated.
+//
+// A series with nothing left leaves the index, and a metric with no series left
+// loses its metadata. Compactions free the space.
+func (db *DB) Delete(ctx context.Context, span column.Span, matchers ...*labels.Matcher) error {
+	metrics := map[string]bool{}
+	err := db.index.Walk(ctx, span.Intersect(column.Span{From: MinTime, To: MaxTime}), matchers, func(series []Series, span column.Span) error {
+		if err := db.deleteBodies(ctx, series, span); err != nil {
+			return err
+		}
+		return db.deleteTracks(ctx, series, span, metrics)
+	})
+	return errors.Join(err, db.dropMetadata(context.WithoutCancel(ctx), metrics))
+}
+
+// deleteBodies deletes the ordinary cells of histograms and exemplars. The series
+// are of one bucket and in storage order.
+func (db *DB) deleteBodies(ctx context.Context, series []Series, span column.Span) error {
+	rowOf := func(s Series, t int64) []byte { return rowPacking.AppendRowKey(nil, appendTrackKey(nil, s.Key), t) }
+	var ranges []colstore.KeyRange // one for each metric
+	wanted := make(map[index.Key]bool, len(series))
+	for i, s := range series {
+		if wanted[s.Key] = true; i == 0 || s.Metric != series[i-1].Metric {
+			ranges = append(ranges, colstore.KeyRange{Start: rowOf(s, span.From)})
+		}
+		ranges[len(ranges)-1].End = append(rowOf(s, span.To), 0)
+	}
+	scanner, err := db.table.Scan(colstore.Selection{
+		Columns: []colstore.Columns{{Family: histogramFamily}, {Family: exemplarFamily}}, Times: &span,
+	}, ranges...)
+	if err != nil {
+		return err
+	}
+	defer scanner.Close()
+	batch := db.store.NewBatch()
+	var row []byte
+	var family string
+	for scanner.Next() {
+		cell := scanner.Cell()
+		if cell.Family == family && bytes.Equal(cell.Row, row) {
+			continue
+		}
+		row, family = bytes.Clone(cell.Row), cell.Family
+		if track, hour := rowPacking.SplitRowKey(nil, row); !hour.IsEmpty() && wanted[parseTrackKey(track)] {
+			batch.Mutate(db.table, colstore.NewMutation(row).Delete(deletionOf(family, span.Intersect(hour))))
+		}
+		if err = ctx.Err(); batch.Len() >= maxBatchDeletions {
+			err = batch.Commit(ctx)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := scanner.Err(); err != nil {
+		return err
+	}
+	return batch.Commit(ctx)
+}
+
+// deletionOf names a family's cells within a span that lies in one row.
+func deletionOf(family string, span column.Span) colstore.Deletion {
+	last := colstore.Prefix(rowPacking.AppendQualifier(nil, span.To))
+	return colstore.Deletion{
+		Columns: colstore.Columns{Family: family, Start: rowPacking.AppendQualifier(nil, span.From), End: last.End},
+		Times:   &column.Span{From: math.MinInt64, To: span.To},
+	}
+}
+
+// deleteTracks deletes the packed cells of series in one volume, and then their
+// presence. No write comes between the two.
+func (db *DB) deleteTracks(ctx context.Context, series []Series, span column.Span, metrics map[string]bool) error {
+	batch := db.store.NewBatch()
+	for _, family := range []*colstore.Family{db.samples, db.exemplarTimes, db.starts} {
+		for i := range series {
+			handle, err := family.Handle(appendTrackKey(nil, series[i].Key))
+			if err != nil {
+				return err
+			}
+			batch.DeleteSpan(&handle, span)
+		}
+	}
+	db.gate.Lock()
+	defer db.gate.Unlock()
+	if err := batch.Commit(ctx); err != nil {
+		return err
+	}
+	return db.removeFromIndex(context.WithoutCancel(ctx), index.NewRemoval(series, span), metrics)
+}
