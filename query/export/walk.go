@@ -1,0 +1,199 @@
+package export
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/prometheus/common/model"
+	"github.com/prometheus/prometheus/model/exemplar"
+	"github.com/prometheus/prometheus/model/labels"
+
+	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/tsdb"
+	"github.com/halitedb/halite/tsdb/dump"
+)
+
+const (
+	// A walk lists the series of one day at a time, and reads one window of one series.
+	windowMillis = 2 * 3600 * 1000
+	dayMillis    = 12 * windowMillis
+
+	// A day with this many series is listed a metric at a time.
+	manySeries = 100_000
+)
+
+// A sink writes what a walk finds in some format, and keeps its first error.
+type sink interface {
+	Samples(labels.Labels, *dump.Samples)
+	Exemplars(labels.Labels, []exemplar.Exemplar)
+	Metadata(tsdb.Metadata)
+	Err() error
+}
+
+// A walk visits a selection by day, metric, labels and time. Taking days in turn
+// also lets an import fill the store's time windows one after another.
+type walk struct {
+	db        *tsdb.DB
+	span      column.Span
+	selectors [][]*labels.Matcher
+	out       sink
+
+	manySeries int
+	metrics    map[string]bool // those that were written; nil if all metadata is wanted
+	samples    tsdb.Samples
+	starts     []int64
+}
+
+func newWalk(db *tsdb.DB, s selection, out sink) *walk {
+	w := &walk{db: db, selectors: s.selectors, out: out, manySeries: manySeries}
+	w.span = s.span.Intersect(column.Span{From: tsdb.MinTime, To: tsdb.MaxTime})
+	if len(s.selectors) == 0 {
+		w.selectors = [][]*labels.Matcher{nil}
+	} else {
+		w.metrics = map[string]bool{}
+	}
+	return w
+}
+
+func (w *walk) run(ctx context.Context) error {
+	if err := w.eachOccupied(ctx, w.span, dayMillis, func(day column.Span) error { return w.writeDay(ctx, day) }); err != nil {
+		return err
+	}
+	return w.writeMetadata(ctx)
+}
+
+// eachOccupied cuts span at the multiples of width, and visits in order the parts
+// in which the index has series. Halving skips any stretch of empty time at once.
+func (w *walk) eachOccupied(ctx context.Context, span column.Span, width int64, visit func(column.Span) error) error {
+	if span.IsEmpty() {
+		return nil
+	}
+	if series, err := w.find(ctx, span, 1); err != nil || len(series) == 0 {
+		return err
+	}
+	first, last := floorDiv(span.From, width), floorDiv(span.To, width)
+	if first == last {
+		return visit(span)
+	}
+	middle := (first + (last-first+1)/2) * width
+	if err := w.eachOccupied(ctx, column.Span{From: span.From, To: middle - 1}, width, visit); err != nil {
+		return err
+	}
+	return w.eachOccupied(ctx, column.Span{From: middle, To: span.To}, width, visit)
+}
+
+func floorDiv(t, width int64) int64 {
+	if t < 0 {
+		t -= width - 1
+	}
+	return t / width
+}
+
+// find returns up to limit series for each selector, so one may occur twice.
+func (w *walk) find(ctx context.Context, span column.Span, limit int, also ...*labels.Matcher) (all []tsdb.Series, _ error) {
+	for _, matchers := range w.selectors {
+		series, err := w.db.SeriesIn(ctx, span, limit, slices.Concat(matchers, also)...)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, series...)
+	}
+	return all, nil
+}
+
+func (w *walk) writeDay(ctx context.Context, day column.Span) error {
+	var windows []column.Span
+	err := w.eachOccupied(ctx, day, windowMillis, func(window column.Span) error {
+		windows = append(windows, window)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	series, err := w.find(ctx, day, w.manySeries)
+	if err != nil {
+		return err
+	}
+	if len(series) < w.manySeries {
+		return w.writeSeries(ctx, series, windows)
+	}
+	metrics, err := w.db.LabelValues(ctx, day, model.MetricNameLabel)
+	if err != nil {
+		return err
+	}
+	for _, metric := range metrics {
+		series, err := w.find(ctx, day, 0, labels.MustNewMatcher(labels.MatchEqual, model.MetricNameLabel, metric))
+		if err == nil {
+			err = w.writeSeries(ctx, series, windows)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func metricOf(s *tsdb.Series) string { return s.Labels.Get(model.MetricNameLabel) }
+
+func (w *walk) writeSeries(ctx context.Context, series []tsdb.Series, windows []column.Span) error {
+	slices.SortFunc(series, func(a, b tsdb.Series) int {
+		return cmp.Or(strings.Compare(metricOf(&a), metricOf(&b)), labels.Compare(a.Labels, b.Labels))
+	})
+	series = slices.CompactFunc(series, func(a, b tsdb.Series) bool { return a.Key == b.Key })
+
+	reader, err := w.db.NewReader(w.span)
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	for i := range series {
+		for _, window := range windows {
+			reader.SetSpan(window)
+			if err := w.writeWindow(reader, &series[i]); err != nil {
+				return err
+			}
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *walk) writeWindow(reader *tsdb.Reader, s *tsdb.Series) error {
+	if err := reader.Read(s, &w.samples); err != nil {
+		return err
+	}
+	histograms, err := reader.Histograms(s, &w.samples)
+	if err != nil {
+		return err
+	}
+	if w.starts, err = reader.Starts(s, &w.samples, w.starts[:0]); err != nil {
+		return err
+	}
+	exemplars, err := reader.Exemplars(s)
+	if err != nil {
+		return err
+	}
+	w.out.Samples(s.Labels, &dump.Samples{Run: w.samples.Run, Histograms: histograms, Starts: w.starts})
+	w.out.Exemplars(s.Labels, exemplars)
+	if w.metrics != nil && w.samples.Len()+len(exemplars) > 0 {
+		w.metrics[metricOf(s)] = true
+	}
+	return w.out.Err()
+}
+
+// familySuffixes are what a series' name may add to the name that metadata goes by.
+var familySuffixes = []string{"", "_total", "_bucket", "_sum", "_count", "_created", "_info", "_gsum", "_gcount"}
+
+func (w *walk) writeMetadata(ctx context.Context) error {
+	all, err := w.db.Metadata(ctx, "")
+	for _, m := range all {
+		if w.metrics == nil || slices.ContainsFunc(familySuffixes, func(suffix string) bool { return w.metrics[m.Metric+suffix] }) {
+			w.out.Metadata(m)
+		}
+	}
+	return err
+}
