@@ -12,7 +12,10 @@ import (
 )
 
 type commands struct {
-	Serve serveCommand `cmd:"" help:"Run the server."`
+	Serve  serveCommand  `cmd:"" help:"Run the server."`
+	Query  queryCommand  `cmd:"" help:"Evaluate PromQL on a running server."`
+	Import importCommand `cmd:"" help:"Store files, or a Prometheus's history, in a running server."`
+	Export exportCommand `cmd:"" help:"Write out the data of a running server."`
 }
 
 func main() {

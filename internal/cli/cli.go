@@ -1,0 +1,98 @@
+// Package cli does the work of the commands that talk to a running server:
+// export, import and query.
+//
+// Invariants:
+//   - Data goes to standard output, and all else to standard error.
+//   - A command returns nil only if it did all that was asked.
+//   - Memory does not grow with the size of an export or an import.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+	"github.com/prometheus/prometheus/model/labels"
+	"github.com/prometheus/prometheus/promql/parser"
+
+	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/internal/cli/internal/client"
+	"github.com/halitedb/halite/tsdb/dump"
+)
+
+// Env is what every command runs with.
+type Env struct {
+	Addr           string // of the server: HOST:PORT or a URL
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+}
+
+// Selection is some series over some time. The zero value is everything.
+type Selection struct {
+	Match      []string // PromQL selectors; a series needs to satisfy one
+	Start, End Time
+}
+
+func (s Selection) parse() (column.Span, [][]*labels.Matcher, error) {
+	all := column.AllTime()
+	span := column.Span{From: s.Start.or(all.From), To: s.End.or(all.To)}
+	if span.IsEmpty() {
+		return span, nil, fmt.Errorf("--end (%v) is before --start (%v)", s.End, s.Start)
+	}
+	selectors := make([][]*labels.Matcher, len(s.Match))
+	for i, text := range s.Match {
+		var err error
+		if selectors[i], err = parser.NewParser(parser.Options{}).ParseMetricSelector(text); err != nil {
+			return span, nil, fmt.Errorf("--match %q is not a selector such as 'up{job=\"node\"}': %w", text, err)
+		}
+	}
+	return span, selectors, nil
+}
+
+// server is the Halite that a command talks to.
+type server struct{ *client.Client }
+
+func (e Env) connect(status *status) (server, error) {
+	c, err := client.New(e.Addr, status.say)
+	if err != nil {
+		return server{}, fmt.Errorf("--addr: %w", err)
+	}
+	return server{c}, nil
+}
+
+// read sends a request, and passes the body of a successful answer to use.
+func (s server) read(ctx context.Context, r client.Request, use func(body io.Reader) error) error {
+	resp, err := s.Do(ctx, r)
+	if err == nil {
+		defer resp.Body.Close()
+		err = use(resp.Body)
+	}
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return context.Cause(ctx)
+	case errors.Is(err, client.ErrUnreachable):
+		return fmt.Errorf("%w\nStart Halite with \"halite serve\", or name its address with --addr or HALITE_ADDR", err)
+	}
+	return err
+}
+
+// summary says what was moved since began.
+func summary(verb string, t dump.Totals, began time.Time) string {
+	parts := []string{count(t.Samples, "sample")}
+	if t.Exemplars > 0 {
+		parts = append(parts, count(t.Exemplars, "exemplar"))
+	}
+	if t.Metadata > 0 {
+		parts = append(parts, "the metadata of "+count(t.Metadata, "metric"))
+	}
+	return fmt.Sprintf("%s %s in %v", verb, strings.Join(parts, ", "), time.Since(began).Round(time.Millisecond))
+}
+
+func count(n int64, noun string) string {
+	return humanize.Comma(n) + " " + english.PluralWord(int(min(n, 2)), noun, "")
+}
