@@ -3,10 +3,13 @@ package promengine
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
+	"github.com/prometheus/prometheus/model/histogram"
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/storage"
+	"github.com/prometheus/prometheus/util/teststorage"
 
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/tsdb"
@@ -42,6 +45,54 @@ func loadFleet(b *testing.B, db *tsdb.DB) {
 	}
 }
 
+// BenchmarkNativeHistograms runs the same queries on our database and, with
+// Prometheus's engine, on Prometheus's TSDB: 1,000 series of 30 buckets.
+func BenchmarkNativeHistograms(b *testing.B) {
+	db, store := tsdbtest.Open(b)
+	prometheus := teststorage.New(b)
+	rng := rand.New(rand.NewPCG(1, 0))
+	for host := range benchHosts {
+		var samples []sample
+		counts := slices.Repeat([]int64{1}, 30)
+		for at := midnight; at <= midnight+hour; at += 15_000 {
+			for range 20 {
+				counts[rng.IntN(len(counts))]++
+			}
+			h := new(histogram.Histogram)
+			setBuckets(h, counts)
+			samples = append(samples, sample{at: at, histogram: tsdb.Histogram{Int: h}})
+		}
+		ls := labels.FromStrings("__name__", "h", "hostname", fmt.Sprint("host_", host))
+		writeSamples(b, db, ls, samples...)
+		writePrometheus(b, prometheus, ls, samples...)
+	}
+	engine := New(Options{})
+	run := func(name string, source storage.Queryable) {
+		const ofSum, ofEach = `histogram_quantile(0.9, sum(rate(h[5m])))`, `histogram_quantile(0.9, rate(h[5m]))`
+		b.Run(name+"/of the sum", func(b *testing.B) { repeat(b, engine, source, request{ofSum, midnight, midnight + hour, minute}) })
+		b.Run(name+"/of the sum, instant", func(b *testing.B) { repeat(b, engine, source, request{text: ofSum, start: midnight + hour}) })
+		b.Run(name+"/of each", func(b *testing.B) { repeat(b, engine, source, request{ofEach, midnight, midnight + hour, minute}) })
+		b.Run(name+"/of each, instant", func(b *testing.B) { repeat(b, engine, source, request{text: ofEach, start: midnight + hour}) })
+	}
+	run("prometheus", prometheus)
+	run("memory", NewQueryable(db))
+	if err := store.Compact(b.Context()); err != nil {
+		b.Fatal(err)
+	}
+	run("files", NewQueryable(db))
+}
+
+func repeat(b *testing.B, engine *Engine, source storage.Queryable, r request) {
+	b.ReportAllocs()
+	for b.Loop() {
+		q := r.prepare(b, engine, source)
+		if err := q.Exec(b.Context()).Err; err != nil {
+			b.Fatal(err)
+		}
+		q.Close()
+	}
+}
+
 // BenchmarkQuery runs what dashboards ask, at one-minute steps. ns/sample is
 // wall time over the stored samples in the query's range.
 func BenchmarkQuery(b *testing.B) {
@@ -71,14 +122,7 @@ func BenchmarkQuery(b *testing.B) {
 		} {
 			r := request{text: c.text, start: midnight + benchSpan - c.span, end: midnight + benchSpan, step: min(c.span, minute)}
 			b.Run(c.name, func(b *testing.B) {
-				b.ReportAllocs()
-				for b.Loop() {
-					q := r.prepare(b, engine, source)
-					if err := q.Exec(b.Context()).Err; err != nil {
-						b.Fatal(err)
-					}
-					q.Close()
-				}
+				repeat(b, engine, source, r)
 				if samples := int64(c.series) * c.span / benchInterval; samples > 0 {
 					b.ReportMetric(float64(b.Elapsed())/float64(int64(b.N)*samples), "ns/sample")
 				}

@@ -55,6 +55,9 @@ func (ev *evaluation) bucketQuantiles(q float64, in *vector, members []int, boun
 	}
 	buckets := make(promql.Buckets, 0, len(members))
 	for i := range values {
+		if err := ev.ctx.Err(); err != nil {
+			return window.Row{}, err
+		}
 		buckets = buckets[:0]
 		for _, series := range members {
 			if count := in.rows[series].At(first + i); !window.IsAbsent(count) {
@@ -70,5 +73,5 @@ func (ev *evaluation) bucketQuantiles(q float64, in *vector, members []int, boun
 			return window.Row{}, errDeclined
 		}
 	}
-	return window.Row{First: first, Values: values}, ev.ctx.Err()
+	return window.Row{First: first, Values: values}, nil
 }

@@ -80,11 +80,23 @@ func TestWhereQueriesRun(t *testing.T) {
 			t.Errorf("%s ran as %+v, want %+v", text, got, want)
 		}
 	}
+}
 
-	engine := New(Options{UseStartTimestamps: true})
-	compareWithPlain(t, engine, db, request{`sum(rate(m[5m])) + sum(m)`, midnight, midnight + 10*minute, minute})
-	if got := engine.Stats(); got != partial {
-		t.Errorf("with start timestamps, rate ran as %+v", got)
+func TestStartTimestampsFallBackOnlyWhereTheyExist(t *testing.T) {
+	db, _ := tsdbtest.Open(t)
+	writeEach(t, db, "m", []float64{1, 2, 4})
+	writeSamples(t, db, labels.FromStrings("__name__", "started"), sample{at: midnight + minute, start: midnight, number: column.FloatNumber(7)})
+	for text, want := range map[string]Stats{
+		`sum(rate(m[5m]))`:                          {Whole: 1},
+		`sum(sum_over_time(started[5m]))`:           {Whole: 1},
+		`sum(rate(started[5m]))`:                    {Plain: 1},
+		`sum(rate(m[5m])) + sum(rate(started[5m]))`: {Partial: 1},
+	} {
+		engine := New(Options{UseStartTimestamps: true})
+		compareWithPlain(t, engine, db, request{text, midnight, midnight + 10*minute, minute})
+		if got := engine.Stats(); got != want {
+			t.Errorf("%s ran as %+v, want %+v", text, got, want)
+		}
 	}
 }
 
@@ -110,14 +122,7 @@ func TestInstantResultsKeepTheEnginesOrder(t *testing.T) {
 	}
 	engine := New(Options{})
 	for _, text := range []string{`m`, `sum by (z) (m)`, `topk(15, m)`, `bottomk by (z) (3, m)`, `sort_desc(count by (z) (m))`, `m / on (z) group_left max by (z) (m)`} {
-		answer := func(source storage.Queryable) string {
-			q := request{text: text, start: midnight}.prepare(t, engine, source)
-			defer q.Close()
-			return q.Exec(t.Context()).String()
-		}
-		if got, want := answer(NewQueryable(db)), answer(storage.QueryableFunc(NewQueryable(db).Querier)); got != want {
-			t.Errorf("%s: got\n%s\nwant\n%s", text, got, want)
-		}
+		compareWithPlain(t, engine, db, request{text: text, start: midnight})
 	}
 }
 
@@ -203,24 +208,5 @@ func TestQueryable(t *testing.T) {
 	names, _, err := querier.LabelNames(t.Context(), nil)
 	if err != nil || !slices.Equal(names, []string{"__name__", "i"}) {
 		t.Errorf("got names %q and %v", names, err)
-	}
-}
-
-func TestHistogramsGoToThePlainEngine(t *testing.T) {
-	db, _ := tsdbtest.Open(t)
-	run := everyMinute(1, 2)
-	run.Append(midnight+2*minute, column.Number{Kind: column.Empty})
-	write(t, db, labels.FromStrings("__name__", "mixed"), run)
-	writeEach(t, db, "m", []float64{1, 2, 3})
-	for r, want := range map[request]Stats{
-		{text: `sum(rate(mixed[5m]))`, start: midnight + minute}:            {Whole: 1},
-		{text: `sum(rate(mixed[5m]))`, start: midnight + 2*minute}:          {Plain: 1},
-		{text: `sum(rate(m[5m])) / sum(mixed)`, start: midnight + 2*minute}: {Partial: 1},
-	} {
-		engine := New(Options{})
-		compareWithPlain(t, engine, db, r)
-		if got := engine.Stats(); got != want {
-			t.Errorf("%+v ran as %+v, want %+v", r, got, want)
-		}
 	}
 }

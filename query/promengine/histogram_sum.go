@@ -98,11 +98,12 @@ func (k *histogramKernel) Apply(series int, samples *tsdb.Samples) ([]promql.HPo
 	return k.out, len(k.out) > 0, nil
 }
 
-func (k *histogramKernel) sampleAt(t int64) *histogram.FloatHistogram {
+func (k *histogramKernel) sampleAt(t int64, dst *histogram.FloatHistogram) *histogram.FloatHistogram {
 	if k.samples.Seek(t) == chunkenc.ValNone || k.samples.AtT() != t {
 		return nil
 	}
-	return k.samples.current().Float
+	_, h := k.samples.AtFloatHistogram(dst)
+	return h
 }
 
 func (k *histogramKernel) Close() { k.evaluator.Close() }

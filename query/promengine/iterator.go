@@ -28,6 +28,7 @@ type sampleIterator struct {
 	series  *tsdb.Series
 	samples tsdb.Samples
 	starts  []int64 // of each sample, or empty
+	first   int     // those before lie outside the span
 	at      int
 	err     error
 
@@ -45,7 +46,7 @@ func (it *sampleIterator) rewind(err error) {
 }
 
 func (it *sampleIterator) Next() chunkenc.ValueType {
-	it.at++
+	it.at = max(it.at+1, it.first)
 	return it.valueType()
 }
 
@@ -53,7 +54,7 @@ func (it *sampleIterator) Next() chunkenc.ValueType {
 type millis = int64
 
 func (it *sampleIterator) Seek(t millis) chunkenc.ValueType {
-	it.at = max(it.at, 0)
+	it.at = max(it.at, it.first)
 	if times := it.samples.Times; it.at < len(times) && times[it.at] < t {
 		skipped, _ := slices.BinarySearch(times[it.at:], t)
 		it.at += skipped
@@ -113,7 +114,7 @@ func (it *sampleIterator) forget(i int) {
 	}
 }
 
-func (it *sampleIterator) current() *native.Sample { return &it.page[it.at-it.pageStart] }
+func (it *sampleIterator) current() native.Sample { return it.page[it.at-it.pageStart] }
 
 func (it *sampleIterator) At() (int64, float64) { return it.AtT(), it.samples.Values[it.at] }
 func (it *sampleIterator) AtT() int64           { return it.samples.Times[it.at] }
@@ -131,6 +132,9 @@ func (it *sampleIterator) AtHistogram(dst *histogram.Histogram) (int64, *histogr
 }
 
 func (it *sampleIterator) AtFloatHistogram(dst *histogram.FloatHistogram) (int64, *histogram.FloatHistogram) {
+	if h := it.current().Int; h != nil {
+		return it.AtT(), h.ToFloat(dst)
+	}
 	return it.AtT(), copyInto(dst, it.current().Float)
 }
 

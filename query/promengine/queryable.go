@@ -2,9 +2,11 @@ package promengine
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"github.com/prometheus/prometheus/model/labels"
+	"github.com/prometheus/prometheus/model/value"
 	"github.com/prometheus/prometheus/storage"
 	"github.com/prometheus/prometheus/tsdb/chunkenc"
 	"github.com/prometheus/prometheus/util/annotations"
@@ -40,7 +42,8 @@ func (q *querier) Select(ctx context.Context, _ bool, hints *storage.SelectHints
 	if hints != nil {
 		span = span.Intersect(column.Span{From: hints.Start, To: hints.End})
 	}
-	return &seriesSet{ctx: ctx, querier: q, span: span, find: func() ([]tsdb.Series, error) {
+	sparing := hints != nil && holdsAllIterators(hints.Func)
+	return &seriesSet{ctx: ctx, querier: q, span: span, sparing: sparing, find: func() ([]tsdb.Series, error) {
 		if hints != nil && hints.Func == "series" {
 			return q.db.SeriesIn(ctx, span, hints.Limit, matchers...)
 		}
@@ -73,6 +76,14 @@ func (q *querier) Close() error {
 	return nil
 }
 
+func (q *querier) read(series *tsdb.Series, span column.Span, dst *tsdb.Samples) (*tsdb.Reader, error) {
+	reader, err := q.readerOf(span)
+	if err != nil {
+		return nil, err
+	}
+	return reader, reader.Read(series, dst)
+}
+
 // readerOf returns the querier's one reader, set to a span.
 func (q *querier) readerOf(span column.Span) (_ *tsdb.Reader, err error) {
 	if q.reader == nil {
@@ -94,6 +105,9 @@ type seriesSet struct {
 	series  []storedSeries
 	next    int
 	err     error
+
+	sparing bool
+	scratch sampleIterator // shared by the sparing iterators
 }
 
 func (s *seriesSet) Next() bool {
@@ -114,23 +128,32 @@ func (s *seriesSet) load() {
 	slices.SortFunc(s.series, func(a, b storedSeries) int { return labels.Compare(a.Labels(), b.Labels()) })
 }
 
-// read fills an iterator with the samples of its series.
-func (s *seriesSet) read(it *sampleIterator) error {
-	reader, err := s.querier.readerOf(s.span)
+// chunkRange is how far apart two samples in one chunk of Prometheus can be, in ms.
+const chunkRange = 2 * 60 * 60 * 1000
+
+// read fills an iterator with the samples of its series. It reads some earlier
+// ones too where the first's reset hint, or type of stale marker, follows from them.
+func (s *seriesSet) read(it *sampleIterator, span column.Span) error {
+	reader, err := s.querier.read(it.series, span, &it.samples)
+	if err == nil && it.samples.Len() > 0 && (it.samples.Kind(0) == column.Empty || value.IsStaleNaN(it.samples.Values[0])) {
+		reader, err = s.querier.read(it.series, withLeadIn(span), &it.samples)
+	}
 	if err != nil {
 		return err
 	}
-	if err := reader.Read(it.series, &it.samples); err != nil {
-		return err
-	}
+	it.first, _ = it.samples.Search(span)
 	it.starts, err = reader.Starts(it.series, &it.samples, it.starts[:0])
 	return err
+}
+
+func withLeadIn(span column.Span) column.Span {
+	return column.Span{From: max(span.From, math.MinInt64+chunkRange) - chunkRange, To: span.To}
 }
 
 // Histograms serves the set's iterators. Those of another set, with another
 // span, may have used the reader in between.
 func (s *seriesSet) Histograms(series *tsdb.Series, samples *tsdb.Samples) ([]tsdb.Histogram, error) {
-	reader, err := s.querier.readerOf(s.span)
+	reader, err := s.querier.readerOf(withLeadIn(s.span))
 	if err != nil {
 		return nil, err
 	}
@@ -149,11 +172,18 @@ type storedSeries struct {
 func (s *storedSeries) Labels() labels.Labels { return s.series.Labels }
 
 func (s *storedSeries) Iterator(reuse chunkenc.Iterator) chunkenc.Iterator {
+	if s.set.sparing {
+		const firstWidth = 15 * 60 * 1000
+		return &sparingIterator{
+			sampleIterator: sampleIterator{ctx: s.set.ctx, reader: s.set, series: s.series},
+			set:            s.set, unread: s.set.span, width: firstWidth,
+		}
+	}
 	it, ok := reuse.(*sampleIterator)
 	if !ok {
 		it = new(sampleIterator)
 	}
 	it.ctx, it.reader, it.series = s.set.ctx, s.set, s.series
-	it.rewind(s.set.read(it))
+	it.rewind(s.set.read(it, s.set.span))
 	return it
 }

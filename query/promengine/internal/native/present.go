@@ -10,8 +10,6 @@
 package native
 
 import (
-	"slices"
-
 	"github.com/prometheus/prometheus/model/histogram"
 	"github.com/prometheus/prometheus/model/value"
 	"github.com/prometheus/prometheus/tsdb/chunkenc"
@@ -21,13 +19,10 @@ import (
 )
 
 // Sample is the histogram of one sample. It is zero for a float.
-type Sample struct {
-	Int   *histogram.Histogram      // if it was written so; keeps its own layout
-	Float *histogram.FloatHistogram // in either case
-}
+type Sample tsdb.Histogram
 
 // Type returns what an iterator calls the sample.
-func (s *Sample) Type() chunkenc.ValueType {
+func (s Sample) Type() chunkenc.ValueType {
 	switch {
 	case s.Int != nil:
 		return chunkenc.ValHistogram
@@ -40,16 +35,16 @@ func (s *Sample) Type() chunkenc.ValueType {
 // Present returns a Sample for each cell of a run. It takes over stored, which
 // holds a histogram for each Empty cell.
 func Present(run *column.Run, stored []tsdb.Histogram) []Sample {
-	samples, convert := make([]Sample, run.Len()), newConverter(stored)
+	samples := make([]Sample, run.Len())
 	var previous Sample
 	chunkStart := 0
 	for i := range samples {
-		s := &samples[i]
+		var s Sample
 		switch {
 		case run.Kind(i) == column.Empty:
-			*s, stored = convert.sample(stored[0]), stored[1:]
+			s, stored = Sample(stored[0]), stored[1:]
 		case value.IsStaleNaN(run.Values[i]):
-			*s = previous.staleMarker(run.Values[i])
+			s = previous.staleMarker(run.Values[i])
 		}
 		continues := s.continues(previous)
 		if !continues {
@@ -57,14 +52,14 @@ func Present(run *column.Run, stored []tsdb.Histogram) []Sample {
 			chunkStart = i
 		}
 		s.deriveHint(continues)
-		previous = *s
+		samples[i], previous = s, s
 	}
 	shareLayout(samples[chunkStart:])
 	return samples
 }
 
 // staleMarker returns the marker that ends a series, in the type of its last sample.
-func (s *Sample) staleMarker(staleNaN float64) (marker Sample) {
+func (s Sample) staleMarker(staleNaN float64) (marker Sample) {
 	if s.Int != nil {
 		marker.Int = &histogram.Histogram{Sum: staleNaN}
 	}
@@ -74,70 +69,56 @@ func (s *Sample) staleMarker(staleNaN float64) (marker Sample) {
 	return marker
 }
 
-// continues reports whether a chunk that ends in previous would take s.
-func (s *Sample) continues(previous Sample) bool {
-	h, before := s.Float, previous.Float
-	switch {
-	case h == nil, s.Type() != previous.Type(),
-		value.IsStaleNaN(h.Sum), value.IsStaleNaN(before.Sum),
-		isGauge(h) != isGauge(before), h.CounterResetHint == histogram.CounterReset,
-		h.Schema != before.Schema, h.ZeroThreshold != before.ZeroThreshold,
-		!histogram.CustomBucketBoundsMatch(h.CustomValues, before.CustomValues):
-		return false
-	case isGauge(h):
-		return true
-	}
-	return !(h.Count < before.Count || h.ZeroCount < before.ZeroCount ||
-		positive(h).fellFrom(positive(before)) || negative(h).fellFrom(negative(before)))
+// header is all of a histogram but its buckets.
+type header struct {
+	hint                                 *histogram.CounterResetHint
+	schema                               int32
+	zeroThreshold, zeroCount, count, sum float64
+	bounds                               []float64
 }
 
-func isGauge(h *histogram.FloatHistogram) bool { return h.CounterResetHint == histogram.GaugeType }
+func (s Sample) header() header {
+	if h := s.Int; h != nil {
+		return header{&h.CounterResetHint, h.Schema, h.ZeroThreshold, float64(h.ZeroCount), float64(h.Count), h.Sum, h.CustomValues}
+	}
+	h := s.Float
+	return header{&h.CounterResetHint, h.Schema, h.ZeroThreshold, h.ZeroCount, h.Count, h.Sum, h.CustomValues}
+}
+
+func (h header) isGauge() bool { return *h.hint == histogram.GaugeType }
+
+// continues reports whether a chunk that ends in previous would take s.
+func (s Sample) continues(previous Sample) bool {
+	if s.Type() == chunkenc.ValFloat || s.Type() != previous.Type() {
+		return false
+	}
+	switch h, before := s.header(), previous.header(); {
+	case value.IsStaleNaN(h.sum), value.IsStaleNaN(before.sum),
+		h.isGauge() != before.isGauge(), *h.hint == histogram.CounterReset,
+		h.schema != before.schema, h.zeroThreshold != before.zeroThreshold,
+		!histogram.CustomBucketBoundsMatch(h.bounds, before.bounds):
+		return false
+	case h.isGauge():
+		return true
+	case h.count < before.count, h.zeroCount < before.zeroCount:
+		return false
+	case s.Int != nil:
+		return !anyFell(intSides(s), intSides(previous))
+	}
+	return !anyFell(floatSides(s), floatSides(previous))
+}
 
 // deriveHint leaves even a certain reset "unknown", as chunks do, so that PromQL
 // works it out by its own, slightly different, rules.
-func (s *Sample) deriveHint(continues bool) {
-	if s.Float == nil || isGauge(s.Float) {
+func (s Sample) deriveHint(continues bool) {
+	if s.Type() == chunkenc.ValFloat {
 		return
 	}
-	s.Float.CounterResetHint = histogram.UnknownCounterReset
-	if continues {
-		s.Float.CounterResetHint = histogram.NotCounterReset
+	switch h := s.header(); {
+	case h.isGauge():
+	case continues:
+		*h.hint = histogram.NotCounterReset
+	default:
+		*h.hint = histogram.UnknownCounterReset
 	}
-	if s.Int != nil {
-		s.Int.CounterResetHint = s.Float.CounterResetHint
-	}
-}
-
-// converter makes float histograms of integer ones, in two allocations for all.
-type converter struct {
-	histograms []histogram.FloatHistogram
-	counts     []float64
-}
-
-func newConverter(stored []tsdb.Histogram) converter {
-	var histograms, counts int
-	for _, h := range stored {
-		if h.Int != nil {
-			histograms++
-			counts += len(h.Int.PositiveBuckets) + len(h.Int.NegativeBuckets)
-		}
-	}
-	return converter{make([]histogram.FloatHistogram, histograms), make([]float64, counts)}
-}
-
-func (c *converter) sample(stored tsdb.Histogram) Sample {
-	h := stored.Int
-	if h == nil {
-		return Sample{Float: stored.Float}
-	}
-	float := &cut(&c.histograms, 1)[0]
-	float.PositiveSpans, float.PositiveBuckets = h.PositiveSpans, cut(&c.counts, len(h.PositiveBuckets))
-	float.NegativeSpans, float.NegativeBuckets = h.NegativeSpans, cut(&c.counts, len(h.NegativeBuckets))
-	return Sample{Int: h, Float: h.ToFloat(float)}
-}
-
-func cut[T any](free *[]T, n int) []T {
-	taken := slices.Clip((*free)[:n])
-	*free = (*free)[n:]
-	return taken
 }

@@ -1,5 +1,5 @@
 // Package window evaluates PromQL's selectors and range functions over the
-// float samples of one series, for all steps of a query at once.
+// samples of one series, for all steps of a query at once.
 //
 // Invariants:
 //   - A window holds the samples after its start, up to and including its end.
@@ -14,6 +14,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/prometheus/prometheus/model/histogram"
 	"github.com/prometheus/prometheus/promql"
 )
 
@@ -38,8 +39,9 @@ func (b bounds) len() int { return b.hi - b.lo }
 
 // Evaluator applies one Call to one series after another, on one goroutine.
 type Evaluator struct {
-	ctx  context.Context
-	call Call
+	ctx     context.Context
+	call    Call
+	scanned int // samples since ctx was last seen alive
 
 	// These follow from the times alone, and are kept while series share them.
 	times          []int64
@@ -54,6 +56,7 @@ type Evaluator struct {
 	counts       []int32
 	keys         []int64
 	points       []promql.FPoint
+	spare        []*histogram.FloatHistogram
 
 	// The samples of a Row.
 	rowTimes  []int64
@@ -66,19 +69,30 @@ var evaluators = sync.Pool{New: func() any { return new(Evaluator) }}
 // its results are incomplete.
 func NewEvaluator(ctx context.Context, call Call) *Evaluator {
 	e := evaluators.Get().(*Evaluator)
-	e.ctx, e.call, e.times = ctx, call, e.times[:0]
+	e.ctx, e.call, e.times, e.scanned = ctx, call, e.times[:0], samplesPerCheck
 	return e
 }
 
 // Close recycles the evaluator and the last row that it returned.
 func (e *Evaluator) Close() {
-	e.ctx = nil
+	e.ctx, e.spare = nil, nil
 	evaluators.Put(e)
 }
 
-// abandons reports whether to skip a window that would be scanned. Many long
-// windows over one series can otherwise outlast any timeout.
-func (e *Evaluator) abandons(w bounds) bool { return w.len() > 256 && e.ctx.Err() != nil }
+const samplesPerCheck = 4096
+
+// abandons reports whether to skip a window that would be scanned. Many windows
+// over one series can otherwise outlast any timeout.
+func (e *Evaluator) abandons(w bounds) bool {
+	if e.scanned += w.len(); e.scanned < samplesPerCheck {
+		return false
+	}
+	if e.ctx.Err() != nil {
+		return true
+	}
+	e.scanned = 0
+	return false
+}
 
 // Apply evaluates the call over samples in time order, which it may overwrite.
 // The row is trimmed, and is the caller's until the evaluator is next used.

@@ -1,6 +1,7 @@
 package window
 
 import (
+	"slices"
 	"time"
 
 	"github.com/prometheus/prometheus/model/histogram"
@@ -8,11 +9,15 @@ import (
 	"github.com/prometheus/prometheus/promql/parser"
 )
 
+// HistogramSource copies the sample at time t to dst and returns it, or nil if
+// there is none.
+type HistogramSource func(t int64, dst *histogram.FloatHistogram) *histogram.FloatHistogram
+
 // ApplyToHistograms runs Prometheus's function of this name, which must yield
 // histograms, on each window, and appends the results to dst. It asks for the
 // samples in time order, holds one window of them, and reports false if a window
 // draws an annotation or a sample is nil. times must not be empty.
-func (e *Evaluator) ApplyToHistograms(dst []promql.HPoint, name string, times []int64, sampleAt func(t int64) *histogram.FloatHistogram) ([]promql.HPoint, bool) {
+func (e *Evaluator) ApplyToHistograms(dst []promql.HPoint, name string, times []int64, sampleAt HistogramSource) ([]promql.HPoint, bool) {
 	if !equalTimes(e.times, times) {
 		e.placeWindows(times)
 	}
@@ -26,13 +31,16 @@ func (e *Evaluator) ApplyToHistograms(dst []promql.HPoint, name string, times []
 
 	var points []promql.HPoint
 	var held bounds
+	defer func() { e.recycle(points) }()
 	for i, w := range e.windows {
 		if w.len() == 0 || e.abandons(w) {
 			continue
 		}
-		points = points[min(w.lo, held.hi)-held.lo:]
+		passed := min(w.lo, held.hi) - held.lo
+		e.recycle(points[:passed])
+		points = slices.Delete(points, 0, passed)
 		for _, t := range times[max(w.lo, held.hi):w.hi] {
-			h := sampleAt(t)
+			h := sampleAt(t, e.spareHistogram())
 			if h == nil {
 				return dst, false
 			}
@@ -48,4 +56,19 @@ func (e *Evaluator) ApplyToHistograms(dst []promql.HPoint, name string, times []
 		}
 	}
 	return dst, true
+}
+
+func (e *Evaluator) recycle(points []promql.HPoint) {
+	for _, p := range points {
+		e.spare = append(e.spare, p.H)
+	}
+}
+
+func (e *Evaluator) spareHistogram() *histogram.FloatHistogram {
+	if len(e.spare) == 0 {
+		return new(histogram.FloatHistogram)
+	}
+	h := e.spare[len(e.spare)-1]
+	e.spare = e.spare[:len(e.spare)-1]
+	return h
 }
