@@ -105,10 +105,11 @@ func TestDeleteRemovesExactlyItsSpanOfEveryKind(t *testing.T) {
 	check(t, db.store.Flush(t.Context()))
 	check(t, db.Delete(t.Context(), column.Span{From: from, To: to}, matchersOf(t, "h")...))
 	db.expectEveryKind(from-1, to+1)
-	require.Empty(t, db.selectSeries(column.Span{From: from + day, To: from + day}, "h"))
+	require.Empty(t, db.selectSeries(column.Span{From: from, To: to}, "h"))
 
 	db.writeEveryKind(to)
 	db.reopen()
+	require.Empty(t, db.selectSeries(column.Span{From: from, To: to - 1}, "h"))
 	check(t, db.Compact(t.Context()))
 	db.expectEveryKind(from-1, to, to+1)
 	require.Equal(t, 3*len(db.families()), db.cells(TableName))
@@ -229,5 +230,37 @@ func TestWritesRacingWithRemovalsAreKept(t *testing.T) {
 	require.Len(t, got, writers*rounds)
 	for name, samples := range got {
 		require.Equal(t, map[int64]column.Number{midnight: column.FloatNumber(2)}, samples, name)
+	}
+}
+
+// BenchmarkReadUnderRetention selects and reads 2,000 series of 48 samples, none
+// of which have expired, over a span that does or does not reach the cut-offs.
+func BenchmarkReadUnderRetention(b *testing.B) {
+	rules := []retention.Rule{{Selector: matchersOf(b, `{env="dev"}`), Period: hours(48)}}
+	for name, change := range map[string]retention.Change{"forever": {}, "rules": {Default: hours(96), Rules: rules}} {
+		opts := Options{Retention: change}
+		setClock(&opts, midnight)
+		db := openTestDB(b, opts)
+		var points []point
+		for i := range 2000 * 48 {
+			points = append(points, at(named("m", "id", fmt.Sprint(i/48), "env", []string{"dev", "prod"}[i/48%2]), midnight-int64(i%48)*hour-hour, 1))
+		}
+		db.write(points...)
+		for _, days := range []int64{1, 10} {
+			b.Run(fmt.Sprint(name, "/days=", days), func(b *testing.B) {
+				span, matchers := column.Span{From: midnight - days*day, To: midnight}, matchersOf(b, "m")
+				var samples Samples
+				for b.Loop() {
+					series, err1 := db.Select(b.Context(), span, matchers...)
+					reader, err2 := db.NewReader(span)
+					err := errors.Join(err1, err2)
+					for i := 0; i < len(series) && err == nil; i++ {
+						err = reader.Read(&series[i], &samples)
+					}
+					check(b, err)
+					reader.Close()
+				}
+			})
+		}
 	}
 }

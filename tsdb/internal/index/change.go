@@ -93,13 +93,14 @@ func (c *change) writePresence(batch *batch) error {
 		c.volumes = slices.Clone(c.volumes)
 	}
 	for first, windows := range newWindows {
-		v := newVolume(first, union(c.windowsOf(first), windows))
+		v := newVolume(first, union(c.windowsOf(first), windows), nil)
 		if i, found := findVolume(c.volumes, first); found {
+			v.frayed = c.volumes[i].frayed
 			c.volumes[i] = v
 		} else {
 			c.volumes = slices.Insert(c.volumes, i, v)
 		}
-		b.index.table.put(batch, headFamily, []byte{b.salt}, idBytes(first), appendBitmap(nil, v.windows))
+		b.index.table.put(batch, headFamily, []byte{b.salt}, idBytes(first), v.encode())
 	}
 	return nil
 }

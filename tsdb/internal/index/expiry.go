@@ -84,17 +84,17 @@ func (e *Expiry) divide(v volumeView, slots []uint16, visit func(keepFrom int64,
 // that have expired.
 type expiredFilter struct {
 	*Expiry
-	prober
+	*prober
 	span column.Span
 	last Window // the latest that holds anything expired
 }
 
-func newExpiredFilter(e *Expiry, span column.Span) *expiredFilter {
+func newExpiredFilter(e *Expiry, span column.Span, p *prober) *expiredFilter {
 	last := nearestWindow(e.Latest())
 	if last < nearestWindow(span.From) {
 		return nil
 	}
-	return &expiredFilter{Expiry: e, span: span, last: last}
+	return &expiredFilter{e, p, span, last}
 }
 
 func (f *expiredFilter) affects(v volumeView) bool { return f != nil && v.hull.first <= f.last }

@@ -222,23 +222,36 @@ func (v volumeView) isEverySeries(slots *roaring.Bitmap) bool {
 type volume struct {
 	first   uint64
 	windows *roaring.Bitmap // those in which any of its series has a sample; read-only
+	frayed  *roaring.Bitmap // those of them that a deletion took a part of, or nil; read-only
 	hull    windowSpan
 }
 
-func newVolume(first uint64, windows *roaring.Bitmap) volume {
-	return volume{first, windows, windowSpan{Window(windows.Minimum()), Window(windows.Maximum())}}
+func newVolume(first uint64, windows, frayed *roaring.Bitmap) volume {
+	return volume{first, windows, frayed, windowSpan{Window(windows.Minimum()), Window(windows.Maximum())}}
 }
 
 func findVolume(volumes []volume, first uint64) (int, bool) {
 	return slices.BinarySearchFunc(volumes, first, func(v volume, first uint64) int { return cmp.Compare(v.first, first) })
 }
 
+func (v *volume) encode() []byte {
+	cell := appendBitmap(nil, v.windows)
+	if v.frayed != nil {
+		cell = appendBitmap(cell, v.frayed)
+	}
+	return cell
+}
+
 func decodeVolume(first uint64, src []byte) (volume, error) {
-	windows, _, err := cutBitmap(src, math.MaxUint32)
+	var frayed *roaring.Bitmap
+	windows, src, err := cutBitmap(src, math.MaxUint32)
+	if err == nil && len(src) > 0 {
+		frayed, _, err = cutBitmap(src, math.MaxUint32)
+	}
 	if err != nil {
 		return volume{}, err
 	}
-	return newVolume(first, windows), nil
+	return newVolume(first, windows, frayed), nil
 }
 
 func (v *volume) overlaps(span windowSpan) bool {

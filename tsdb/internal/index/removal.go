@@ -1,6 +1,7 @@
 package index
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"fmt"
@@ -17,6 +18,7 @@ func volumeKeyOf(key Key) rangeKey { return rangeKey{uint64(key.Salt), volumeOf(
 type Removal struct {
 	volume rangeKey
 	cuts   []cut
+	frays  bool // expiry does not, since searches apply its cut-offs themselves
 }
 
 type cut struct {
@@ -30,7 +32,7 @@ func NewRemoval(series []Series, span column.Span) *Removal {
 	for i := range series {
 		slots.Add(uint32(series[i].ID % volumeSize))
 	}
-	return &Removal{volumeKeyOf(series[0].Key), []cut{{span, slots}}}
+	return &Removal{volumeKeyOf(series[0].Key), []cut{{span, slots}}, true}
 }
 
 // Concerns reports whether a series is in the Removal's volume.
@@ -67,7 +69,7 @@ func (x *Index) Remove(ctx context.Context, r *Removal) (_ Dropped, changed bool
 	e := &erasure{volumeView: volumeView{&view.volumes[at], b, view}, next: *view, batch: &x.batch, dropped: Dropped{}}
 	defer x.batch.reset()
 	defer e.close()
-	err := e.write(r.cuts, at)
+	err := e.write(r, at)
 	if changed = x.batch.cells.Len() > 0; changed && err == nil {
 		err = e.commit(ctx)
 	}
@@ -95,23 +97,19 @@ type erasure struct {
 	next    view
 	open    *pageBuilder // set if the open page changes
 	dropped Dropped
+	divided []uint32 // the windows of which a cut took a part
 }
 
-func (e *erasure) write(cuts []cut, at int) error {
-	windows, gone, err := e.cutPresence(cuts)
+func (e *erasure) write(r *Removal, at int) error {
+	windows, gone, err := e.cutPresence(r.cuts)
 	if err != nil {
 		return err
 	}
-	if !windows.Equals(e.windows) {
-		var cell []byte
-		if e.next.volumes = slices.Clone(e.next.volumes); windows.IsEmpty() {
-			e.next.volumes = slices.Delete(e.next.volumes, at, at+1)
-		} else {
-			windows.RunOptimize()
-			e.next.volumes[at], cell = newVolume(e.first, windows), appendBitmap(nil, windows)
-		}
-		e.bucket.index.table.replace(e.batch, headFamily, []byte{e.bucket.salt}, idBytes(e.first), cell)
+	frayed := union(e.frayed, roaring.New())
+	if r.frays {
+		frayed.AddMany(e.divided)
 	}
+	e.setVolume(at, windows, roaring.And(frayed, windows))
 	for slot := uint64(0); slot < volumeSize; slot += pageSize {
 		if gone.IntersectsWithInterval(slot, slot+pageSize) {
 			if err := e.dropRecords(e.first+slot, gone); err != nil {
@@ -123,6 +121,22 @@ func (e *erasure) write(cuts []cut, at int) error {
 		return nil
 	}
 	return e.dropHashes(gone)
+}
+
+func (e *erasure) setVolume(at int, windows, frayed *roaring.Bitmap) {
+	var cell []byte
+	if e.next.volumes = slices.Clone(e.next.volumes); windows.IsEmpty() {
+		e.next.volumes = slices.Delete(e.next.volumes, at, at+1)
+	} else {
+		if windows.RunOptimize(); frayed.IsEmpty() {
+			frayed = nil
+		}
+		e.next.volumes[at] = newVolume(e.first, windows, frayed)
+		cell = e.next.volumes[at].encode()
+	}
+	if !bytes.Equal(cell, e.encode()) {
+		e.bucket.index.table.replace(e.batch, headFamily, []byte{e.bucket.salt}, idBytes(e.first), cell)
+	}
 }
 
 func (e *erasure) isOpen() bool { return volumeOf(e.view.open.first) == e.first }
@@ -178,6 +192,7 @@ func (e *erasure) without(slots *roaring.Bitmap, w Window, c cut) (*roaring.Bitm
 	}
 	emptied := roaring.And(slots, c.slots)
 	if !c.times.Covers(times) {
+		e.divided = append(e.divided, uint32(w))
 		within := c.times.Intersect(times)
 		before, after := column.Span{From: times.From, To: within.From - 1}, column.Span{From: within.To + 1, To: times.To}
 		for _, slot := range emptied.ToArray() {

@@ -17,11 +17,14 @@ import (
 type search struct {
 	index *Index
 	empty bool // whether the span is
+	times column.Span
 	span  windowSpan
 	terms []term
 	slots []uint16 // the matches so far, volume after volume
 
 	expired *expiredFilter // nil if nothing in the span has expired
+	exact   bool           // whether frayed windows are looked into
+	prober  prober
 
 	// presence is what volumeView.presence said of the latest volume asked about.
 	presence struct {
@@ -40,12 +43,13 @@ type search struct {
 
 var searches = sync.Pool{New: func() any { return &search{set: new(slotSet)} }}
 
-// newSearch starts a search that leaves out what has expired. A goroutine may
-// have only one search open.
+// newSearch starts a search that leaves out what has expired or was deleted. A
+// goroutine may have only one search open.
 func (x *Index) newSearch(span column.Span, matchers []*labels.Matcher) *search {
 	s := x.newSearchOfAll(span, matchers)
+	s.exact = true
 	if expiry := x.expiry.Load(); expiry != nil {
-		s.expired = newExpiredFilter((*expiry)(), span)
+		s.expired = newExpiredFilter((*expiry)(), span, &s.prober)
 	}
 	return s
 }
@@ -53,17 +57,15 @@ func (x *Index) newSearch(span column.Span, matchers []*labels.Matcher) *search 
 func (x *Index) newSearchOfAll(span column.Span, matchers []*labels.Matcher) *search {
 	x.removing.RLock()
 	s := searches.Get().(*search)
-	s.index, s.empty, s.span = x, span.IsEmpty(), windowsOf(span)
+	s.index, s.empty, s.times, s.span = x, span.IsEmpty(), span, windowsOf(span)
 	s.terms = appendTerms(s.terms, matchers)
 	return s
 }
 
 func (s *search) close() {
 	s.index.removing.RUnlock()
-	if s.expired != nil {
-		s.expired.close()
-		s.expired = nil
-	}
+	s.prober.close()
+	s.expired, s.exact, s.prober = nil, false, prober{}
 	clear(s.terms)
 	clear(s.found)
 	clear(s.sorting)
@@ -119,6 +121,9 @@ func (s *search) match(v volumeView) (_ []uint16, err error) {
 			return nil, err
 		}
 	}
+	if slots, err = s.keepUndeleted(slots, v); err != nil {
+		return nil, err
+	}
 	if len(slots) > 0 && s.expired.affects(v) {
 		if slots, err = s.expired.keepLive(slots, v); err != nil {
 			return nil, err
@@ -130,7 +135,8 @@ func (s *search) match(v volumeView) (_ []uint16, err error) {
 
 // takesAllPresent reports whether presence alone tells which series match.
 func (s *search) takesAllPresent(v volumeView) bool {
-	return len(s.terms) == 0 && !s.expired.affects(v)
+	ends, _ := s.frayedEnds(v)
+	return len(s.terms) == 0 && len(ends) == 0 && !s.expired.affects(v)
 }
 
 // countPresent returns an upper bound on how many of a volume's series have
