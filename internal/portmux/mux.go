@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"runtime/debug"
@@ -95,6 +96,9 @@ func (m *Mux) accept() {
 }
 
 func (m *Mux) serveConn(c *conn) {
+	// An orderly close tells a telnet client that its points are stored. Any client
+	// may be one, so until we know better a stop or a crash resets the connection.
+	_ = c.SetLinger(0)
 	m.conns.Store(c, nil)
 	defer m.conns.Delete(c)
 	defer c.Close()
@@ -109,8 +113,11 @@ func (m *Mux) serveConn(c *conn) {
 
 	var kind protocol
 	var err error
-	if kind, c.head, err = sniff(c.TCPConn); err != nil {
+	if kind, c.head, err = sniff(c.TCPConn); err != nil && !errors.Is(err, io.EOF) {
 		return
+	}
+	if kind != protocolTelnet {
+		_ = c.SetLinger(-1)
 	}
 	switch kind {
 	case protocolHTTP:
@@ -118,9 +125,6 @@ func (m *Mux) serveConn(c *conn) {
 			m.opts.Logger.Error("answer broken off", "client", c.RemoteAddr(), "err", err)
 		}
 	case protocolTelnet:
-		// An orderly close tells the client that its points are stored. Until the
-		// handler says so, a stop or a crash must reset the connection.
-		_ = c.SetLinger(0)
 		if c.state.CompareAndSwap(idle, busy) {
 			m.opts.Telnet(m.running, c.TCPConn, c.head)
 		}

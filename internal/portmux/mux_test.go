@@ -162,7 +162,7 @@ func TestShutdownWaitsOnlyForRequestsInFlight(t *testing.T) {
 		m.Shutdown(time.Hour)
 		close(stopped)
 	}()
-	silent.expectClosed()
+	silent.expectReset()
 	keptAlive.expectClosed()
 	collector.expectReset()
 	writer.send("data")
