@@ -11,11 +11,15 @@ import (
 
 	"github.com/halitedb/halite/httpkit"
 	"github.com/halitedb/halite/ingest"
+	"github.com/halitedb/halite/ingest/importer"
 	"github.com/halitedb/halite/ingest/put"
 	"github.com/halitedb/halite/ingest/remotewrite"
 	"github.com/halitedb/halite/ingest/telnet"
+	"github.com/halitedb/halite/query/export"
 	"github.com/halitedb/halite/query/opentsdb"
+	"github.com/halitedb/halite/query/promadmin"
 	"github.com/halitedb/halite/query/promapi"
+	"github.com/halitedb/halite/query/remoteread"
 )
 
 // doors are the ways in and out of an open database.
@@ -28,10 +32,17 @@ func (s *server) newDoors() doors {
 	metrics := newMetrics(s.store, s.db)
 	refusals := ingest.NewRefusals(metrics.registry, s.opts.Logger)
 	routes := slices.Concat(
-		remotewrite.New(s.db, refusals, remotewrite.Options{}).Routes(),
+		remotewrite.New(s.db, refusals, remotewrite.Options{
+			ReplicaLabel: s.opts.HAReplicaLabel, ClusterLabel: s.opts.HAClusterLabel, FailoverAfter: s.opts.HAFailoverTimeout,
+			Store: s.store, Logger: s.opts.Logger, Metrics: metrics.registry,
+		}).Routes(),
 		put.New(s.db, refusals).Routes(),
 		promapi.New(s.db, promapi.Options{Timeout: s.opts.QueryTimeout, Logger: s.opts.Logger}).Routes(),
 		opentsdb.New(s.db, opentsdb.Options{Timeout: s.opts.QueryTimeout, Logger: s.opts.Logger}).Routes(),
+		importer.New(s.db, refusals).Routes(),
+		export.New(s.db).Routes(),
+		remoteread.New(s.db, remoteread.Options{Timeout: s.opts.QueryTimeout, Logger: s.opts.Logger}).Routes(),
+		promadmin.New(s.db, promadmin.Options{AllowDelete: s.opts.AllowDelete, Logger: s.opts.Logger}).Routes(),
 		s.adminRoutes(),
 		metrics.routes(),
 	)
