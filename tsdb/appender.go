@@ -180,12 +180,13 @@ func (a *Appender) Commit(ctx context.Context) error {
 			return err
 		}
 	}
-	for first, end := 0, 0; first < len(a.samples); first = end {
-		var err error
-		if end, err = a.putAttachments(min(first+maxBatchSamples, len(a.samples))); err != nil {
+	for first := 0; first < len(a.samples); {
+		end, err := a.putAttachments(min(first+maxBatchSamples, len(a.samples)))
+		if err != nil {
 			return err
 		}
 		samples := a.samples[first:end]
+		first = end
 		a.fillBatch(samples)
 		if err := a.commitPresence(ctx); err != nil {
 			return err

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/prometheus/prometheus/model/labels"
-
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/tsdb/internal/index"
@@ -77,7 +75,7 @@ func (db *DB) dropMetadata(ctx context.Context, metrics map[string]bool) error {
 	if err != nil || len(all) == 0 {
 		return err
 	}
-	inUse, err := db.LabelValues(ctx, column.AllTime(), labels.MetricName)
+	inUse, err := db.LabelValues(ctx, column.AllTime(), metricLabel)
 	if err != nil {
 		return err
 	}
