@@ -2,11 +2,16 @@ package main
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"log/slog"
 	"os"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/halitedb/halite/internal/server"
+	"github.com/halitedb/halite/tsdb/retention"
 )
 
 type serveCommand struct {
@@ -19,9 +24,22 @@ type serveCommand struct {
 	QueryTimeout    time.Duration `default:"2m" placeholder:"DURATION" help:"Stop a query after this long (default: ${default})."`
 	AllowHost       []string      `placeholder:"NAME" help:"A DNS name of this server that browsers may use; may be repeated, and * allows any."`
 	LogLevel        slog.Level    `default:"info" placeholder:"LEVEL" help:"One of debug, info, warn and error (default: ${default})."`
+
+	Retention        retention.Period `placeholder:"PERIOD" help:"Keep samples for this long, such as 90d or forever; stored in the database (default: as stored, at first forever)."`
+	RetentionRule    []string         `sep:"none" placeholder:"SELECTOR=PERIOD" help:"A period for the matching series, such as '{env=\"dev\"}=7d'; may be repeated, and the longest that matches wins. Replaces the stored rules; none clears them."`
+	ConfirmRetention bool             `help:"Go ahead with a change of retention that removes data."`
+	AllowDelete      bool             `help:"Let clients delete samples."`
+
+	HAReplicaLabel    string        `name:"ha-replica-label" placeholder:"NAME" help:"The label in which the Prometheus servers of an HA pair differ; only one of each pair is stored."`
+	HAClusterLabel    string        `name:"ha-cluster-label" default:"cluster" placeholder:"NAME" help:"The label that names an HA pair (default: ${default})."`
+	HAFailoverTimeout time.Duration `name:"ha-failover-timeout" default:"30s" placeholder:"DURATION" help:"Turn to the other replica after this much silence (default: ${default})."`
 }
 
 func (c *serveCommand) Run(ctx context.Context) error {
+	rules, err := parseRetentionRules(c.RetentionRule)
+	if err != nil {
+		return fmt.Errorf("--retention-rule: %w", err)
+	}
 	return server.Run(ctx, server.Options{
 		DataDir:         c.Data,
 		Listen:          c.Listen,
@@ -32,5 +50,36 @@ func (c *serveCommand) Run(ctx context.Context) error {
 		QueryTimeout:    c.QueryTimeout,
 		AllowedHosts:    c.AllowHost,
 		Logger:          slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: c.LogLevel})),
+
+		Retention:        retention.Change{Default: c.Retention, Rules: rules},
+		ConfirmRetention: c.ConfirmRetention,
+		AllowDelete:      c.AllowDelete,
+
+		HAReplicaLabel:    c.HAReplicaLabel,
+		HAClusterLabel:    c.HAClusterLabel,
+		HAFailoverTimeout: c.HAFailoverTimeout,
 	})
+}
+
+// noRules is the value of --retention-rule that clears the stored rules.
+const noRules = "none"
+
+// parseRetentionRules returns nil if the flag is absent, which keeps the stored rules.
+func parseRetentionRules(values []string) ([]retention.Rule, error) {
+	isNone := func(value string) bool { return strings.EqualFold(strings.TrimSpace(value), noRules) }
+	if slices.ContainsFunc(values, isNone) {
+		if len(values) > 1 {
+			return nil, errors.New(noRules + " cannot be given along with rules")
+		}
+		return []retention.Rule{}, nil
+	}
+	var all []retention.Rule
+	for _, value := range values {
+		rules, err := retention.ParseRules(value)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, rules...)
+	}
+	return all, nil
 }

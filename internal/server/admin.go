@@ -46,7 +46,7 @@ func (s *server) healthy(rc *fasthttp.RequestCtx) {
 func (s *server) compact(rc *fasthttp.RequestCtx) {
 	ctx, cancel := httpkit.Context(rc)
 	defer cancel()
-	if err := s.store.Compact(ctx); err != nil {
+	if err := s.db.Compact(ctx); err != nil {
 		rc.Error("compact: "+err.Error()+"\n", fasthttp.StatusInternalServerError)
 		return
 	}

@@ -26,6 +26,7 @@ import (
 	"github.com/halitedb/halite/internal/originguard"
 	"github.com/halitedb/halite/internal/portmux"
 	"github.com/halitedb/halite/tsdb"
+	"github.com/halitedb/halite/tsdb/retention"
 )
 
 // shutdownGrace is how long a stopping server waits for requests in flight.
@@ -53,6 +54,13 @@ type Options struct {
 	QueryTimeout    time.Duration
 	AllowedHosts    []string // DNS names under which browsers may reach the server
 	Logger          *slog.Logger
+
+	Retention        retention.Change // to the stored policy
+	ConfirmRetention bool
+	AllowDelete      bool
+
+	HAReplicaLabel, HAClusterLabel string
+	HAFailoverTimeout              time.Duration
 }
 
 func (o *Options) complete() (err error) {
@@ -66,6 +74,10 @@ func (o *Options) complete() (err error) {
 		return errors.New("--max-future is negative")
 	case o.QueryTimeout < 0:
 		return errors.New("--query-timeout is negative")
+	case o.HAFailoverTimeout < 0:
+		return errors.New("--ha-failover-timeout is negative")
+	case o.HAReplicaLabel != "" && o.HAReplicaLabel == o.HAClusterLabel:
+		return errors.New("--ha-replica-label and --ha-cluster-label must differ")
 	case o.Memory == 0:
 		o.Memory, err = memory.Default()
 	case o.Memory < minMemory:
@@ -151,10 +163,17 @@ func (s *server) open(files storage.Storage) (err error) {
 		Memory:      s.opts.Memory / 100 * tsdbPercent,
 		MaxFuture:   s.opts.MaxFuture,
 		Logger:      s.opts.Logger,
+
+		Retention:        s.opts.Retention,
+		ConfirmRetention: s.opts.ConfirmRetention,
 	})
+	if _, isLoss := errors.AsType[*tsdb.LossError](err); isLoss {
+		err = fmt.Errorf("%w; nothing was changed; to go ahead, start once with --confirm-retention", err)
+	}
 	if err != nil {
 		return errors.Join(err, s.store.Close())
 	}
+	s.opts.Logger.Info("retention", "policy", s.db.Retention())
 	s.doors = s.newDoors()
 	close(s.opened)
 	return nil
