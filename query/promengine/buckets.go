@@ -2,6 +2,7 @@ package promengine
 
 import (
 	"cmp"
+	"errors"
 	"math"
 	"slices"
 	"strconv"
@@ -14,14 +15,16 @@ import (
 	"github.com/halitedb/halite/query/promengine/internal/window"
 )
 
-// histogramQuantile evaluates histogram_quantile over classic buckets. It sorts
-// series into histograms once for all steps, and declines whatever is annotated.
+// histogramQuantile evaluates histogram_quantile. It sorts classic buckets
+// into histograms once for all steps, and declines whatever is annotated.
 func (ev *evaluation) histogramQuantile(call *parser.Call, in *vector) (*vector, error) {
 	q, ok := constantQuantile(call.Args[0])
 	if !ok {
 		return nil, errDeclined
 	}
-	if err := ev.collect(in); err != nil {
+	if err := ev.collect(in); errors.Is(err, errHistograms) {
+		return ev.quantileOfRates(q, call.Args[1], in)
+	} else if err != nil {
 		return nil, err
 	}
 	bounds := make([]float64, len(in.labels))

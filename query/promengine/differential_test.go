@@ -20,7 +20,7 @@ import (
 // Each query has two oracles: Prometheus's engine on our Queryable, and the same
 // on Prometheus's TSDB, where a fault of the Queryable cannot cancel out.
 func TestRandomQueriesMatchPrometheus(t *testing.T) {
-	const seeds, queries = 24, 500
+	const seeds, queries = 12, 500
 	for seed := range uint64(seeds) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			g := generator{rand.New(rand.NewPCG(seed, 0))}

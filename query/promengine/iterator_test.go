@@ -167,7 +167,10 @@ func TestWhereHistogramQueriesRun(t *testing.T) {
 		`histogram_quantile(0.9, sum(rate(h[5m])))`: {Partial: 1},
 		`sum by (z) (increase(h[1h] offset 1m))`:    {Partial: 1},
 		`sum(rate(h[5m] @ end()))`:                  {Partial: 1},
-		`avg(rate(h[5m]))`:                          {Plain: 1},
+		`sum by (i) (rate(h[5m]))`:                  {Partial: 1},
+		`histogram_quantile(0.9, rate(h[5m]))`:      {Whole: 1},
+		`avg(rate(h[5m]))`:                          {Partial: 1},
+		`sum(irate(h[5m]))`:                         {Plain: 1},
 		`sum(rate(mixed[5m]))`:                      {Plain: 1},
 	} {
 		engine := New(Options{})

@@ -112,11 +112,7 @@ func (ev *evaluation) planAggregate(slot *parser.Expr, node *parser.AggregateExp
 		if !errors.Is(err, errHistograms) {
 			return v, err
 		}
-		sums, err := ev.sumHistograms(node, in[1])
-		if err == nil {
-			ev.replace(slot, sums)
-		}
-		return nil, err
+		return nil, ev.substituteHistogramRates(slot, in[1])
 	}, &node.Param, &node.Expr)
 }
 
@@ -185,12 +181,14 @@ func (ev *evaluation) substitute(slot *parser.Expr, v *vector) error {
 	if v == nil || isSelector(*slot) {
 		return nil
 	}
-	if err := ev.collect(v); err != nil {
-		_, err = unlessDeclined(nil, err)
-		return err
+	err := ev.collect(v)
+	if err == nil {
+		ev.replace(slot, ev.matrix(v))
+	} else if errors.Is(err, errHistograms) {
+		err = ev.substituteHistogramRates(slot, v)
 	}
-	ev.replace(slot, ev.matrix(v))
-	return nil
+	_, err = unlessDeclined(nil, err)
+	return err
 }
 
 // replace puts a value in place of the expression in slot.

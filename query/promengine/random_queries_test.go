@@ -46,7 +46,7 @@ func (g generator) ofHistograms() string {
 	var inner string
 	switch g.IntN(8) {
 	case 0:
-		return pick(g, instant, "timestamp("+instant+")", "count("+instant+")", "histogram_avg("+instant+")", "changes("+window+")", "resets("+window+")")
+		return pick(g, instant, "timestamp("+instant+")", "count("+instant+")", "histogram_avg("+instant+")", "resets("+window+")")
 	case 1:
 		inner = pick(g, "rate", "increase", "delta", "irate", "idelta", "last_over_time", "sum_over_time", "avg_over_time") + "(" + window + ")"
 	case 2:

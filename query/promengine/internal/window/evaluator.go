@@ -173,8 +173,8 @@ func (e *Evaluator) placeWindows(times []int64) {
 	e.times = append(e.times[:0], times...)
 	e.extrapolations = e.extrapolations[:0]
 	ends, width := e.call.Ends(), e.call.Width
-	e.first = ends.stepsBefore(times[0])
-	windows := resize(&e.windows, max(0, ends.stepsBefore(times[len(times)-1]+width)-e.first))
+	e.first = ends.StepsBefore(times[0])
+	windows := resize(&e.windows, max(0, ends.StepsBefore(times[len(times)-1]+width)-e.first))
 
 	// Samples mostly come at a steady pace, so a window moves as far as the last did.
 	var last, move bounds

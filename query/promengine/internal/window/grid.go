@@ -26,8 +26,8 @@ func (g Grid) Time(i int) int64 { return g.Start + int64(i)*g.Step }
 // Last returns the time of the last step.
 func (g Grid) Last() int64 { return g.Time(g.Len - 1) }
 
-// stepsBefore returns how many steps lie before t.
-func (g Grid) stepsBefore(t int64) int {
+// StepsBefore returns how many steps lie before t.
+func (g Grid) StepsBefore(t int64) int {
 	if t <= g.Start {
 		return 0
 	}

@@ -2,6 +2,7 @@ package promengine
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"math"
 	"slices"
@@ -19,18 +20,68 @@ import (
 	"github.com/halitedb/halite/tsdb"
 )
 
-// sumHistograms evaluates sum(rate(h[w])) or sum(increase(h[w])), which is how
-// nearly every query of native histograms begins. in is the node's operand. A
-// vector cannot hold the result, so it comes in the form that the engine takes.
-func (ev *evaluation) sumHistograms(node *parser.AggregateExpr, in *vector) (promql.Matrix, error) {
-	call, ok := unwrap(node.Expr).(*parser.Call)
-	if node.Op != parser.SUM || !ok || call.Func.Name != "rate" && call.Func.Name != "increase" {
+// histogramRates evaluates rate(h[w]) or increase(h[w]), or a sum of one: nearly
+// every query of native histograms begins so. in has the series that turned out
+// to hold them. A vector cannot hold the result, so it has the engine's form.
+func (ev *evaluation) histogramRates(expr parser.Expr, in *vector) (promql.Matrix, error) {
+	expr, by := unwrap(expr), projection{} // every series by itself
+	if sum, ok := expr.(*parser.AggregateExpr); ok && sum.Op == parser.SUM {
+		expr, by = unwrap(sum.Expr), newProjection(!sum.Without, sum.Grouping)
+	}
+	call, ok := expr.(*parser.Call)
+	if !ok || call.Func.Name != "rate" && call.Func.Name != "increase" {
 		return nil, errDeclined
 	}
 	if _, ok := call.Args[0].(*parser.MatrixSelector); !ok || in.grid != in.stored.call.Grid {
 		return nil, errDeclined
 	}
-	by := newProjection(!node.Without, node.Grouping)
+	allowance := ev.memory.left.Load()
+	sums, err := ev.sumHistogramRates(call.Func.Name, by, in)
+	if err != nil {
+		ev.memory.left.Store(allowance)
+	}
+	if errors.Is(err, errTooManySamples) {
+		err = errDeclined // the engine drops the buckets where it has no use for them
+	}
+	return sums, err
+}
+
+func (ev *evaluation) substituteHistogramRates(slot *parser.Expr, in *vector) error {
+	rates, err := ev.histogramRates(*slot, in)
+	if err == nil {
+		ev.replace(slot, rates)
+	}
+	return err
+}
+
+// quantileOfRates is histogram_quantile of what histogramRates evaluates.
+func (ev *evaluation) quantileOfRates(q float64, arg parser.Expr, in *vector) (*vector, error) {
+	rates, err := ev.histogramRates(arg, in)
+	if err != nil {
+		return nil, err
+	}
+	out := &vector{grid: in.grid}
+	for _, series := range rates {
+		points := series.Histograms
+		first := in.grid.StepsBefore(points[0].T)
+		values, err := allocate(ev.memory, &ev.memory.floats, in.grid.StepsBefore(points[len(points)-1].T)-first+1, 0)
+		if err = cmp.Or(err, ev.ctx.Err()); err != nil {
+			return nil, err
+		}
+		fill(values, window.Absent())
+		for _, p := range points {
+			quantile, notes := promql.HistogramQuantile(q, p.H, "", arg.PositionRange())
+			if len(notes) > 0 {
+				return nil, errDeclined
+			}
+			values[in.grid.StepsBefore(p.T)-first] = quantile
+		}
+		out.add(series.Metric, window.Row{First: first, Values: values})
+	}
+	return out, ev.dropName(out)
+}
+
+func (ev *evaluation) sumHistogramRates(function string, by projection, in *vector) (promql.Matrix, error) {
 	folds, err := executor.Run(ev.ctx, ev.db, executor.Plan[[]promql.HPoint, *histogramFold]{
 		Series: in.stored.series,
 		Span:   in.stored.span,
@@ -38,7 +89,7 @@ func (ev *evaluation) sumHistograms(node *parser.AggregateExpr, in *vector) (pro
 		NewKernel: func() executor.Kernel[[]promql.HPoint] {
 			return &histogramKernel{
 				source:    source{stored: in.stored},
-				function:  call.Func.Name,
+				function:  function,
 				evaluator: window.NewEvaluator(ev.ctx, in.stored.call),
 				samples:   sampleIterator{ctx: ev.ctx},
 			}
