@@ -63,7 +63,13 @@ func appendFloats(dst []byte, floats ...float64) []byte {
 type histogramDecoder struct {
 	layout  bucketLayout
 	encoded []byte // layout's bytes
+	// Integer histograms, the usual kind, are cut from slabs.
+	histograms []histogram.Histogram
+	buckets    []int64
 }
+
+// slabHistograms is how many histograms are allocated at once.
+const slabHistograms = 32
 
 func (d *histogramDecoder) decode(value []byte) (Histogram, error) {
 	if len(value) == 0 || value[0]>>1 > byte(histogram.GaugeType) {
@@ -87,11 +93,15 @@ func (d *histogramDecoder) decode(value []byte) (Histogram, error) {
 			PositiveBuckets: c.floats(bucketCount(l.positive)), NegativeBuckets: c.floats(bucketCount(l.negative)),
 		}
 	} else {
-		h.Int = &histogram.Histogram{
+		if len(d.histograms) == 0 {
+			d.histograms = make([]histogram.Histogram, slabHistograms)
+		}
+		h.Int, d.histograms = &d.histograms[0], d.histograms[1:]
+		*h.Int = histogram.Histogram{
 			CounterResetHint: hint, Schema: l.schema, ZeroThreshold: l.zeroThreshold,
 			PositiveSpans: l.positive, NegativeSpans: l.negative, CustomValues: l.custom,
 			Sum: c.float(), Count: c.uvarint(), ZeroCount: c.uvarint(),
-			PositiveBuckets: c.varints(bucketCount(l.positive)), NegativeBuckets: c.varints(bucketCount(l.negative)),
+			PositiveBuckets: d.deltas(&c, bucketCount(l.positive)), NegativeBuckets: d.deltas(&c, bucketCount(l.negative)),
 		}
 	}
 	return h, c.finish()
@@ -120,10 +130,26 @@ func (c *cellDecoder) floats(n uint64) []float64 {
 	return floats
 }
 
-func (c *cellDecoder) varints(n uint64) []int64 {
-	ints := listOf[int64](c, n)
-	for i := range ints {
-		ints[i] = c.varint()
+func (d *histogramDecoder) deltas(c *cellDecoder, n uint64) (deltas []int64) {
+	if n > uint64(len(c.rest)) {
+		c.fail()
 	}
-	return ints
+	if n == 0 || c.failed {
+		return nil
+	}
+	if uint64(len(d.buckets)) < n {
+		d.buckets = make([]int64, max(n, min(n*slabHistograms, 1<<12)))
+	}
+	deltas, d.buckets = d.buckets[:n:n], d.buckets[n:]
+	rest := c.rest
+	for i := range deltas {
+		delta, size := binary.Varint(rest)
+		if size <= 0 {
+			c.fail()
+			return nil
+		}
+		deltas[i], rest = delta, rest[size:]
+	}
+	c.rest = rest
+	return deltas
 }
