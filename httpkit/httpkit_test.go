@@ -147,6 +147,17 @@ func TestRespond(t *testing.T) {
 	}
 }
 
+func TestRespondCompressesOnlyWhenAsked(t *testing.T) {
+	for accepted, want := range map[string]string{
+		"gzip": "gzip", "deflate,gzip": "gzip", "br;q=1.0, GZIP;q=0.5": "gzip", "": "", "snappy": "", "gzip;q=0": "",
+	} {
+		var rc fasthttp.RequestCtx
+		rc.Request.Header.Set("Accept-Encoding", accepted)
+		httpkit.Respond(&rc, "text/plain", 1<<20, func(*bufio.Writer) error { return nil })
+		require.Equal(t, want, string(rc.Response.Header.ContentEncoding()), accepted)
+	}
+}
+
 func TestRouterIgnoresAFinalSlash(t *testing.T) {
 	route := func(path string) httpkit.Route {
 		return httpkit.Route{Methods: []string{"POST"}, Path: path, Handler: func(*fasthttp.RequestCtx) {}}
