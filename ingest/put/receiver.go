@@ -20,6 +20,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/halitedb/halite/httpkit"
+	"github.com/halitedb/halite/httpkit/opentsdbkit"
 	"github.com/halitedb/halite/ingest"
 	"github.com/halitedb/halite/ingest/point"
 	"github.com/halitedb/halite/tsdb"
@@ -78,7 +79,7 @@ func (r *Receiver) put(rc *fasthttp.RequestCtx) {
 	if result.timedOut, err = commit(ctx, batch, timeout); err != nil {
 		// Refusals are left for the retry to count.
 		ingest.RetryLater(rc)
-		respondError(rc, fasthttp.StatusServiceUnavailable, "Unable to store the data points; send them again", err.Error())
+		opentsdbkit.RespondError(rc, fasthttp.StatusServiceUnavailable, "Unable to store the data points; send them again", err.Error())
 		return
 	}
 	r.refusals.Record(door, d.tally)
@@ -130,7 +131,7 @@ func (r *Receiver) refuse(rc *fasthttp.RequestCtx, message string, err error) {
 		status, reason = fasthttp.StatusRequestEntityTooLarge, ingest.ReasonTooLarge
 	}
 	r.refusals.Record(door, ingest.Tally{{Reason: reason, Count: 1, Detail: message, Example: err.Error()}})
-	respondError(rc, status, message, err.Error())
+	opentsdbkit.RespondError(rc, status, message, err.Error())
 }
 
 // commit stores and closes batch. A sync cannot be called off, so a commit that

@@ -1,15 +1,13 @@
 package put
 
 import (
-	"bufio"
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"time"
 
 	"github.com/valyala/fasthttp"
 
-	"github.com/halitedb/halite/httpkit"
+	"github.com/halitedb/halite/httpkit/opentsdbkit"
 	"github.com/halitedb/halite/ingest"
 )
 
@@ -43,13 +41,13 @@ func (o *outcome) respond(rc *fasthttp.RequestCtx) {
 	switch query := rc.QueryArgs(); {
 	case query.Has("details"):
 		result.Errors = o.failures
-		respondJSON(rc, status, result)
+		opentsdbkit.Respond(rc, status, result)
 	case query.Has("summary"):
-		respondJSON(rc, status, result)
+		opentsdbkit.Respond(rc, status, result)
 	case status == fasthttp.StatusOK:
 		rc.SetStatusCode(fasthttp.StatusNoContent)
 	default:
-		respondError(rc, status, "One or more data points had errors", details)
+		opentsdbkit.RespondError(rc, status, "One or more data points had errors", details)
 	}
 }
 
@@ -81,26 +79,4 @@ func echo(source []byte) datapoint {
 		s.fields(&f)
 	}
 	return datapoint{string(textOf(f.metric)), f.timestamp, string(textOf(f.value)), f.tags}
-}
-
-// respondError answers in the shape of OpenTSDB's errors.
-func respondError(rc *fasthttp.RequestCtx, status int, message, details string) {
-	type problem struct {
-		Code    int    `json:"code"`
-		Message string `json:"message"`
-		Details string `json:"details,omitzero"`
-	}
-	respondJSON(rc, status, map[string]problem{"error": {status, message, details}})
-}
-
-func respondJSON(rc *fasthttp.RequestCtx, status int, answer any) {
-	body, err := json.Marshal(answer)
-	if err != nil {
-		panic(err) // answers hold only strings, numbers and checked JSON
-	}
-	rc.SetStatusCode(status)
-	httpkit.Respond(rc, "application/json; charset=UTF-8", len(body), func(w *bufio.Writer) error {
-		_, err := w.Write(bytes.ToValidUTF8(body, []byte("\uFFFD")))
-		return err
-	})
 }

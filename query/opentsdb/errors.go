@@ -8,8 +8,8 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/halitedb/halite/httpkit"
+	"github.com/halitedb/halite/httpkit/opentsdbkit"
 	"github.com/halitedb/halite/query/executor"
-	"github.com/halitedb/halite/query/internal/jsontext"
 	"github.com/halitedb/halite/query/opentsdb/internal/eval"
 )
 
@@ -40,7 +40,5 @@ func (a *API) sendError(rc *fasthttp.RequestCtx, err error) {
 		}
 		a.opts.Logger.Error("query failed", attrs...)
 	}
-	rc.SetStatusCode(status)
-	rc.SetContentType(contentType)
-	rc.SetBody(jsontext.AppendValue(nil, object{"error": object{"code": status, "message": message}}))
+	opentsdbkit.RespondError(rc, status, message, "")
 }
