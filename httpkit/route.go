@@ -39,12 +39,31 @@ type Route struct {
 	Handler Handler
 }
 
+// A Refuser words the answer to a request that reaches no route.
+type Refuser func(rc *fasthttp.RequestCtx, status int, message string)
+
+// RefuseInText is the Refuser that answers with a line of plain text.
+func RefuseInText(rc *fasthttp.RequestCtx, status int, message string) {
+	rc.SetStatusCode(status)
+	rc.SetBodyString(message + "\n")
+}
+
 // NewRouter returns a router that serves routes, and takes no notice of a final
 // slash in a route's path or a request's. It never redirects, since senders do
 // not repeat a POST's body.
-func NewRouter(routes []Route) *router.Router {
+func NewRouter(routes []Route) *router.Router { return NewRouterWith(routes, RefuseInText) }
+
+// NewRouterWith is [NewRouter] with the caller's form for 404 and 405.
+func NewRouterWith(routes []Route, refuse Refuser) *router.Router {
 	r := router.New()
-	r.RedirectTrailingSlash, r.RedirectFixedPath = false, false
+	r.RedirectTrailingSlash, r.RedirectFixedPath, r.HandleOPTIONS = false, false, false
+	r.MethodNotAllowed = func(rc *fasthttp.RequestCtx) {
+		// The router lists OPTIONS whether or not it serves it.
+		allowed := strings.Split(string(rc.Response.Header.Peek(fasthttp.HeaderAllow)), ", ")
+		allowed = slices.DeleteFunc(allowed, func(method string) bool { return method == fasthttp.MethodOptions })
+		rc.Response.Header.Set(fasthttp.HeaderAllow, strings.Join(allowed, ", "))
+		refuse(rc, fasthttp.StatusMethodNotAllowed, "Method not allowed")
+	}
 	r.NotFound = func(rc *fasthttp.RequestCtx) {
 		path := string(rc.URI().PathOriginal())
 		if trimmed := trimSlash(path); trimmed != path {
@@ -52,7 +71,7 @@ func NewRouter(routes []Route) *router.Router {
 			r.Handler(rc)
 			return
 		}
-		rc.Error("no such endpoint\n", fasthttp.StatusNotFound)
+		refuse(rc, fasthttp.StatusNotFound, "Endpoint not found")
 	}
 	for _, route := range routes {
 		path := trimSlash(route.Path)

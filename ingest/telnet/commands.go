@@ -13,7 +13,10 @@ import (
 
 const door = "telnet"
 
-const reasonUnknownCommand tsdb.Reason = "unknown_command"
+const (
+	reasonUnknownCommand tsdb.Reason = "unknown_command"
+	reasonUnsupported    tsdb.Reason = "unsupported_command"
+)
 
 var (
 	errExit = errors.New("the client asked to exit")
@@ -51,19 +54,31 @@ func (s *session) handle(ctx context.Context, line []byte, overlong bool) error 
 		return s.reply(ctx, s.options.Stats()...)
 	case "help":
 		return s.reply(ctx, "available commands: dropcaches exit help put stats version ")
-	case "dropcaches": // no cache here can be out of date
+	case "dropcaches":
+		if s.options.DropCaches != nil {
+			s.options.DropCaches()
+		}
 		return s.reply(ctx, "Caches dropped.")
 	case "exit":
 		return errExit
+	case "rollup":
+		s.refuseCommand(line, reasonUnsupported, "rollup: not supported: put the raw points, and downsample in the query")
+	case "histogram":
+		s.refuseCommand(line, reasonUnsupported, "histogram: not supported: use Prometheus remote write, or put each bucket as a series")
 	default:
-		s.flush()
-		reply := fmt.Sprintf("unknown command: %s.  Try `help'.", ingest.Excerpt(command))
-		s.replies.addError(reply)
-		if len(command) > 0 {
-			s.tally.Add(ingest.Refuse(reasonUnknownCommand, "%s", reply), 1, func() []byte { return line })
-		}
+		s.refuseCommand(line, reasonUnknownCommand, fmt.Sprintf("unknown command: %s.  Try `help'.", ingest.Excerpt(command)))
 	}
 	return nil
+}
+
+// refuseCommand answers with an error line. A blank line held no data, so it
+// does not count as a refusal.
+func (s *session) refuseCommand(line []byte, reason tsdb.Reason, reply string) {
+	s.flush()
+	s.replies.addError(reply)
+	if len(bytes.TrimSpace(line)) > 0 {
+		s.tally.Add(ingest.Refuse(reason, "%s", reply), 1, func() []byte { return line })
+	}
 }
 
 // Labels implements point.Format.

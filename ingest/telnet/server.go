@@ -26,6 +26,8 @@ type Options struct {
 	// Stats returns the reply to the stats command, a line each, in the form
 	// "tsd.NAME SECONDS VALUE KEY=VALUE ...". Nil leaves the reply empty.
 	Stats func() []string
+	// DropCaches carries out the dropcaches command. Nil means that there are none.
+	DropCaches func()
 }
 
 // A Server stores the points that telnet connections send.

@@ -3,13 +3,12 @@ package server
 import (
 	"context"
 	"net"
-	"runtime"
-	"runtime/debug"
 	"slices"
 
 	"github.com/valyala/fasthttp"
 
 	"github.com/halitedb/halite/httpkit"
+	"github.com/halitedb/halite/httpkit/opentsdbkit"
 	"github.com/halitedb/halite/ingest"
 	"github.com/halitedb/halite/ingest/importer"
 	"github.com/halitedb/halite/ingest/put"
@@ -17,6 +16,7 @@ import (
 	"github.com/halitedb/halite/ingest/telnet"
 	"github.com/halitedb/halite/query/export"
 	"github.com/halitedb/halite/query/opentsdb"
+	"github.com/halitedb/halite/query/opentsdb/info"
 	"github.com/halitedb/halite/query/promadmin"
 	"github.com/halitedb/halite/query/promapi"
 	"github.com/halitedb/halite/query/remoteread"
@@ -31,6 +31,7 @@ type doors struct {
 func (s *server) newDoors() doors {
 	metrics := newMetrics(s.store, s.db)
 	refusals := ingest.NewRefusals(metrics.registry, s.opts.Logger)
+	about := info.New(info.Options{Config: s.openTSDBConfig(), Metrics: metrics.registry, DropCaches: s.dropCaches})
 	routes := slices.Concat(
 		remotewrite.New(s.db, refusals, remotewrite.Options{
 			ReplicaLabel: s.opts.HAReplicaLabel, ClusterLabel: s.opts.HAClusterLabel, FailoverAfter: s.opts.HAFailoverTimeout,
@@ -39,6 +40,7 @@ func (s *server) newDoors() doors {
 		put.New(s.db, refusals).Routes(),
 		promapi.New(s.db, promapi.Options{Timeout: s.opts.QueryTimeout, Logger: s.opts.Logger}).Routes(),
 		opentsdb.New(s.db, opentsdb.Options{Timeout: s.opts.QueryTimeout, Logger: s.opts.Logger}).Routes(),
+		about.Routes(),
 		importer.New(s.db, refusals).Routes(),
 		export.New(s.db).Routes(),
 		remoteread.New(s.db, remoteread.Options{Timeout: s.opts.QueryTimeout, Logger: s.opts.Logger}).Routes(),
@@ -50,18 +52,9 @@ func (s *server) newDoors() doors {
 		routes[i].Handler = metrics.observe(routes[i])
 	}
 	return doors{
-		http:   httpkit.NewRouter(routes).Handler,
-		telnet: telnet.New(s.db, refusals, telnet.Options{Version: versionLines(), Stats: metrics.telnetStats}),
+		http:   httpkit.NewRouterWith(routes, opentsdbkit.Refuse).Handler,
+		telnet: telnet.New(s.db, refusals, telnet.Options{Version: about.VersionLines(), Stats: about.StatsLines, DropCaches: s.dropCaches}),
 	}
-}
-
-// versionLines is the reply to telnet's version command, which OpenTSDB gives in two lines.
-func versionLines() []string {
-	version := "(devel)"
-	if info, ok := debug.ReadBuildInfo(); ok {
-		version = info.Main.Version
-	}
-	return []string{"Halite " + version, "Built with " + runtime.Version()}
 }
 
 func (s *server) serveHTTP(rc *fasthttp.RequestCtx) {
@@ -73,7 +66,7 @@ func (s *server) serveHTTP(rc *fasthttp.RequestCtx) {
 			rc.SetBodyString(healthyText)
 			return
 		}
-		rc.Error("Halite is starting.\n", fasthttp.StatusServiceUnavailable)
+		opentsdbkit.Refuse(rc, fasthttp.StatusServiceUnavailable, "Halite is starting.")
 		ingest.RetryLater(rc)
 	}
 }

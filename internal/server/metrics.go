@@ -1,9 +1,6 @@
 package server
 
 import (
-	"cmp"
-	"fmt"
-	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -68,22 +65,6 @@ func (m *metrics) observe(route httpkit.Route) httpkit.Handler {
 		route.Handler(rc)
 		status = rc.Response.StatusCode()
 	}
-}
-
-// telnetStats gives Halite's unlabelled counters and gauges in the form of
-// OpenTSDB's stats command.
-func (m *metrics) telnetStats() (lines []string) {
-	families, _ := m.registry.Gather() // on an error, still all that could be gathered
-	host, _ := os.Hostname()
-	for _, family := range families {
-		name, ours := strings.CutPrefix(family.GetName(), "halite_")
-		if metric := family.GetMetric()[0]; ours && len(metric.GetLabel()) == 0 {
-			value := cmp.Or(metric.GetCounter().GetValue(), metric.GetGauge().GetValue())
-			lines = append(lines, fmt.Sprintf("tsd.%s %d %s host=%s",
-				strings.Replace(name, "_", ".", 1), time.Now().Unix(), strconv.FormatFloat(value, 'f', -1, 64), host))
-		}
-	}
-	return lines
 }
 
 // figures reports the statistics of the layers that know nothing of Prometheus's client.

@@ -33,6 +33,8 @@ import (
 // It is half of what Docker allows, since the flush is still to come.
 const shutdownGrace = 5 * time.Second
 
+const defaultQueryTimeout = 2 * time.Minute
+
 // How Options.Memory is divided, in percent. The rest is headroom for requests,
 // queries and garbage.
 const (
@@ -65,6 +67,7 @@ type Options struct {
 
 func (o *Options) complete() (err error) {
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+	o.QueryTimeout = cmp.Or(o.QueryTimeout, defaultQueryTimeout)
 	switch {
 	case o.DataDir == "":
 		return errors.New("--data is empty")

@@ -2,6 +2,7 @@ package eval
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"unsafe"
@@ -23,7 +24,7 @@ var aggregators = func() map[string]*Aggregator {
 	least, greatest := extremeRule(-1, slices.Min), extremeRule(+1, slices.Max)
 	first := endsRule(func(e *ends) column.Number { return e.first }, func(vs []float64) float64 { return vs[0] })
 	last := endsRule(func(e *ends) column.Number { return e.last }, func(vs []float64) float64 { return vs[len(vs)-1] })
-	diff := endsRule(func(e *ends) column.Number { return minus(e.last, e.first) }, nil)
+	diff := endsRule(func(e *ends) column.Number { return Minus(e.last, e.first) }, nil)
 	all := map[string]*Aggregator{
 		"sum":       {method: total},
 		"zimsum":    {method: total, gap: gapZero},
@@ -50,6 +51,9 @@ var aggregators = func() map[string]*Aggregator {
 	}
 	return all
 }()
+
+// AggregatorNames lists the aggregators in order.
+func AggregatorNames() []string { return slices.Sorted(maps.Keys(aggregators)) }
 
 // ParseAggregator returns the aggregator of the given name.
 func ParseAggregator(name string) (*Aggregator, error) {

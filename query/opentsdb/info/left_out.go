@@ -1,0 +1,34 @@
+package info
+
+import (
+	"github.com/valyala/fasthttp"
+
+	"github.com/halitedb/halite/httpkit"
+	"github.com/halitedb/halite/httpkit/opentsdbkit"
+)
+
+const insteadOfTrees = "browse series with /api/suggest and /api/search/lookup"
+
+// leftOut gives the alternative to each endpoint that Halite does not have.
+var leftOut = map[string]string{
+	"/api/tree":          insteadOfTrees,
+	"/api/tree/{rest:*}": insteadOfTrees,
+	"/api/rollup":        "send the raw points to /api/put, and downsample in /api/query",
+	"/api/histogram":     "send histograms by Prometheus remote write to /api/v1/write, or each bucket as a series to /api/put",
+	"/api/uid/rename":    "run halite export, change the name in the text, and run halite import",
+	"/q":                 "query with /api/query, and draw graphs with a dashboard such as Grafana",
+
+	"/api/stats/threads":        "see /debug/pprof/goroutine?debug=1",
+	"/api/stats/query":          "set showSummary in a query, or see halite_http_request_duration_seconds in /metrics",
+	"/api/stats/region_clients": "see /api/admin/regions",
+}
+
+func leftOutRoutes() (routes []httpkit.Route) {
+	methods := []string{fasthttp.MethodGet, fasthttp.MethodPost, fasthttp.MethodPut, fasthttp.MethodDelete}
+	for path, alternative := range leftOut {
+		routes = append(routes, httpkit.Route{Methods: methods, Path: path, Access: httpkit.Open, Handler: func(rc *fasthttp.RequestCtx) {
+			opentsdbkit.RespondError(rc, fasthttp.StatusNotImplemented, string(rc.Path())+" is not supported: "+alternative, "")
+		}})
+	}
+	return routes
+}
