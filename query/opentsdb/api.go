@@ -60,6 +60,8 @@ func (a *API) Routes() []httpkit.Route {
 	return []httpkit.Route{
 		a.route("/api/query", httpkit.Read, a.query, fasthttp.MethodGet, fasthttp.MethodPost),
 		a.route("/api/query", httpkit.Admin, a.query, fasthttp.MethodDelete),
+		a.route("/api/query/gexp", httpkit.Read, a.gexp, fasthttp.MethodGet),
+		a.route("/api/query/exp", httpkit.Read, a.exp, fasthttp.MethodPost),
 	}
 }
 

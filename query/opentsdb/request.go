@@ -26,7 +26,8 @@ type subQuery struct {
 	rate, explicitTags             bool
 	rateOptions                    *eval.Rate // nil if none were sent
 	tsuids                         []string
-	histograms                     bool // it asks for percentiles or buckets of OpenTSDB's histograms
+	histograms                     bool  // it asks for percentiles or buckets of OpenTSDB's histograms
+	shift                          int64 // how much earlier than the range it reads, in ms
 }
 
 func (r *request) refuseUnsupported() error {
@@ -73,6 +74,7 @@ func (r *request) resolve(now time.Time) ([]eval.Query, error) {
 			return nil, err
 		}
 		q.Range, q.Milliseconds = span, r.milliseconds
+		q.Range.From, q.Range.To = max(span.From-r.subQueries[i].shift, -eval.MaxTime), max(span.To-r.subQueries[i].shift, -eval.MaxTime)
 		if d := q.Downsample; d != nil {
 			d.Calendar, d.Zone = d.Calendar || r.useCalendar, calendarZone
 		}

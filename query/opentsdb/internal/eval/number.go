@@ -34,14 +34,16 @@ func plus(a, b column.Number) column.Number {
 	return column.FloatNumber(a.Float() + b.Float())
 }
 
-func minus(a, b column.Number) column.Number {
+// Minus returns a - b, as an integer if it is one exactly.
+func Minus(a, b column.Number) column.Number {
 	if x, y, ok := bothInts(a, b); ok && (x-y > x) == (y < 0) {
 		return column.IntNumber(x - y)
 	}
 	return column.FloatNumber(a.Float() - b.Float())
 }
 
-func times(a, b column.Number) column.Number {
+// Times returns a * b, as an integer if it is one exactly.
+func Times(a, b column.Number) column.Number {
 	if x, y, ok := bothInts(a, b); ok && (x == 0 || x*y/x == y && (x != -1 || y != math.MinInt64)) {
 		return column.IntNumber(x * y)
 	}

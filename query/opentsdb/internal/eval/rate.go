@@ -45,7 +45,7 @@ func (r *Rate) apply(dst, src *column.Run) {
 		if len(src.Kinds) == 0 {
 			change = src.Values[i] - src.Values[i-1]
 		} else {
-			change = minus(src.At(i), src.At(i-1)).Float()
+			change = Minus(src.At(i), src.At(i-1)).Float()
 		}
 		rate := change / seconds
 		if r.Counter && change < 0 {
@@ -61,7 +61,7 @@ func (r *Rate) apply(dst, src *column.Run) {
 }
 
 func (r *Rate) acrossFall(from, to column.Number, seconds float64) float64 {
-	rate := plus(minus(r.CounterMax, from), to).Float() / seconds
+	rate := plus(Minus(r.CounterMax, from), to).Float() / seconds
 	if highest := r.ResetValue.Float(); highest > 0 && rate > highest {
 		return 0
 	}

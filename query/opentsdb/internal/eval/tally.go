@@ -20,7 +20,7 @@ func sumRule(result func(*sum) column.Number, reduce func([]float64) float64) *r
 }
 
 var squareSumRule = &rule[sum]{
-	add:    func(s *sum, n column.Number, rank int32) { s.add(times(n, n), rank) },
+	add:    func(s *sum, n column.Number, rank int32) { s.add(Times(n, n), rank) },
 	merge:  (*sum).merge,
 	result: (*sum).total,
 }
@@ -144,7 +144,7 @@ func runningRule(combine func(a, b column.Number) column.Number) *rule[running] 
 	}
 }
 
-var productRule = runningRule(times)
+var productRule = runningRule(Times)
 
 // extremeRule keeps the greatest value if sign is 1, and the least if it is -1.
 func extremeRule(sign float64, reduce func([]float64) float64) *rule[running] {
