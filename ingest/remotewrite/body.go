@@ -19,29 +19,41 @@ import (
 
 const (
 	protobufType = "application/x-protobuf"
-	messageV1    = "prometheus.WriteRequest"
 
 	reasonMediaType tsdb.Reason = "unsupported_media_type"
 )
 
 var errTooLarge = ingest.Refuse(ingest.ReasonTooLarge, "the request is over the limit of %d bytes", ingest.MaxBodySize)
 
-// checkHeaders refuses a request unless it declares remote write 1.0 in snappy
-// or zstd, which is also what absent headers mean.
-func checkHeaders(header *fasthttp.RequestHeader) error {
-	if contentType := header.ContentType(); len(contentType) > 0 && string(contentType) != protobufType {
-		mediaType, parameters, err := mime.ParseMediaType(string(contentType))
-		if proto, named := parameters["proto"]; err != nil || mediaType != protobufType || named && proto != messageV1 {
-			return ingest.Refuse(reasonMediaType, "Content-Type %q is not supported; send remote write 1.0, as %s;proto=%s",
-				ingest.Excerpt(contentType), protobufType, messageV1)
-		}
+// negotiate returns the version that a request declares, or refuses it. Absent
+// headers mean 1.0 and snappy.
+func negotiate(header *fasthttp.RequestHeader) (*version, error) {
+	v := versionOf(header.ContentType())
+	if v == nil {
+		return nil, ingest.Refuse(reasonMediaType, "Content-Type %q is not supported; send %s, with proto=%s or proto=%s",
+			ingest.Excerpt(header.ContentType()), protobufType, version1.message, version2.message)
 	}
 	switch encoding := header.ContentEncoding(); strings.ToLower(string(encoding)) {
 	case "", "snappy", "zstd":
-		return nil
+		return v, nil
 	default:
-		return ingest.Refuse(reasonMediaType, "Content-Encoding %q is not supported; send snappy or zstd", ingest.Excerpt(encoding))
+		return nil, ingest.Refuse(reasonMediaType, "Content-Encoding %q is not supported; send snappy or zstd", ingest.Excerpt(encoding))
 	}
+}
+
+func versionOf(contentType []byte) *version {
+	if len(contentType) == 0 || string(contentType) == protobufType {
+		return version1
+	}
+	mediaType, parameters, err := mime.ParseMediaType(string(contentType))
+	switch proto, named := parameters["proto"]; {
+	case err != nil || mediaType != protobufType:
+	case !named || proto == version1.message:
+		return version1
+	case proto == version2.message:
+		return version2
+	}
+	return nil
 }
 
 var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {

@@ -1,7 +1,8 @@
-// Package remotewrite receives Prometheus's remote write 1.0.
+// Package remotewrite receives Prometheus's remote write, 1.0 and 2.0.
 //
 // Invariants:
-//   - 204 means that every sample of the request is durable.
+//   - A 2xx means that all of the request is durable, save what an HA replica
+//     sent for a time that another replica covers.
 //   - Bad data gets a 4xx, never a 5xx, which the sender would repeat for ever.
 //     The good samples of a well-formed message are durable even then.
 //   - A message that is not well formed stores nothing.
@@ -10,106 +11,128 @@ package remotewrite
 
 import (
 	"fmt"
-	"sync"
-	"time"
+	"strconv"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/valyala/fasthttp"
 
 	"github.com/halitedb/halite/httpkit"
 	"github.com/halitedb/halite/ingest"
+	"github.com/halitedb/halite/ingest/remotewrite/internal/election"
 	"github.com/halitedb/halite/tsdb"
 )
 
-const door = "remote_write"
-
-// Defaults of [Options].
 const (
-	DefaultClusterLabel  = "cluster"
-	DefaultFailoverAfter = 30 * time.Second
+	door = "remote_write"
+	path = "/api/v1/write"
 )
-
-// Options configures a Receiver. With the zero value, every sender is stored.
-type Options struct {
-	// ReplicaLabel, if set, is the label in which the scrapers of an HA pair differ.
-	ReplicaLabel string
-	// ClusterLabel is the label that names a pair.
-	ClusterLabel string
-	// FailoverAfter is how long the elected replica may be silent.
-	FailoverAfter time.Duration
-	Now           func() time.Time
-}
 
 // A Receiver stores the samples that are posted to it.
 type Receiver struct {
 	db       *tsdb.DB
 	refusals *ingest.Refusals
+	opts     Options
+
+	// These are nil without HA.
+	elections  *election.Elections
+	duplicates prometheus.Counter
 }
 
 // New returns a Receiver that writes to db.
-func New(db *tsdb.DB, refusals *ingest.Refusals, _ Options) *Receiver {
-	return &Receiver{db: db, refusals: refusals}
+func New(db *tsdb.DB, refusals *ingest.Refusals, opts Options) *Receiver {
+	opts = opts.withDefaults()
+	r := &Receiver{db: db, refusals: refusals, opts: opts}
+	if opts.ReplicaLabel == "" {
+		return r
+	}
+	if opts.Store == nil {
+		panic("remotewrite: ReplicaLabel requires a Store")
+	}
+	counter := func(name, help string) prometheus.Counter {
+		return promauto.With(opts.Metrics).NewCounter(prometheus.CounterOpts{Name: name, Help: help})
+	}
+	r.duplicates = counter("halite_ha_duplicates_total", "Samples and exemplars that were dropped because another HA replica covers their time.")
+	r.elections = election.New(election.Options{
+		Store: opts.Store, FailoverAfter: opts.FailoverAfter, Now: opts.Now, Logger: opts.Logger,
+		Failovers: counter("halite_ha_failovers_total", "Times that an HA replica took over from a silent one."),
+	})
+	return r
 }
 
 // Routes returns the Receiver's endpoint.
 func (r *Receiver) Routes() []httpkit.Route {
-	return []httpkit.Route{
-		{Methods: []string{fasthttp.MethodPost}, Path: "/api/v1/write", Access: httpkit.Write, Handler: r.write},
-	}
+	return []httpkit.Route{{Methods: []string{fasthttp.MethodPost, fasthttp.MethodGet}, Path: path, Access: httpkit.Write, Handler: r.serve}}
 }
 
-func (r *Receiver) write(rc *fasthttp.RequestCtx) {
-	if err := checkHeaders(&rc.Request.Header); err != nil {
-		r.refuse(rc, err)
+func (r *Receiver) serve(rc *fasthttp.RequestCtx) {
+	switch {
+	case rc.QueryArgs().Has("get_vm_proto_version") && len(rc.PostBody()) == 0:
+		rc.SetBodyString("1") // an older vmagent asks whether it may send zstd
+		return
+	case !rc.IsPost():
+		rc.Error("remote write takes POST\n", fasthttp.StatusMethodNotAllowed)
+		rc.Response.Header.Set(fasthttp.HeaderAllow, fasthttp.MethodPost)
 		return
 	}
-	appender := r.db.Appender()
-	defer appender.Close()
-	w, err := decodeBody(appender, rc.PostBody())
+	v, err := negotiate(&rc.Request.Header)
 	if err != nil {
 		r.refuse(rc, err)
 		return
 	}
+	if written := r.write(rc, v); v.reportsWritten {
+		rc.Response.Header.Set("X-Prometheus-Remote-Write-Samples-Written", strconv.Itoa(written.samples))
+		rc.Response.Header.Set("X-Prometheus-Remote-Write-Histograms-Written", strconv.Itoa(written.histograms))
+		rc.Response.Header.Set("X-Prometheus-Remote-Write-Exemplars-Written", strconv.Itoa(written.exemplars))
+	}
+}
+
+// write stores a request and sets the answer's status and body.
+func (r *Receiver) write(rc *fasthttp.RequestCtx, v *version) (written counts) {
+	appender := r.db.Appender()
+	defer appender.Close()
+	ha := r.newPoll()
+	a, err := decodeBody(v, appender, ha, rc.PostBody())
+	if err != nil {
+		r.refuse(rc, err)
+		return counts{}
+	}
 
 	ctx, cancel := httpkit.Context(rc)
 	defer cancel()
-	if err := appender.Commit(ctx); err != nil {
+	if ha != nil {
+		err = ha.settle(ctx)
+	}
+	if err == nil {
+		err = appender.Commit(ctx)
+	}
+	if err != nil {
 		// Refusals are left for the retry to count.
 		rc.Error(fmt.Sprintf("cannot store the samples now: %v\n", err), fasthttp.StatusServiceUnavailable)
 		ingest.RetryLater(rc)
-		return
+		return counts{}
 	}
-	if len(w.tally) == 0 {
+	if a.duplicates > 0 {
+		r.duplicates.Add(float64(a.duplicates))
+	}
+	switch stored := a.written.total() - a.duplicates; {
+	case len(a.tally) > 0:
+		r.refusals.Record(door, a.tally)
+		rc.Error(fmt.Sprintf("stored %d, refused %d\n%s\n", stored, a.tally.Count(), a.tally.Explain()), fasthttp.StatusBadRequest)
+	case stored == 0 && a.duplicates > 0:
+		rc.SetStatusCode(fasthttp.StatusAccepted)
+	default:
 		rc.SetStatusCode(fasthttp.StatusNoContent)
-		return
 	}
-	r.refusals.Record(door, w.tally)
-	rc.Error(fmt.Sprintf("stored %d, refused %d\n%s\n", w.stored, w.tally.Count(), w.tally.Explain()), fasthttp.StatusBadRequest)
+	return a.written
 }
 
-// scratch is the memory that decoding a request takes. It is given back before
-// the commit, so that requests waiting for the disk hold none.
-type scratch struct {
-	message []byte
-	decoder decoderV1
-}
-
-var scratches = sync.Pool{New: func() any { return new(scratch) }}
-
-// decodeBody appends what a compressed message holds.
-func decodeBody(appender *tsdb.Appender, body []byte) (_ writer, err error) {
-	s := scratches.Get().(*scratch)
-	defer func() {
-		*s = scratch{message: ingest.Recycle(s.message)}
-		scratches.Put(s)
-	}()
-	if s.message, err = decompress(s.message, body); err != nil {
-		return writer{}, err
+// newPoll returns nil without HA.
+func (r *Receiver) newPoll() *poll {
+	if r.elections == nil {
+		return nil
 	}
-	s.decoder.appender = appender
-	if err := s.decoder.decode(s.message); err != nil {
-		return writer{}, fmt.Errorf("the body is not a %s: %w", messageV1, err)
-	}
-	return s.decoder.writer, nil
+	return &poll{clusterLabel: r.opts.ClusterLabel, replicaLabel: r.opts.ReplicaLabel, elections: r.elections}
 }
 
 // refuse turns a whole request away.

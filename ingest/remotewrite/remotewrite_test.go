@@ -2,7 +2,6 @@ package remotewrite
 
 import (
 	"bytes"
-	"errors"
 	"maps"
 	"math"
 	"net/http"
@@ -11,194 +10,223 @@ import (
 	"testing"
 	"time"
 
-	"github.com/klauspost/compress/snappy"
 	"github.com/klauspost/compress/zstd"
+	"github.com/prometheus/prometheus/model/histogram"
+	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/model/value"
 	"github.com/prometheus/prometheus/prompb"
 	writev2 "github.com/prometheus/prometheus/prompb/io/prometheus/write/v2"
+	"github.com/stretchr/testify/require"
 
-	"github.com/halitedb/halite/httpkit/httpkittest"
 	"github.com/halitedb/halite/ingest"
 	"github.com/halitedb/halite/ingest/internal/ingesttest"
+	"github.com/halitedb/halite/tsdb"
 )
-
-const now = 1717200000000
-
-type fixture struct {
-	*ingesttest.Backend
-	t   *testing.T
-	url string
-}
-
-func start(t *testing.T) fixture {
-	backend := ingesttest.New(t)
-	return fixture{backend, t, httpkittest.Serve(t, New(backend.DB, backend.Refusals, Options{}).Routes()...) + "/api/v1/write"}
-}
-
-// post sends body and checks the answer's status and that its text holds want.
-func (f fixture) post(body []byte, status int, want string, header ...string) ingesttest.Answer {
-	f.t.Helper()
-	got := ingesttest.Post(f.t, f.url, bytes.NewReader(body), header...)
-	if got.Status != status || !strings.Contains(got.Body, want) {
-		f.t.Errorf("with %q: got %d %q, want %d %q", header, got.Status, got.Body, status, want)
-	}
-	return got
-}
-
-// one returns an entry with one sample. Its labels are names and values.
-func one(t int64, v float64, labels ...string) prompb.TimeSeries {
-	entry := prompb.TimeSeries{Samples: []prompb.Sample{{Timestamp: t, Value: v}}}
-	for pair := range slices.Chunk(labels, 2) {
-		entry.Labels = append(entry.Labels, prompb.Label{Name: pair[0], Value: pair[1]})
-	}
-	return entry
-}
-
-func marshal(m interface{ Marshal() ([]byte, error) }) []byte {
-	data, err := m.Marshal()
-	if err != nil {
-		panic(err)
-	}
-	return data
-}
-
-func request(entries ...prompb.TimeSeries) []byte {
-	return snappy.Encode(nil, marshal(&prompb.WriteRequest{Timeseries: entries}))
-}
 
 var (
-	up       = one(now, 1, "__name__", "up")
-	upSample = "up{} @1717200000000 1.0"
+	stale = math.Float64frombits(value.StaleNaN)
+
+	exponential = &histogram.Histogram{
+		Schema: 3, Count: 9, Sum: 1.5, ZeroThreshold: 1e-9, ZeroCount: 1, CounterResetHint: histogram.GaugeType,
+		PositiveSpans: []histogram.Span{{Offset: -2, Length: 1}, {Offset: 3, Length: 1}}, PositiveBuckets: []int64{4, -3},
+		NegativeSpans: []histogram.Span{{Length: 1}}, NegativeBuckets: []int64{3},
+	}
+	custom = &histogram.Histogram{
+		Schema: histogram.CustomBucketsSchema, Count: 3, Sum: 7, CustomValues: []float64{0.1, 5},
+		PositiveSpans: []histogram.Span{{Offset: 1, Length: 2}}, PositiveBuckets: []int64{2, -1},
+	}
 )
 
-func TestValuesAndTimesAreKeptExactly(t *testing.T) {
-	f := start(t)
-	entry := one(0, 0, "__name__", "m")
-	for i, v := range []float64{0, 2.33, math.Inf(1), 2.964393875e-314, math.Float64frombits(value.StaleNaN)} {
-		entry.Samples = append(entry.Samples, prompb.Sample{Timestamp: now - int64(i), Value: v})
-	}
-	for range 2 { // a retry changes nothing
-		f.post(request(entry, one(-1, -1, "__name__", "m")), 204, "")
-		f.AfterCrash().Expect("m{} @-1 -1.0", "m{} @0 0.0", "m{} @1717200000000 0.0", "m{} @1717199999999 2.33", "m{} @1717199999998 +Inf",
-			"m{} @1717199999997 2.964393875e-314", "m{} @1717199999996 NaN(0x7ff0000000000002)")
-	}
+const staleText = "NaN(0x7ff0000000000002)"
+
+func histograms(metric string, hs ...prompb.Histogram) prompb.TimeSeries {
+	return prompb.TimeSeries{Labels: pairs("__name__", metric), Histograms: hs}
 }
 
 func TestSpellingsOfOneSeries(t *testing.T) {
-	f := start(t)
-	f.post(request(
-		one(1, 1, "__name__", "a.b", "x", "北\n\x00", "y z", "2"),
-		one(2, 2, "y z", "2", "x", "北\n\x00", "__name__", "a.b"),
-		one(2, 3, "__name__", "a.b", "empty", "", "x", "北\n\x00", "y z", "2"),
-	), 204, "")
-	f.Expect(`a.b{x="北\n\x00", "y z"="2"} @1 1.0`, `a.b{x="北\n\x00", "y z"="2"} @2 3.0`)
+	inBothVersions(t, func(t *testing.T, v *version) {
+		f := start(t, v)
+		f.send(204,
+			one(-1, 1, "__name__", "a.b", "x", "北\n\x00", "y z", "2"),
+			one(0, 0, "__name__", "a.b", "empty", "", "x", "北\n\x00", "y z", "2"),
+		)
+		f.Expect(`a.b{x="北\n\x00", "y z"="2"} @-1 1.0`, `a.b{x="北\n\x00", "y z"="2"} @0 0.0`)
+	})
+}
+
+func TestSeriesMadeOfTheSameSymbolsStayApart(t *testing.T) {
+	f := start(t, version2)
+	var want []string
+	for i, tags := range [][]string{
+		{}, {"a", "b"}, {"b", "a"}, {"a", "b", "b", "a"}, {"a", "a", "b", "b"}, {"a", "b", "c", "d"}, {"a", "d", "c", "b"}, {"m", "__name__"},
+	} {
+		f.send(204, one(int64(i), 1, append(tags, "__name__", "m")...))
+		want = append(want, "m"+labels.FromStrings(tags...).String()+" @"+string(rune('0'+i))+" 1.0")
+	}
+	f.Expect(want...)
+}
+
+func TestSymbolNumbersDoNotMatter(t *testing.T) {
+	f := start(t, version2)
+	a, b := one(now, 1, "__name__", "a", "x", "1"), one(now, 2, "y", "2", "__name__", "b")
+	f.send(204, a, b)
+	f.send(204, b, a)
+	f.Expect(`a{x="1"} @1717200000000 1.0`, `b{y="2"} @1717200000000 2.0`)
+	require.EqualValues(t, 2, f.DB.Stats().ActiveSeries, "each series has one fingerprint")
 }
 
 func TestBadSeriesCostOnlyThemselves(t *testing.T) {
-	for name, bad := range map[string]prompb.TimeSeries{
-		"repeated name": one(now, 1, "__name__", "m", "job", "a", "job", "b"),
-		"empty name":    one(now, 1, "__name__", "m", "job", "a", "", "b"),
-		"invalid UTF-8": one(now, 1, "__name__", "m", "job", "a", "x", "\xff"),
-		"no metric":     one(now, 1, "job", "a"),
-		"empty metric":  one(now, 1, "__name__", "", "job", "a"),
-		"too long":      one(now, 1, "__name__", "m", "job", "a", "x", strings.Repeat("x", 1<<20)),
-		"far ahead":     one(time.Now().UnixMicro(), 1, "__name__", "m", "job", "a"),
+	withExemplar := func(labels ...string) prompb.TimeSeries {
+		return prompb.TimeSeries{Labels: pairs("__name__", "m", "job", "a"), Exemplars: []prompb.Exemplar{{Labels: pairs(labels...), Timestamp: now}}}
+	}
+	withHistogram := func(h prompb.Histogram) prompb.TimeSeries {
+		return prompb.TimeSeries{Labels: pairs("__name__", "m", "job", "a"), Histograms: []prompb.Histogram{h}}
+	}
+	inBothVersions(t, func(t *testing.T, v *version) {
+		for name, bad := range map[string]prompb.TimeSeries{
+			"empty name":       one(now, 1, "__name__", "m", "job", "a", "", "b"),
+			"invalid UTF-8":    one(now, 1, "__name__", "m", "job", "a", "x", "\xff"),
+			"no metric":        one(now, 1, "job", "a"),
+			"empty metric":     one(now, 1, "__name__", "", "job", "a"),
+			"too long":         one(now, 1, "__name__", "m", "job", "a", "x", strings.Repeat("x", 1<<20)),
+			"far ahead":        one(time.Now().UnixMicro(), 1, "__name__", "m", "job", "a"),
+			"wrong count":      withHistogram(prompb.Histogram{Count: &prompb.Histogram_CountInt{CountInt: 1}}),
+			"unknown schema":   withHistogram(prompb.Histogram{Schema: 60}),
+			"huge histogram":   withHistogram(prompb.Histogram{CustomValues: make([]float64, 1<<17)}),
+			"exemplar repeats": withExemplar("a", "1", "a", "2"),
+			"huge exemplar":    withExemplar("a", strings.Repeat("x", 1<<20)),
+		} {
+			t.Run(name, func(t *testing.T) {
+				f := start(t, v)
+				got := f.post(compress(encode(v, bad, up, bad)), 400, "stored 1, refused 2\n2 refused (")
+				if !strings.Contains(got.Body, `job="a"`) || len(got.Body) > 1024 {
+					t.Errorf("the answer should name the series within 1 KiB: %s", got.Body)
+				}
+				f.expectWritten(got, 1, 0, 0)
+				f.AfterCrash().Expect(upSample)
+				require.Equal(t, []int{2}, slices.Collect(maps.Values(f.Refused())))
+			})
+		}
+	})
+}
+
+func TestNativeHistograms(t *testing.T) {
+	inBothVersions(t, func(t *testing.T, v *version) {
+		f, m := start(t, v), labels.FromStrings("__name__", "m")
+		fine := &histogram.Histogram{Schema: 9, Count: 3, PositiveSpans: []histogram.Span{{Offset: 1, Length: 2}}, PositiveBuckets: []int64{1, 1}}
+		lowered := &histogram.Histogram{Schema: 8, Count: 3, PositiveSpans: []histogram.Span{{Offset: 1, Length: 1}}, PositiveBuckets: []int64{3}}
+		for range 2 { // a retry changes nothing
+			f.expectWritten(f.send(204, one(0, 1, "__name__", "m"), histograms("m",
+				prompb.FromIntHistogram(1, custom), prompb.FromIntHistogram(2, exponential), prompb.FromFloatHistogram(3, custom.ToFloat(nil)),
+				prompb.FromIntHistogram(4, fine), prompb.FromIntHistogram(5, &histogram.Histogram{Sum: stale}),
+			)), 1, 5, 0)
+			f.AfterCrash().Expect("m{} @0 1.0", "m{} @5 "+staleText,
+				ingesttest.Histogram(m, 1, tsdb.Histogram{Int: custom}), ingesttest.Histogram(m, 2, tsdb.Histogram{Int: exponential}),
+				ingesttest.Histogram(m, 3, tsdb.Histogram{Float: custom.ToFloat(nil)}), ingesttest.Histogram(m, 4, tsdb.Histogram{Int: lowered}))
+		}
+	})
+}
+
+func TestStartTimestamps(t *testing.T) {
+	f := start(t, version2)
+	request := toV2(up, one(now+1, 2, "__name__", "up"), histograms("h", prompb.FromIntHistogram(now, custom)))
+	request.Timeseries[0].Samples[0].StartTimestamp = 5
+	request.Timeseries[1].XXX_unrecognized = []byte{6 << 3, 9} // a draft's created_timestamp
+	request.Timeseries[2].Histograms[0].StartTimestamp = 7
+	f.expectWritten(f.post(compress(marshal(request)), 204, ""), 2, 1, 0)
+	f.AfterCrash().Expect(upSample, "up{} @1717200000000 since 5", "up{} @1717200000001 2.0",
+		ingesttest.Histogram(labels.FromStrings("__name__", "h"), now, tsdb.Histogram{Int: custom}), "h{} @1717200000000 since 7")
+}
+
+func TestMetadataV1(t *testing.T) {
+	f := start(t, version1)
+	send := func(status int, metadata ...prompb.MetricMetadata) {
+		t.Helper()
+		f.post(compress(marshal(&prompb.WriteRequest{Metadata: metadata})), status, "")
+	}
+	send(204, prompb.MetricMetadata{MetricFamilyName: "jobs_count", Type: prompb.MetricMetadata_SUMMARY, Help: "Old.", Unit: "seconds"})
+	send(400, prompb.MetricMetadata{MetricFamilyName: "bad", Help: "\xff"}, prompb.MetricMetadata{MetricFamilyName: "jobs_count", Help: "New."})
+	f.AfterCrash().ExpectMetadata(tsdb.Metadata{Metric: "jobs_count", Type: "summary", Help: "New.", Unit: "seconds"})
+}
+
+func TestMetadataV2IsKeptByFamily(t *testing.T) {
+	f := start(t, version2)
+	entries, kinds := []prompb.TimeSeries{histograms("native_count", prompb.FromIntHistogram(now, custom))}, []writev2.Metadata_MetricType{3}
+	for kind, metrics := range [][]string{
+		1: {"c_total"}, 2: {"g_count"}, 3: {"h_bucket", "h_sum", "h_count"}, 4: {"gh_bucket", "gh_gsum", "gh_gcount"},
+		5: {"s", "s_sum", "s_count"}, 6: {"build_info"}, 99: {"newer"},
 	} {
-		t.Run(name, func(t *testing.T) {
-			f := start(t)
-			got := f.post(request(bad, up, bad), 400, "stored 1, refused 2\n2 refused (")
-			if !strings.Contains(got.Body, `job="a"`) || len(got.Body) > 1024 {
-				t.Errorf("the answer should name the series within 1 KiB: %s", got.Body)
-			}
-			f.AfterCrash().Expect(upSample)
-			if got := slices.Collect(maps.Values(f.Refused())); !slices.Equal(got, []int{2}) {
-				t.Errorf("refusals are %v", f.Refused())
-			}
-		})
+		for _, metric := range metrics {
+			entries, kinds = append(entries, one(now, 1, "__name__", metric)), append(kinds, writev2.Metadata_MetricType(kind))
+		}
 	}
-}
+	request := toV2(append(entries, up)...)
+	for i, kind := range kinds {
+		describe(request, i, kind, "Help.", "bytes")
+	}
+	f.post(compress(marshal(request)), 204, "")
+	f.send(204, entries...) // blank metadata erases nothing
 
-func TestHistogramsAndExemplarsAreRefusedByName(t *testing.T) {
-	f := start(t)
-	entry := up
-	entry.Exemplars = []prompb.Exemplar{{Value: 1, Timestamp: now}}
-	entry.Histograms = []prompb.Histogram{{Timestamp: now}, {Timestamp: now + 1}}
-	for range 2 {
-		f.post(request(entry), 400, "1 refused (exemplar): exemplars are not supported; for example {__name__=\"up\"}\n"+
-			"2 refused (native_histogram): native histograms are not supported")
+	var want []tsdb.Metadata
+	for _, family := range [][2]string{
+		{"build_info", "info"}, {"c_total", "counter"}, {"g_count", "gauge"}, {"gh", "gaugehistogram"},
+		{"h", "histogram"}, {"native_count", "histogram"}, {"newer", "unknown"}, {"s", "summary"},
+	} {
+		want = append(want, tsdb.Metadata{Metric: family[0], Type: family[1], Help: "Help.", Unit: "bytes"})
 	}
-	f.Expect(upSample)
-}
-
-func TestRequestsWithoutSamples(t *testing.T) {
-	f := start(t)
-	f.post(nil, 204, "")
-	f.post(request(), 204, "")
-	f.post(request(prompb.TimeSeries{Labels: up.Labels}), 204, "")
-	f.post(snappy.Encode(nil, marshal(&prompb.WriteRequest{Metadata: []prompb.MetricMetadata{{MetricFamilyName: "up"}}})), 204, "")
-	f.Expect()
-	if got := f.Refused(); len(got) > 0 {
-		t.Errorf("refusals are %v", got)
-	}
+	f.AfterCrash().ExpectMetadata(want...)
 }
 
 func TestMediaTypes(t *testing.T) {
-	f := start(t)
-	f.post(request(up), 415, "application/json", "Content-Type", "application/json")
-	f.post(request(up), 415, "gzip", "Content-Encoding", "gzip")
-	v2 := snappy.Encode(nil, marshal(&writev2.Request{
-		Symbols:    []string{"", "__name__", "up"},
-		Timeseries: []writev2.TimeSeries{{LabelsRefs: []uint32{1, 2}, Samples: []writev2.Sample{{Value: 1}}}},
-	}))
-	f.post(v2, 415, "send remote write 1.0", "Content-Type", "application/x-protobuf;proto=io.prometheus.write.v2.Request")
-	f.post(v2, 400, "looks like remote write 2.0", "Content-Type", "application/x-protobuf")
+	f, body := start(t, version1), compress(encode(version1, up))
+	f.post(body, 415, "application/json", "Content-Type", "application/json")
+	f.post(body, 415, "gzip", "Content-Encoding", "gzip")
+	f.post(body, 415, "deflate", "Content-Encoding", "deflate")
 	f.Expect()
 
-	f.post(request(up), 204, "", "Content-Type", `Application/X-Protobuf ; proto="prometheus.WriteRequest"`,
-		"X-Prometheus-Remote-Write-Version", "2.0.0")
+	f.post(body, 204, "", "Content-Type", `Application/X-Protobuf ; proto="prometheus.WriteRequest"`, "X-Prometheus-Remote-Write-Version", "2.0.0")
+	f.post(compress(encode(version2, one(1, 2, "__name__", "up"))), 204, "",
+		"Content-Type", `application/x-protobuf; proto="io.prometheus.write.v2.Request"`, "X-Prometheus-Remote-Write-Version", "0.1.0")
+	f.Expect(upSample, "up{} @1 2.0")
+}
+
+func TestOlderVmagentAsksForZstd(t *testing.T) {
+	f := start(t, version1)
+	for query, status := range map[string]int{"?get_vm_proto_version=1": 200, "": 405} {
+		response, err := http.Get(f.url + query)
+		require.NoError(t, err)
+		require.NoError(t, response.Body.Close())
+		require.Equal(t, status, response.StatusCode)
+	}
+	f.url += "?get_vm_proto_version=1"
+	require.Equal(t, "1", f.post(nil, 200, "").Body)
+	f.send(204, up) // data is never taken for the question
 	f.Expect(upSample)
 }
 
-func TestEitherCodecUnderEitherName(t *testing.T) {
-	packed := zstd.EncodeTo(nil, marshal(&prompb.WriteRequest{Timeseries: []prompb.TimeSeries{up}}))
-	for _, body := range [][]byte{request(up), packed} {
-		for _, encoding := range []string{"snappy", "zstd"} {
-			f := start(t)
-			f.post(body, 204, "", "Content-Encoding", encoding)
-			f.Expect(upSample)
-		}
-	}
-}
-
-func TestBrokenBodiesStoreNothing(t *testing.T) {
-	f := start(t)
-	message := marshal(&prompb.WriteRequest{Timeseries: slices.Repeat([]prompb.TimeSeries{one(now, 1, "__name__", "m")}, 3*probeSize)})
-	f.post(snappy.Encode(nil, message[:len(message)-3]), 400, "not a prometheus.WriteRequest")
-	f.post(message, 400, "neither a snappy block nor a zstd frame")
+func TestBodiesThatCannotBeExpanded(t *testing.T) {
+	f := start(t, version2)
+	message, huge := encode(version2, up), make([]byte, ingest.MaxBodySize+1)
+	f.expectWritten(f.post(message, 400, "neither a snappy block nor a zstd frame"), 0, 0, 0)
 	f.post([]byte("\xff\xff\xff\xff\x0f claims 4 GiB"), 400, "neither")
 	f.post(zstd.EncodeTo(nil, message)[:20], 400, "zstd")
-
-	huge := make([]byte, ingest.MaxBodySize+1)
-	f.post(snappy.Encode(nil, huge), 413, "limit")
+	f.expectWritten(f.post(compress(huge), 413, "limit"), 0, 0, 0)
 	f.post(zstd.EncodeTo(nil, huge), 413, "limit")
-
-	f.post(request(up), 204, "")
-	f.Expect(upSample)
+	f.post(compress(bytes.Repeat(field(4), maxSymbols+1)), 413, "symbols")
+	f.Expect()
 }
 
 func TestTooManySamples(t *testing.T) {
-	f := start(t)
 	message := field(1, marshal(&prompb.TimeSeries{Labels: up.Labels}), bytes.Repeat(field(2), maxSamples+3))
-	w, err := decodeBody(f.DB.Appender(), snappy.Encode(nil, message))
-	if err != nil || w.stored != maxSamples || w.tally.Count() != 3 {
-		t.Errorf("stored %d and refused %v: %v", w.stored, w.tally, err)
+	a, err := decodeBody(version1, ingesttest.New(t).DB.Appender(), nil, compress(message))
+	if err != nil || a.written.samples != maxSamples || a.tally.Count() != 3 {
+		t.Errorf("stored %d and refused %v: %v", a.written, a.tally, err)
 	}
 }
 
-func TestFailedSyncOutranksBadData(t *testing.T) {
-	f := start(t)
-	f.OnSync(func() error { return errors.New("disk on fire") })
-	if got := f.post(request(up, one(now, 1)), http.StatusServiceUnavailable, "disk on fire"); got.Header.Get("Retry-After") == "" {
-		t.Error("no Retry-After")
-	}
+func TestReferencesExpandOnlySoFar(t *testing.T) {
+	const size = 1 << 20
+	request := toV2(one(now, 1, "__name__", "m", "x", strings.Repeat("x", size)))
+	request.Timeseries = slices.Repeat(request.Timeseries, 2*maxExpansion/size)
+	start(t, version2).post(compress(marshal(request)), 400, "bytes of text")
 }

@@ -6,6 +6,7 @@ import "encoding/binary"
 const (
 	sampleValue = 1<<3 | fixed64
 	sampleTime  = 2<<3 | varint
+	sampleStart = 3<<3 | varint // 2.0 only
 )
 
 // A usual sample has its value, unless that is zero, and then a time between
@@ -17,8 +18,8 @@ const (
 	headerSize = 2
 )
 
-// decodeSample returns the time and the value's bits from a Sample message.
-func decodeSample(data []byte) (t int64, bits uint64, err error) {
+// decodeSample returns the time, the value's bits and the start timestamp from a Sample message.
+func decodeSample(data []byte) (t int64, bits uint64, start int64, err error) {
 	m := message{rest: data}
 	for m.next() {
 		switch m.tag {
@@ -26,11 +27,13 @@ func decodeSample(data []byte) (t int64, bits uint64, err error) {
 			bits = m.number
 		case sampleTime:
 			t = int64(m.number)
+		case sampleStart:
+			start = int64(m.number)
 		default:
-			m.skip(sampleValue, sampleTime)
+			m.skip(sampleValue, sampleTime, sampleStart)
 		}
 	}
-	return t, bits, m.err
+	return t, bits, start, m.err
 }
 
 // usualSample decodes the field that fields start with, if it is a usual

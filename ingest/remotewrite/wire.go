@@ -2,6 +2,7 @@ package remotewrite
 
 import (
 	"fmt"
+	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
 )
@@ -44,6 +45,10 @@ func (m *message) next() bool {
 			return true
 		}
 	}
+	if len(b) > 1 && b[0]&0x87 == byte(varint) && b[0] > 7 && b[1] < 0x80 {
+		m.tag, m.number, m.rest = tag(b[0]), uint64(b[1]), b[2:]
+		return true
+	}
 	return m.nextOfAnyShape()
 }
 
@@ -68,6 +73,31 @@ func (m *message) nextOfAnyShape() bool {
 	}
 	m.rest = m.rest[n:]
 	return true
+}
+
+// appendUint32s appends the numbers in the current field, packed or not.
+func (m *message) appendUint32s(dst []uint32) []uint32 {
+	if m.tag&7 == varint {
+		return append(dst, uint32(m.number))
+	}
+	b, n := m.data, len(dst)
+	dst = slices.Grow(dst, len(b))[:n+len(b)]
+	for i := 0; i < len(b); n++ {
+		if b[i] < 0x80 {
+			dst[n] = uint32(b[i])
+			i++
+		} else if i+1 < len(b) && b[i+1] < 0x80 {
+			dst[n] = uint32(b[i]&0x7f) | uint32(b[i+1])<<7
+			i += 2
+		} else if v, size := protowire.ConsumeVarint(b[i:]); size > 0 {
+			dst[n] = uint32(v)
+			i += size
+		} else {
+			m.rest, m.err = nil, protowire.ParseError(size)
+			break
+		}
+	}
+	return dst[:n]
 }
 
 // skip passes over a field that the caller does not know, unless it has the

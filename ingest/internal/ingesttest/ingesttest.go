@@ -2,25 +2,16 @@
 package ingesttest
 
 import (
-	"bytes"
-	"fmt"
 	"io"
 	"log/slog"
-	"math"
 	"math/rand/v2"
 	"net/http"
 	"slices"
-	"strconv"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/common/model"
-	"github.com/prometheus/prometheus/model/labels"
 
 	"github.com/halitedb/halite/colstore"
-	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/colstore/storage"
 	"github.com/halitedb/halite/ingest"
 	"github.com/halitedb/halite/tsdb"
@@ -30,6 +21,7 @@ import (
 type Backend struct {
 	DB       *tsdb.DB
 	Refusals *ingest.Refusals
+	Store    *colstore.Store
 	Storage  *storage.Memory
 
 	t        testing.TB
@@ -37,24 +29,27 @@ type Backend struct {
 }
 
 // New returns an empty Backend that lasts as long as the test.
-func New(t testing.TB) *Backend { return open(t, storage.NewMemory()) }
+func New(t testing.TB) *Backend { return NewWith(t, tsdb.Options{}) }
 
-func open(t testing.TB, files *storage.Memory) *Backend {
+// NewWith is New with options.
+func NewWith(t testing.TB, opts tsdb.Options) *Backend { return open(t, storage.NewMemory(), opts) }
+
+func open(t testing.TB, files *storage.Memory, opts tsdb.Options) *Backend {
 	t.Helper()
 	logger := slog.New(slog.DiscardHandler)
 	store, err := colstore.Open(colstore.Options{Storage: files, Logger: logger})
 	must(t, err)
 	t.Cleanup(func() { _ = store.Close() }) // fails if the test broke the storage
-	db, err := tsdb.Open(store, tsdb.Options{Logger: logger})
+	db, err := tsdb.Open(store, opts)
 	must(t, err)
 	t.Cleanup(func() { _ = db.Close() })
 	registry := prometheus.NewRegistry()
-	return &Backend{db, ingest.NewRefusals(registry, logger), files, t, registry}
+	return &Backend{db, ingest.NewRefusals(registry, logger), store, files, t, registry}
 }
 
 // AfterCrash returns what a power cut at this moment would leave.
 func (b *Backend) AfterCrash() *Backend {
-	return open(b.t, b.Storage.Crash(rand.New(rand.NewPCG(1, 2))))
+	return open(b.t, b.Storage.Crash(rand.New(rand.NewPCG(1, 2))), tsdb.Options{})
 }
 
 // OnSync has each sync of the log call fault, and fail with its error.
@@ -65,51 +60,6 @@ func (b *Backend) OnSync(fault func() error) {
 		}
 		return nil
 	})
-}
-
-// Sample spells a sample as Samples does, such as `up{job="a"} @1000 1.0`. A
-// float always has a point, an exponent or, as a NaN, its bits.
-func Sample(series labels.Labels, t int64, n column.Number) string {
-	value := strconv.AppendInt(nil, int64(n.Bits), 10)
-	if f := n.Float(); math.IsNaN(f) {
-		value = fmt.Appendf(nil, "NaN(%#x)", n.Bits)
-	} else if n.Kind == column.Float {
-		if value = strconv.AppendFloat(nil, f, 'g', -1, 64); !bytes.ContainsAny(value, ".eI") {
-			value = append(value, ".0"...)
-		}
-	}
-	tags := labels.NewBuilder(series).Del(model.MetricNameLabel).Labels()
-	return fmt.Sprintf("%s%s @%d %s", series.Get(model.MetricNameLabel), tags, t, value)
-}
-
-// Samples returns every stored sample, sorted as text.
-func (b *Backend) Samples() (all []string) {
-	b.t.Helper()
-	always := column.Span{From: math.MinInt64, To: math.MaxInt64}
-	found, err := b.DB.Select(b.t.Context(), always, labels.MustNewMatcher(labels.MatchNotEqual, model.MetricNameLabel, ""))
-	must(b.t, err)
-	reader, err := b.DB.NewReader(always)
-	must(b.t, err)
-	defer reader.Close()
-	var samples tsdb.Samples
-	for i := range found {
-		must(b.t, reader.Read(&found[i], &samples))
-		for j, t := range samples.Times {
-			all = append(all, Sample(found[i].Labels, t, samples.At(j)))
-		}
-	}
-	slices.Sort(all)
-	return all
-}
-
-// Expect fails the test unless exactly these samples are stored.
-func (b *Backend) Expect(samples ...string) {
-	b.t.Helper()
-	want, got := slices.Sorted(slices.Values(samples)), b.Samples()
-	if !slices.Equal(want, got) {
-		b.t.Errorf("stored samples (-want +got):\n%s", cmp.Diff(want[:min(len(want), 50)], got[:min(len(got), 50)], cmpopts.EquateEmpty()))
-		b.t.Fatalf("%d samples are stored, want %d", len(got), len(want))
-	}
 }
 
 // Refused returns the counts of refusals by "door/reason".

@@ -1,0 +1,73 @@
+package election
+
+import (
+	"fmt"
+	"log/slog"
+	"testing"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/stretchr/testify/require"
+
+	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/tsdb/tsdbtest"
+)
+
+// start returns Elections on a clock that the test can set.
+func start(t *testing.T) (*Elections, *time.Time) {
+	_, store := tsdbtest.Open(t)
+	now := time.Unix(100, 0)
+	return New(Options{
+		Store: store, FailoverAfter: 30 * time.Second, Now: func() time.Time { return now },
+		Logger: slog.New(slog.DiscardHandler), Failovers: prometheus.NewCounter(prometheus.CounterOpts{Name: "failovers"}),
+	}), &now
+}
+
+func elect(t *testing.T, e *Elections, cluster, replica string) *Term {
+	t.Helper()
+	term, err := e.Stand(cluster, replica)
+	require.NoError(t, err)
+	require.NotNil(t, term)
+	return term
+}
+
+func TestLeaderDeposedDuringARequestMayNotStore(t *testing.T) {
+	e, now := start(t)
+	slow := elect(t, e, "c", "a")
+	*now = now.Add(time.Minute)
+	elect(t, e, "c", "b")
+	require.ErrorIs(t, slow.Renew(t.Context(), 100_000), errDeposed)
+}
+
+func TestOnlySilentClustersMakeRoom(t *testing.T) {
+	e, now := start(t)
+	silent, busy := elect(t, e, "silent", "a"), elect(t, e, "busy", "a")
+	require.NoError(t, silent.Renew(t.Context(), 100_000))
+	for i := range MaxClusters - 2 {
+		elect(t, e, fmt.Sprint(i), "a")
+	}
+	_, err := e.Stand("one more", "a")
+	require.ErrorIs(t, err, ErrTooManyClusters)
+
+	*now = now.Add(time.Minute)
+	require.NoError(t, busy.Renew(t.Context(), 160_000))
+	elect(t, e, "one more", "a")
+	require.Len(t, e.clusters, 2)
+	require.ErrorIs(t, silent.Renew(t.Context(), 160_000), errDeposed)
+	require.EqualValues(t, 105_000, elect(t, e, "silent", "b").After, "from its record")
+}
+
+func TestRecordFormat(t *testing.T) {
+	e, now := start(t)
+	require.NoError(t, elect(t, e, "eu", "a").Renew(t.Context(), 100_000))
+	*now = now.Add(time.Minute)
+	term := elect(t, e, "eu", "b")
+	require.NoError(t, term.Renew(t.Context(), 160_000))
+	require.NoError(t, term.Renew(t.Context(), 165_000)) // within the ceiling
+
+	table, err := e.opts.Store.Table("ha")
+	require.NoError(t, err)
+	cells, err := table.Get([]byte("eu"), colstore.Selection{Columns: []colstore.Columns{colstore.Column("election", []byte("v1"))}})
+	require.NoError(t, err)
+	require.Equal(t, `{"leader":"b","after":100000,"ceiling":165000}`, string(cells[0].Value))
+}

@@ -1,0 +1,84 @@
+package remotewrite
+
+import "github.com/halitedb/halite/tsdb"
+
+// The fields of a 1.0 Label.
+const (
+	labelName  = 1<<3 | delimited
+	labelValue = 2<<3 | delimited
+)
+
+// labelFields returns the label fields of a 1.0 entry, joined together, and
+// the offset of the first field that is not a label.
+func labelFields(entry []byte) (fields []byte, offset int, err error) {
+	m := message{rest: entry}
+	for start := 0; m.next(); start = len(entry) - len(m.rest) {
+		switch end := len(entry) - len(m.rest); {
+		case m.tag != seriesLabel:
+			m.skip(seriesLabel)
+		case start == offset:
+			fields, offset = entry[:end:end], end
+		default:
+			fields = append(fields, entry[start:end]...)
+		}
+	}
+	return fields, offset, m.err
+}
+
+// appendLabelsV1 decodes the labels of a 1.0 TimeSeries or Exemplar.
+func appendLabelsV1(dst []tsdb.Label, fields []byte) ([]tsdb.Label, error) {
+	m := message{rest: fields}
+	for m.next() {
+		if m.tag != seriesLabel {
+			m.skip(seriesLabel)
+			continue
+		}
+		label, err := decodeLabel(m.data)
+		if err != nil {
+			return dst, err
+		}
+		dst = append(dst, label)
+	}
+	return dst, m.err
+}
+
+func decodeLabel(data []byte) (label tsdb.Label, err error) {
+	m := message{rest: data}
+	for m.next() {
+		switch m.tag {
+		case labelName:
+			label.Name = m.data
+		case labelValue:
+			label.Value = m.data
+		default:
+			m.skip(labelName, labelValue)
+		}
+	}
+	return label, m.err
+}
+
+// originV1 finds the HA labels of a 1.0 entry, and what follows its leading
+// labels. It opens only those whose name has the right length. Damage is left
+// for the writing of the entry to report.
+func originV1(entry []byte, clusterLabel, replicaLabel string) (from origin, content []byte) {
+	content = entry
+	m := message{rest: entry}
+	for before := len(entry); m.next(); before = len(m.rest) {
+		if m.tag != seriesLabel {
+			continue
+		}
+		if before == len(content) {
+			content = m.rest
+		}
+		if b := m.data; len(b) > 1 && tag(b[0]) == labelName && b[1] < 0x80 && int(b[1]) != len(clusterLabel) && int(b[1]) != len(replicaLabel) {
+			continue
+		}
+		switch label, _ := decodeLabel(m.data); string(label.Name) {
+		case clusterLabel:
+			from.set(&from.cluster, label.Value)
+		case replicaLabel:
+			from.set(&from.replica, label.Value)
+		}
+	}
+	return from, content
+}
