@@ -1,6 +1,9 @@
 package info
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/valyala/fasthttp"
 
 	"github.com/halitedb/halite/httpkit"
@@ -25,9 +28,10 @@ var leftOut = map[string]string{
 
 func leftOutRoutes() (routes []httpkit.Route) {
 	methods := []string{fasthttp.MethodGet, fasthttp.MethodPost, fasthttp.MethodPut, fasthttp.MethodDelete}
-	for path, alternative := range leftOut {
+	// The router needs a path before the wildcard below it.
+	for _, path := range slices.Sorted(maps.Keys(leftOut)) {
 		routes = append(routes, httpkit.Route{Methods: methods, Path: path, Access: httpkit.Open, Handler: func(rc *fasthttp.RequestCtx) {
-			opentsdbkit.RespondError(rc, fasthttp.StatusNotImplemented, string(rc.Path())+" is not supported: "+alternative, "")
+			opentsdbkit.RespondError(rc, fasthttp.StatusNotImplemented, string(rc.Path())+" is not supported: "+leftOut[path], "")
 		}})
 	}
 	return routes
