@@ -70,6 +70,7 @@ type DB struct {
 	sampleTable
 	meta     *colstore.Table
 	metadata metadataCache
+	notes    notesTable
 	index    *index.Index
 	active   *activeSeries
 
@@ -109,6 +110,9 @@ func Open(store *colstore.Store, opts Options) (*DB, error) {
 	}
 	db := &DB{opts: opts, store: store, meta: meta}
 	if db.sampleTable, err = openSampleTable(store, opts.SaltBuckets); err != nil {
+		return nil, err
+	}
+	if err := db.notes.open(store); err != nil {
 		return nil, err
 	}
 	db.index, err = index.Open(store, index.Options{

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/prometheus/prometheus/model/labels"
 
@@ -24,8 +25,16 @@ const maxBatchDeletions = 1 << 15
 // A series with nothing left leaves the index, and a metric with no series left
 // loses its metadata. Compactions free the space.
 func (db *DB) Delete(ctx context.Context, span column.Span, matchers ...*labels.Matcher) error {
+	return db.DeleteWhere(ctx, span, func(labels.Labels) bool { return true }, matchers...)
+}
+
+// DeleteWhere is Delete for only those of the matching series that are chosen.
+func (db *DB) DeleteWhere(ctx context.Context, span column.Span, chosen func(labels.Labels) bool, matchers ...*labels.Matcher) error {
 	metrics := map[string]bool{}
 	err := db.index.Walk(ctx, span.Intersect(column.Span{From: MinTime, To: MaxTime}), matchers, func(series []Series, span column.Span) error {
+		if series = slices.DeleteFunc(series, func(s Series) bool { return !chosen(s.Labels) }); len(series) == 0 {
+			return nil
+		}
 		if err := db.deleteBodies(ctx, series, span); err != nil {
 			return err
 		}

@@ -16,6 +16,8 @@ const (
 	ReasonInvalidHistogram Reason = "invalid_histogram"
 	ReasonInvalidExemplar  Reason = "invalid_exemplar"
 	ReasonInvalidMetadata  Reason = "invalid_metadata"
+	ReasonInvalidNote      Reason = "invalid_note"
+	ReasonInvalidName      Reason = "invalid_name"
 	ReasonTooFarAhead      Reason = "too_far_ahead"
 	ReasonExpired          Reason = "past_retention"
 	ReasonTimeOutOfRange   Reason = "time_out_of_range"

@@ -62,6 +62,8 @@ type Options struct {
 
 // Index is the series index of all buckets. It is safe for concurrent use.
 type Index struct {
+	UIDs *UIDs
+
 	table      *table
 	metrics    *metricUIDs
 	buckets    []*bucket
@@ -107,9 +109,10 @@ func Open(store *colstore.Store, opts Options) (*Index, error) {
 	if x.table, err = openIndexTable(store); err != nil {
 		return nil, err
 	}
-	if x.metrics, err = openMetricUIDs(store, budget); err != nil {
+	if x.UIDs, err = openUIDs(store, budget); err != nil {
 		return nil, err
 	}
+	x.metrics = x.UIDs.metrics
 	for salt := range opts.Buckets {
 		b, err := openBucket(x, uint8(salt))
 		if err != nil {

@@ -54,6 +54,11 @@ type nameIndex struct {
 	mu     sync.Mutex
 	series map[string]*sparseSet
 	slots  int // the series below this slot are included
+
+	// values are those of all labels but the metric name, ascending. They are
+	// gathered only if asked for.
+	values                 []string
+	valueSlots, valueBytes int
 }
 
 func (n *nameIndex) add(firstSlot int, p postings) {
@@ -74,11 +79,11 @@ func (n *nameIndex) size() (size int) {
 	for name, series := range n.series {
 		size += len(name) + 96 + 10*cap(series.words)
 	}
-	return size
+	return size + n.valueBytes
 }
 
-// addNames adds the label names of the selected series; nil selects all.
-func (v volumeView) addNames(names map[string]struct{}, selected *slotSet) error {
+// withNames calls use with the volume's nameIndex, up to date and locked.
+func (v volumeView) withNames(use func(*nameIndex) error) error {
 	cached := v.bucket.index.names
 	n, ok := cached.Get(v.key())
 	if !ok {
@@ -93,10 +98,17 @@ func (v volumeView) addNames(names map[string]struct{}, selected *slotSet) error
 		n.slots = v.slots()
 		cached.Put(v.key(), n, n.size())
 	}
-	for name, series := range n.series {
-		if _, known := names[name]; !known && (selected == nil || series.intersects(selected)) {
-			names[name] = struct{}{}
+	return use(n)
+}
+
+// addNames adds the label names of the selected series; nil selects all.
+func (v volumeView) addNames(names map[string]struct{}, selected *slotSet) error {
+	return v.withNames(func(n *nameIndex) error {
+		for name, series := range n.series {
+			if _, known := names[name]; !known && (selected == nil || series.intersects(selected)) {
+				names[name] = struct{}{}
+			}
 		}
-	}
-	return nil
+		return nil
+	})
 }

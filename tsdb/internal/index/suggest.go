@@ -1,0 +1,84 @@
+package index
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/halitedb/halite/colstore/column"
+)
+
+// Suggest returns the first names of a kind, at most limit, that begin with
+// prefix: those that have a UID, and those that series carry.
+func (x *Index) Suggest(ctx context.Context, kind Kind, prefix string, limit int) ([]string, error) {
+	names, err := x.UIDs.WithPrefix(ctx, kind, prefix, limit)
+	if err != nil || kind == Metric { // every metric has a UID
+		return names, err
+	}
+	add := func(sorted []string) {
+		names = append(names, firstWithPrefix(sorted, prefix, limit)...)
+		slices.Sort(names)
+		names = firstWithPrefix(slices.Compact(names), prefix, limit)
+	}
+	if kind == TagKey {
+		keys, err := x.LabelNames(ctx, column.AllTime(), nil)
+		add(slices.DeleteFunc(keys, func(key string) bool { return key == metricLabel }))
+		return names, err
+	}
+	s := x.newSearchOfAll(column.AllTime(), nil)
+	defer s.close()
+	for v, err := range s.volumes(ctx) {
+		if err == nil {
+			err = v.withNames(func(n *nameIndex) error {
+				err := v.gatherValues(n)
+				add(n.values)
+				return err
+			})
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return names, nil
+}
+
+func firstWithPrefix(sorted []string, prefix string, limit int) []string {
+	first, _ := slices.BinarySearch(sorted, prefix)
+	end := first
+	for end < len(sorted) && end-first < limit && strings.HasPrefix(sorted[end], prefix) {
+		end++
+	}
+	return sorted[first:end]
+}
+
+// gatherValues brings n.values up to date. It reads the postings, since an index
+// of every label would push those that queries use out of the cache.
+func (v volumeView) gatherValues(n *nameIndex) error {
+	if n.valueSlots >= v.slots() {
+		return nil
+	}
+	fresh := map[string]struct{}{}
+	note := func(_ int, p postings) {
+		for _, value := range p.values {
+			if _, known := slices.BinarySearch(n.values, value); !known {
+				fresh[value] = struct{}{}
+			}
+		}
+	}
+	for name := range n.series {
+		if name == metricLabel {
+			continue
+		}
+		if err := v.eachPostings(name, n.valueSlots, note); err != nil {
+			return err
+		}
+	}
+	for value := range fresh {
+		n.values = append(n.values, strings.Clone(value))
+		n.valueBytes += len(value) + 24
+	}
+	slices.Sort(n.values)
+	n.valueSlots = v.slots()
+	v.bucket.index.names.Put(v.key(), n, n.size())
+	return nil
+}
