@@ -112,8 +112,11 @@ func FuzzDecodeV2(f *testing.F) {
 }
 
 func fuzzAgainstPrompb(f *testing.F, v *version) {
+	db := ingesttest.New(f).DB // never committed to; most inputs are not worth a database each
 	f.Fuzz(func(t *testing.T, message []byte) {
-		if len(message) < 500 { // and so within the limits on labels
+		appender := db.Appender()
+		defer appender.Close()
+		if _, err := decodeBody(v, appender, nil, compress(message)); err == nil && len(message) < 500 { // and so within the limits on labels
 			matchesPrompb(t, v, message)
 		}
 	})

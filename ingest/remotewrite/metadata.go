@@ -103,6 +103,18 @@ type description struct {
 }
 
 func (s *seriesMetadata) decode(data []byte) error {
+	// The usual fields, in their usual order.
+	if len(data) > 1 && tag(data[0]) == metadataType && data[1] < 0x80 {
+		s.kind, data = typeIndex(uint64(data[1])), data[2:]
+	}
+	if len(data) > 1 && tag(data[0]) == metadataHelpRef {
+		if ref, size := shortVarint(data[1:]); size > 0 {
+			s.help, data = ref, data[1+size:]
+		}
+	}
+	if len(data) == 0 {
+		return nil
+	}
 	m := message{rest: data}
 	for m.next() {
 		switch m.tag {

@@ -57,27 +57,33 @@ func decodeLabel(data []byte) (label tsdb.Label, err error) {
 	return label, m.err
 }
 
-// originV1 finds the HA labels of a 1.0 entry, and what follows its leading
-// labels. It opens only those whose name has the right length. Damage is left
-// for the writing of the entry to report.
+// originV1 finds the HA labels of a 1.0 entry, and a tail of it that holds all
+// but labels. Damage is left for the writing of the entry to report.
 func originV1(entry []byte, clusterLabel, replicaLabel string) (from origin, content []byte) {
-	content = entry
-	m := message{rest: entry}
-	for before := len(entry); m.next(); before = len(m.rest) {
-		if m.tag != seriesLabel {
-			continue
-		}
-		if before == len(content) {
-			content = m.rest
-		}
-		if b := m.data; len(b) > 1 && tag(b[0]) == labelName && b[1] < 0x80 && int(b[1]) != len(clusterLabel) && int(b[1]) != len(replicaLabel) {
-			continue
-		}
-		switch label, _ := decodeLabel(m.data); string(label.Name) {
+	mayBeWanted := func(label []byte) bool {
+		name, _ := shortField(label, labelName)
+		return name == nil || string(name) == clusterLabel || string(name) == replicaLabel
+	}
+	note := func(data []byte) {
+		switch label, _ := decodeLabel(data); string(label.Name) {
 		case clusterLabel:
 			from.set(&from.cluster, label.Value)
 		case replicaLabel:
 			from.set(&from.replica, label.Value)
+		}
+	}
+	for content = entry; ; {
+		label, rest := shortField(content, seriesLabel)
+		if label == nil {
+			break
+		}
+		if content = rest; mayBeWanted(label) {
+			note(label)
+		}
+	}
+	for m := (message{rest: content}); m.next(); {
+		if m.tag == seriesLabel {
+			note(m.data)
 		}
 	}
 	return from, content

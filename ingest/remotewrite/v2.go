@@ -40,6 +40,9 @@ func (d *decoderV2) readSymbols(body []byte) (series []byte, err error) {
 			if series == nil {
 				series = before
 			}
+			for skipped, rest := shortField(m.rest, v2Series); skipped != nil; skipped, rest = shortField(rest, v2Series) {
+				m.rest = rest
+			}
 		case v2Symbol:
 			if err := d.symbols.add(m.data, d.poll); err != nil {
 				return nil, err
@@ -61,6 +64,9 @@ func (d *decoderV2) enqueue(data []byte) error {
 	}
 	var from origin
 	key, refusal := d.symbols.fingerprint(refs, &e.metadata.metric, &from)
+	if refusal != nil && errors.Is(refusal, errBrokenReference) {
+		return refusal
+	}
 	if refusal == nil {
 		refusal = d.symbols.checkMetadata(&e.metadata)
 	}
@@ -82,16 +88,24 @@ func (d *decoderV2) enqueue(data []byte) error {
 }
 
 // split sets e's content and metadata from a TimeSeries message, and returns its
-// label references, which are good until the next use of the symbols.
-func (d *decoderV2) split(e *entry, data []byte) (refs []uint32, err error) {
+// packed label references, which are good until the next use of the symbols.
+func (d *decoderV2) split(e *entry, data []byte) (refs []byte, err error) {
 	e.data, e.metadata = data, seriesMetadata{}
+	// Nearly every entry is labels, one sample and perhaps metadata, each short.
+	refs, content := shortField(data, seriesLabel)
+	sample, tail := shortField(content, seriesSample)
+	if metadata, rest := shortField(tail, seriesMetadataV2); sample != nil && len(rest) == 0 {
+		e.content = content[:len(content)-len(tail)]
+		return refs, e.metadata.decode(metadata)
+	}
+
 	refs = d.symbols.refs[:0]
 	from, to := len(data), len(data)
 	m := message{rest: data}
 	for start := 0; m.next(); start = len(data) - len(m.rest) {
 		switch m.tag {
 		case seriesLabel, seriesLabelUnpacked:
-			refs = m.appendUint32s(refs)
+			refs = m.appendPacked(refs)
 		case seriesMetadataV2:
 			if err := e.metadata.decode(m.data); err != nil {
 				return nil, err

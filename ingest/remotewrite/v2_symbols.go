@@ -1,9 +1,11 @@
 package remotewrite
 
 import (
+	"errors"
 	"math/bits"
 
 	"github.com/prometheus/common/model"
+	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/halitedb/halite/ingest"
 	"github.com/halitedb/halite/tsdb"
@@ -28,14 +30,17 @@ var (
 	errTooManySymbols = ingest.Refuse(ingest.ReasonTooLarge, "a request may have at most %d symbols", maxSymbols)
 	errExpansion      = ingest.Refuse(ingest.ReasonTooLarge, "a request's new series, exemplars and metadata may have at most %d bytes of text", maxExpansion)
 	errOddReferences  = ingest.Refuse(reasonBadReference, "the label references do not come in pairs")
+
+	// errBrokenReference is no refusal: the message is not well formed.
+	errBrokenReference = errors.New("a label reference is not a varint")
 )
 
 // A symbolTable holds the strings of one 2.0 request.
 type symbolTable struct {
 	symbols  []symbol
 	texts    [][]byte
-	expanded int      // bytes, towards maxExpansion
-	refs     []uint32 // scratch
+	expanded int    // bytes, towards maxExpansion
+	refs     []byte // scratch
 }
 
 // A symbol is what the path of a known series needs to know of a string.
@@ -87,35 +92,57 @@ func (t *symbolTable) recycled() symbolTable {
 // fingerprint combines the hashes of a label set's symbols, so the result does
 // not depend on how a request numbers them. Each label adds the product of its
 // name's hash and its value's, and those are as secret as the seed. On the way
-// it notes the metric's name and the HA labels. Its only error is a refusal.
-func (t *symbolTable) fingerprint(refs []uint32, metric *uint32, from *origin) (tsdb.Fingerprint, error) {
+// it notes the metric's name and the HA labels.
+func (t *symbolTable) fingerprint(refs []byte, metric *uint32, from *origin) (tsdb.Fingerprint, error) {
 	// Without this, a label and its mirror image would give the halves the same two terms.
 	const skew = 0x9e3779b97f4a7c15
 	var low, high uint64
 	symbols := t.symbols
-	for ; len(refs) >= 2; refs = refs[2:] {
-		if int(refs[0]) >= len(symbols) || int(refs[1]) >= len(symbols) {
-			return tsdb.Fingerprint{}, t.outOfRange(max(refs[0], refs[1]))
+	for len(refs) > 0 {
+		n, nameSize := shortVarint(refs)
+		v, valueSize := shortVarint(refs[nameSize:])
+		size := nameSize + valueSize
+		if valueSize == 0 || int(max(n, v)) >= len(symbols) {
+			var err error
+			if n, v, size, err = t.firstPair(refs); err != nil {
+				return tsdb.Fingerprint{}, err
+			}
 		}
-		name, value := &symbols[refs[0]], &symbols[refs[1]]
+		refs = refs[size:]
+		name, value := &symbols[n], &symbols[v]
 		low += foldedProduct(name.hash[0], value.hash[1])
 		high += foldedProduct(name.hash[1]^skew, value.hash[0])
 		if name.role == ordinary {
 			continue
 		}
-		switch text := t.texts[refs[1]]; {
+		switch text := t.texts[v]; {
 		case name.role == namesCluster:
 			from.set(&from.cluster, text)
 		case name.role == namesReplica:
 			from.set(&from.replica, text)
 		case len(text) > 0:
-			*metric = refs[1]
+			*metric = v
 		}
 	}
-	if len(refs) > 0 {
-		return tsdb.Fingerprint{}, errOddReferences
-	}
 	return tsdb.Fingerprint{low, high}, nil
+}
+
+// firstPair decodes and checks the first two of a packed list of references.
+func (t *symbolTable) firstPair(refs []byte) (name, value uint32, size int, err error) {
+	var pair [2]uint32
+	for i := range pair {
+		if size == len(refs) {
+			return 0, 0, 0, errOddReferences
+		}
+		ref, n := protowire.ConsumeVarint(refs[size:])
+		if n < 0 {
+			return 0, 0, 0, errBrokenReference
+		}
+		if pair[i], size = uint32(ref), size+n; int(pair[i]) >= len(t.symbols) {
+			return 0, 0, 0, t.outOfRange(pair[i])
+		}
+	}
+	return pair[0], pair[1], size, nil
 }
 
 func foldedProduct(a, b uint64) uint64 {
@@ -130,7 +157,7 @@ func (t *symbolTable) appendLabels(dst []tsdb.Label, fields []byte) ([]tsdb.Labe
 	m := message{rest: fields}
 	for m.next() {
 		if m.tag == seriesLabel || m.tag == seriesLabelUnpacked {
-			t.refs = m.appendUint32s(t.refs)
+			t.refs = m.appendPacked(t.refs)
 		} else {
 			m.skip(seriesLabel)
 		}
@@ -138,19 +165,15 @@ func (t *symbolTable) appendLabels(dst []tsdb.Label, fields []byte) ([]tsdb.Labe
 	if m.err != nil {
 		return dst, m.err
 	}
-	refs := t.refs
-	for ; len(refs) >= 2; refs = refs[2:] {
-		if last := max(refs[0], refs[1]); int(last) >= len(t.texts) {
-			return dst, t.outOfRange(last)
+	for refs := t.refs; len(refs) > 0; {
+		name, value, size, err := t.firstPair(refs)
+		if err == nil {
+			err = t.expand(labelOverhead + len(t.texts[name]) + len(t.texts[value]))
 		}
-		label := tsdb.Label{Name: t.texts[refs[0]], Value: t.texts[refs[1]]}
-		if err := t.expand(labelOverhead + len(label.Name) + len(label.Value)); err != nil {
+		if err != nil {
 			return dst, err
 		}
-		dst = append(dst, label)
-	}
-	if len(refs) > 0 {
-		return dst, errOddReferences
+		dst, refs = append(dst, tsdb.Label{Name: t.texts[name], Value: t.texts[value]}), refs[size:]
 	}
 	return dst, nil
 }

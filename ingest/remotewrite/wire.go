@@ -2,7 +2,7 @@ package remotewrite
 
 import (
 	"fmt"
-	"slices"
+	"io"
 
 	"google.golang.org/protobuf/encoding/protowire"
 )
@@ -75,29 +75,36 @@ func (m *message) nextOfAnyShape() bool {
 	return true
 }
 
-// appendUint32s appends the numbers in the current field, packed or not.
-func (m *message) appendUint32s(dst []uint32) []uint32 {
+// shortField splits off b's first field if that has this tag and a length of one
+// byte. Otherwise data is nil and rest is b. Unlike a message, it is inlined.
+func shortField(b []byte, t tag) (data, rest []byte) {
+	if len(b) < 2 || tag(b[0]) != t || b[1] >= 0x80 || int(b[1])+2 > len(b) {
+		return nil, b
+	}
+	return b[2 : 2+b[1]], b[2+b[1]:]
+}
+
+// shortVarint decodes the number that b starts with, if that has one byte or two.
+// Otherwise size is zero.
+func shortVarint(b []byte) (v uint32, size int) {
+	if len(b) > 0 && b[0] < 0x80 {
+		return uint32(b[0]), 1
+	}
+	if len(b) > 1 && b[1] < 0x80 {
+		return uint32(b[0]&0x7f) | uint32(b[1])<<7, 2
+	}
+	return 0, 0
+}
+
+// appendPacked adds the numbers in the current field, packed or not, to a packed list.
+func (m *message) appendPacked(dst []byte) []byte {
 	if m.tag&7 == varint {
-		return append(dst, uint32(m.number))
+		return protowire.AppendVarint(dst, m.number)
 	}
-	b, n := m.data, len(dst)
-	dst = slices.Grow(dst, len(b))[:n+len(b)]
-	for i := 0; i < len(b); n++ {
-		if b[i] < 0x80 {
-			dst[n] = uint32(b[i])
-			i++
-		} else if i+1 < len(b) && b[i+1] < 0x80 {
-			dst[n] = uint32(b[i]&0x7f) | uint32(b[i+1])<<7
-			i += 2
-		} else if v, size := protowire.ConsumeVarint(b[i:]); size > 0 {
-			dst[n] = uint32(v)
-			i += size
-		} else {
-			m.rest, m.err = nil, protowire.ParseError(size)
-			break
-		}
+	if n := len(m.data); n > 0 && m.data[n-1] >= 0x80 {
+		m.rest, m.err = nil, io.ErrUnexpectedEOF
 	}
-	return dst[:n]
+	return append(dst, m.data...)
 }
 
 // skip passes over a field that the caller does not know, unless it has the
