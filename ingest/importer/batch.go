@@ -2,28 +2,51 @@ package importer
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
-	"fmt"
 
 	"github.com/halitedb/halite/colstore/column"
-	"github.com/halitedb/halite/ingest"
 	"github.com/halitedb/halite/tsdb"
 	"github.com/halitedb/halite/tsdb/dump"
 )
 
-// A batch appends the lines of one request, and keeps account of them.
+// A batch appends the lines of one request in the export format.
 type batch struct {
-	appender *tsdb.Appender
-	decoder  *dump.Decoder
-	report   Report
-	tally    ingest.Tally
+	*account
+	appender  *tsdb.Appender
+	decoder   *dump.Decoder
+	key       []byte
+	notes     []tsdb.Note
+	noteLines []int
+}
 
-	line    []byte
-	number  int
-	refused int   // how much of the line
-	cause   error // of its first refusal
-	key     []byte
+func storeExport(ctx context.Context, db *tsdb.DB, body []byte, decoder *dump.Decoder, a *account) error {
+	b := batch{account: a, appender: db.Appender(), decoder: decoder}
+	defer b.appender.Close()
+	b.addLines(body)
+	if err := b.appender.Commit(ctx); err != nil {
+		return err
+	}
+	return b.putNotes(ctx, db, b.notes, b.noteLines)
+}
+
+// putNotes halves a list that is refused, down to the notes that are to blame.
+func (b *batch) putNotes(ctx context.Context, db *tsdb.DB, notes []tsdb.Note, lines []int) error {
+	if len(notes) == 0 {
+		return nil
+	}
+	err := db.PutNotes(ctx, notes...)
+	if _, refused := errors.AsType[*tsdb.Refusal](err); err != nil && !refused {
+		return err
+	}
+	if half := len(notes) / 2; err != nil && half > 0 {
+		return errors.Join(b.putNotes(ctx, db, notes[:half], lines[:half]), b.putNotes(ctx, db, notes[half:], lines[half:]))
+	}
+	b.line, b.number = nil, lines[0]
+	b.report.Stored.Notes += b.check(err, len(notes))
+	b.finishLine()
+	return nil
 }
 
 func (b *batch) addLines(body []byte) {
@@ -50,6 +73,8 @@ func (b *batch) addLine() {
 		b.check(err, 1)
 	case r.Kind == dump.KindSeries:
 		b.addSeries(r)
+	case r.Kind == dump.KindNote:
+		b.notes, b.noteLines = append(b.notes, r.Note), append(b.noteLines, b.number)
 	case r.Kind == dump.KindMetadata:
 		m := r.Metadata
 		b.report.Stored.Metadata += b.check(b.appender.SetMetadata([]byte(m.Metric), []byte(m.Type), []byte(m.Help), []byte(m.Unit)), 1)
@@ -90,30 +115,4 @@ func (b *batch) find(labels []tsdb.Label) (tsdb.Ref, error) {
 		return ref, nil
 	}
 	return b.appender.Resolve(key, labels)
-}
-
-// check counts n refusals if there is an error, and returns how many were stored.
-func (b *batch) check(err error, n int) int64 {
-	if err == nil {
-		return int64(n)
-	}
-	if b.refused += n; b.cause == nil {
-		b.cause = err
-	}
-	b.tally.Add(err, n, func() []byte { return b.line })
-	return 0
-}
-
-func (b *batch) finishLine() {
-	if b.cause == nil {
-		return
-	}
-	if b.report.BadLines++; len(b.report.Errors) < MaxListed {
-		cause := ingest.Excerpt([]byte(b.cause.Error()))
-		if b.refused > 1 {
-			cause = fmt.Sprintf("%s (%d values refused)", cause, b.refused)
-		}
-		b.report.Errors = append(b.report.Errors, LineError{b.number, cause})
-	}
-	b.refused, b.cause = 0, nil
 }

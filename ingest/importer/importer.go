@@ -1,4 +1,5 @@
-// Package importer stores what is posted in the format of package dump.
+// Package importer stores what is posted in the format of package dump, or in
+// OpenTSDB's text format.
 //
 // Invariants:
 //   - Whatever a report counts as stored is durable.
@@ -83,21 +84,24 @@ func (r *Receiver) receive(rc *fasthttp.RequestCtx) {
 		}
 		return
 	}
-	b := batch{appender: r.db.Appender(), decoder: &s.decoder}
-	defer b.appender.Close()
-	b.addLines(bytes.TrimPrefix(s.body, []byte(ingest.ByteOrderMark)))
-
 	ctx, cancel := httpkit.Context(rc)
 	defer cancel()
-	if err := b.appender.Commit(ctx); err != nil {
+	var a account
+	body := bytes.TrimPrefix(s.body, []byte(ingest.ByteOrderMark))
+	if bytes.HasPrefix(rc.Request.Header.ContentType(), []byte(TextContentType)) {
+		err = storeText(ctx, r.db, body, &a)
+	} else {
+		err = storeExport(ctx, r.db, body, &s.decoder, &a)
+	}
+	if err != nil {
 		rc.Error(fmt.Sprintf("cannot store the samples now: %v\n", err), fasthttp.StatusServiceUnavailable)
 		ingest.RetryLater(rc)
 		return
 	}
-	if b.report.BadLines > 0 {
-		r.refusals.Record(door, b.tally)
+	if a.report.BadLines > 0 {
+		r.refusals.Record(door, a.tally)
 		rc.SetStatusCode(fasthttp.StatusBadRequest)
 	}
 	rc.SetContentType("application/json")
-	_ = json.NewEncoder(rc).Encode(b.report) // it writes to memory
+	_ = json.NewEncoder(rc).Encode(a.report) // it writes to memory
 }

@@ -22,6 +22,7 @@ import (
 
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/internal/cli/internal/client"
+	"github.com/halitedb/halite/internal/progress"
 	"github.com/halitedb/halite/tsdb/dump"
 )
 
@@ -57,8 +58,8 @@ func (s Selection) parse() (column.Span, [][]*labels.Matcher, error) {
 // server is the Halite that a command talks to.
 type server struct{ *client.Client }
 
-func (e Env) connect(status *status) (server, error) {
-	c, err := client.New(e.Addr, status.say)
+func (e Env) connect(status *progress.Status) (server, error) {
+	c, err := client.New(e.Addr, status.Say)
 	if err != nil {
 		return server{}, fmt.Errorf("--addr: %w", err)
 	}
@@ -89,6 +90,9 @@ func summary(verb string, t dump.Totals, began time.Time) string {
 	}
 	if t.Metadata > 0 {
 		parts = append(parts, "the metadata of "+count(t.Metadata, "metric"))
+	}
+	if t.Notes > 0 {
+		parts = append(parts, count(t.Notes, "note"))
 	}
 	return fmt.Sprintf("%s %s in %v", verb, strings.Join(parts, ", "), time.Since(began).Round(time.Millisecond))
 }

@@ -11,13 +11,24 @@ import (
 	"time"
 
 	"github.com/halitedb/halite/internal/cli/internal/client"
+	"github.com/halitedb/halite/internal/progress"
+	"github.com/halitedb/halite/internal/textfile"
 	"github.com/halitedb/halite/query/export"
 	"github.com/halitedb/halite/tsdb/dump"
 )
 
+// A Format is a way to write an export.
+type Format string
+
+// The formats.
+const (
+	FormatHalite   Format = "halite"
+	FormatOpenTSDB Format = "opentsdb"
+)
+
 // Export writes the selection to the named file, or for "-" to standard output.
-func Export(ctx context.Context, env Env, s Selection, file string) error {
-	began, status := time.Now(), &status{out: env.Stderr}
+func Export(ctx context.Context, env Env, s Selection, format Format, file string) error {
+	began, status := time.Now(), progress.New(env.Stderr)
 	span, _, err := s.parse()
 	if err != nil {
 		return err
@@ -30,37 +41,47 @@ func Export(ctx context.Context, env Env, s Selection, file string) error {
 		"match[]": s.Match, "start_ms": {strconv.FormatInt(span.From, 10)}, "end_ms": {strconv.FormatInt(span.To, 10)},
 	}}
 	var frame dump.Frame
+	var text textConverter
 	download := func(dst io.Writer) error {
-		return server.read(ctx, request, func(body io.Reader) error { return copyExport(dst, io.TeeReader(body, status), &frame) })
+		out := bufio.NewWriterSize(dst, 256<<10)
+		if dst = out; format == FormatOpenTSDB {
+			text.dst, dst = out, &text
+		}
+		err := server.read(ctx, request, func(body io.Reader) error { return copyExport(dst, io.TeeReader(body, status), &frame) })
+		if err != nil {
+			return err
+		}
+		reportLosses(status, text.Lost)
+		return out.Flush()
 	}
-	if file == standardStream {
+	if file == textfile.StandardStream {
 		return download(env.Stdout)
 	}
-	status.begin("exporting", 0, true)
+	status.Begin("exporting", 0, true)
 	err = writeFile(file, download)
-	status.end()
+	status.End()
+	if format == FormatOpenTSDB {
+		frame.Totals = dump.Totals{Samples: text.Samples}
+	}
 	if err == nil {
-		status.say(summary("exported", frame.Totals, began))
+		status.Say(summary("exported", frame.Totals, began))
 	}
 	return err
 }
 
-// copyExport fails unless src is a whole export.
+// copyExport gives dst one line at a time, and fails unless src is a whole export.
 func copyExport(dst io.Writer, src io.Reader, frame *dump.Frame) error {
-	lines, out := newLineReader(src, math.MaxInt), bufio.NewWriterSize(dst, 256<<10)
-	for lines.next() {
-		if _, err := frame.Next(lines.line); err != nil {
+	lines := textfile.NewLines(src, math.MaxInt)
+	for lines.Next() {
+		if _, err := frame.Next(lines.Text); err != nil {
 			return fmt.Errorf("the server's answer: %w", err)
 		}
-		if _, err := out.Write(append(lines.line, '\n')); err != nil {
+		if _, err := dst.Write(append(lines.Text, '\n')); err != nil {
 			return err
 		}
 	}
-	if lines.err != nil {
-		return fmt.Errorf("the export is incomplete: the server broke off (%w); its log may say why", lines.err)
+	if lines.Err() != nil {
+		return fmt.Errorf("the export is incomplete: the server broke off (%w); its log may say why", lines.Err())
 	}
-	if err := frame.Close(); err != nil {
-		return err
-	}
-	return out.Flush()
+	return frame.Close()
 }

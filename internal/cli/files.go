@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bufio"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -12,25 +11,7 @@ import (
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
-
-// standardStream is the file name for standard input or output.
-const standardStream = "-"
-
-// openText returns src as UTF-8, with any gzip and byte order mark undone.
-func openText(src io.Reader) (io.Reader, error) {
-	buffered := bufio.NewReaderSize(src, 256<<10)
-	src = buffered
-	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
-		var err error
-		if src, err = gzip.NewReader(buffered); err != nil {
-			return nil, err
-		}
-	}
-	return transform.NewReader(src, unicode.BOMOverride(transform.Nop)), nil
-}
 
 // writeFile gives name the content that write makes, in gzip if name ends in
 // .gz. If write fails, a file of that name stays as it was.

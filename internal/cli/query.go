@@ -14,6 +14,7 @@ import (
 
 	"github.com/halitedb/halite/internal/cli/internal/client"
 	"github.com/halitedb/halite/internal/cli/internal/render"
+	"github.com/halitedb/halite/internal/progress"
 )
 
 // defaultSteps is about how many steps a range has when none is given.
@@ -29,7 +30,7 @@ type Query struct {
 
 // Run prints the query's result.
 func (q Query) Run(ctx context.Context, env Env) error {
-	status := &status{out: env.Stderr}
+	status := progress.New(env.Stderr)
 	request, err := q.request()
 	if err != nil {
 		return err
@@ -52,13 +53,13 @@ func (q Query) Run(ctx context.Context, env Env) error {
 		return err
 	}
 	for _, warning := range answer.Warnings {
-		status.say("warning: " + render.Text(warning))
+		status.Say("warning: " + render.Text(warning))
 	}
 	for _, info := range answer.Infos {
-		status.say("info: " + render.Text(info))
+		status.Say("info: " + render.Text(info))
 	}
 	if q.Format == "table" && answer.Data.IsEmpty() {
-		status.say("no data")
+		status.Say("no data")
 		return nil
 	}
 	return render.Formats[q.Format](env.Stdout, answer.Data)

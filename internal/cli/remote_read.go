@@ -10,6 +10,7 @@ import (
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/internal/cli/internal/client"
 	"github.com/halitedb/halite/internal/cli/internal/history"
+	"github.com/halitedb/halite/internal/progress"
 	"github.com/halitedb/halite/tsdb/dump"
 )
 
@@ -21,7 +22,7 @@ func RemoteRead(ctx context.Context, env Env, source string, s Selection, drop [
 		return err
 	}
 	return runImport(ctx, env, func(up *uploader) error {
-		c, err := client.New(source, up.status.say)
+		c, err := client.New(source, up.status.Say)
 		if err != nil {
 			return fmt.Errorf("--remote-read: %w", err)
 		}
@@ -30,13 +31,13 @@ func RemoteRead(ctx context.Context, env Env, source string, s Selection, drop [
 		}
 		var from origin
 		out := up.writer(ctx, &from)
-		up.status.begin("looking for the first sample", 0, false)
+		up.status.Begin("looking for the first sample", 0, false)
 		bar := timeBar{status: up.status, end: s.End.or(now().UnixMilli())}
 		return history.Copy(ctx, c, span, selectors, bar.reach, func(series labels.Labels, samples *dump.Samples) error {
 			if len(drop) > 0 {
 				series = labels.NewBuilder(series).Del(drop...).Labels()
 			}
-			from.source = series.String()
+			from.Source = series.String()
 			out.Samples(series, samples)
 			return out.Err()
 		})
@@ -45,7 +46,7 @@ func RemoteRead(ctx context.Context, env Env, source string, s Selection, drop [
 
 // timeBar shows how far a copy has come from its first sample.
 type timeBar struct {
-	status  *status
+	status  *progress.Status
 	at, end int64
 	shown   bool
 }
@@ -53,8 +54,8 @@ type timeBar struct {
 func (b *timeBar) reach(slice column.Span) {
 	if !b.shown {
 		b.at, b.shown = slice.From, true
-		b.status.begin("copying from "+Time{millis: b.at}.String()[:len("2006-01-02")], min(b.end, now().UnixMilli())-b.at, false)
+		b.status.Begin("copying from "+Time{millis: b.at}.String()[:len("2006-01-02")], min(b.end, now().UnixMilli())-b.at, false)
 	}
-	b.status.advance(slice.From - b.at)
+	b.status.Advance(slice.From - b.at)
 	b.at = slice.From
 }

@@ -51,7 +51,7 @@ func (t *Time) UnmarshalText(text []byte) error {
 }
 
 func parseTime(text string, now time.Time) (millis int64, ok bool) {
-	text = strings.ToLower(strings.TrimSpace(text))
+	text = strings.TrimSpace(text)
 	if n, err := strconv.ParseFloat(text, 64); err == nil {
 		if math.Abs(n) < leastMillis {
 			n *= 1000
@@ -65,16 +65,15 @@ func parseTime(text string, now time.Time) (millis int64, ok bool) {
 	}
 
 	text = strings.ReplaceAll(text, " ", "")
-	if text == "now" {
+	if strings.EqualFold(text, "now") {
 		return now.UnixMilli(), true
 	}
 	if ahead, ok := strings.CutPrefix(text, "now+"); ok {
 		d, err := model.ParseDuration(ahead)
 		return now.Add(time.Duration(d)).UnixMilli(), err == nil
 	}
-	for _, affix := range []string{"now-", "-ago", "ago", "-"} {
-		text = strings.TrimSuffix(strings.TrimPrefix(text, affix), affix)
-	}
+	text = strings.TrimPrefix(strings.TrimPrefix(text, "now-"), "-")
+	text = strings.TrimSuffix(strings.TrimSuffix(text, "-ago"), "ago")
 	d, err := model.ParseDuration(text)
 	return now.Add(-time.Duration(d)).UnixMilli(), err == nil
 }

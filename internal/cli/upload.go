@@ -8,23 +8,26 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 
-	"github.com/halitedb/halite/ingest"
 	"github.com/halitedb/halite/ingest/importer"
 	"github.com/halitedb/halite/internal/cli/internal/client"
+	"github.com/halitedb/halite/internal/progress"
+	"github.com/halitedb/halite/internal/textfile"
 	"github.com/halitedb/halite/tsdb/dump"
 )
 
 // parcelBytes is the size at which a request is sent.
 const parcelBytes = 4 << 20
 
-// An uploader sends lines of the export format to the server. One request is in
+// An uploader sends lines to the server. One request is in
 // flight while the next is filled, so lines are stored in order and the last of
 // two samples with one time wins, as it would at any other door.
 type uploader struct {
 	server server
-	status *status
+	status *progress.Status
 
+	format          *format
 	filling, flying *parcel
 	landed          chan error // nil unless a request is in flight
 	err             error      // once set, nothing more is sent
@@ -35,27 +38,39 @@ type uploader struct {
 
 // A parcel is the body of one request.
 type parcel struct {
+	format  *format
 	body    []byte
 	origins []origin // of each line after the header
 	report  importer.Report
 }
 
-// An origin is where a line came from.
-type origin struct {
-	source string
-	line   int   // 0 if the source has none
-	fault  error // if set, the line was not sent, and a blank one holds its place
+// An origin is where a line came from. If it has an Err, the line was not sent,
+// and a blank one holds its place.
+type origin = textfile.Problem
+
+// A format is a kind of request body: lines, between a header and an end if it has them.
+type format struct{ contentType, header, end string }
+
+var (
+	exportFormat = format{dump.ContentType, dump.HeaderLine, dump.EndLine}
+	textFormat   = format{contentType: importer.TextContentType}
+)
+
+func newUploader(server server, status *progress.Status) *uploader {
+	return &uploader{server: server, status: status, format: &exportFormat, filling: new(parcel), flying: new(parcel)}
 }
 
-func newUploader(server server, status *status) *uploader {
-	return &uploader{server: server, status: status, filling: new(parcel), flying: new(parcel)}
+// use sets the format of the lines to come.
+func (u *uploader) use(ctx context.Context, f *format) {
+	u.send(ctx)
+	u.format = f
 }
 
 // add queues a line, which has no line end.
 func (u *uploader) add(ctx context.Context, from origin, line []byte) error {
 	p := u.filling
 	if len(p.origins) == 0 {
-		p.body = append(p.body[:0], dump.HeaderLine...)
+		p.format, p.body = u.format, append(p.body[:0], u.format.header...)
 	}
 	p.body, p.origins = append(append(p.body, line...), '\n'), append(p.origins, from)
 	if len(p.body) >= parcelBytes || len(p.origins) >= importer.MaxListed {
@@ -66,7 +81,7 @@ func (u *uploader) add(ctx context.Context, from origin, line []byte) error {
 
 // refuse reports a fault, in order with those that the server finds.
 func (u *uploader) refuse(ctx context.Context, from origin, fault error) error {
-	from.fault = fault
+	from.Err = fault
 	return u.add(ctx, from, nil)
 }
 
@@ -91,7 +106,7 @@ func (u *uploader) flush(ctx context.Context) error {
 
 // reach finds out whether the server takes imports, before any input is read.
 func (u *uploader) reach(ctx context.Context) error {
-	return u.post(ctx, &parcel{body: []byte(dump.HeaderLine)})
+	return u.post(ctx, &parcel{format: &exportFormat, body: []byte(dump.HeaderLine)})
 }
 
 func (u *uploader) send(ctx context.Context) {
@@ -105,8 +120,8 @@ func (u *uploader) send(ctx context.Context) {
 }
 
 func (u *uploader) post(ctx context.Context, p *parcel) error {
-	p.body, p.report = append(p.body, dump.EndLine...), importer.Report{}
-	request := client.Request{Path: importer.Path, Header: http.Header{"Content-Type": {dump.ContentType}}, Body: p.body}
+	p.body, p.report = append(p.body, p.format.end...), importer.Report{}
+	request := client.Request{Path: importer.Path, Header: http.Header{"Content-Type": {p.format.contentType}}, Body: p.body}
 	err := u.server.read(ctx, request, func(body io.Reader) error {
 		var answer struct{ Stored *dump.Totals }
 		if json.NewDecoder(body).Decode(&answer) != nil || answer.Stored == nil {
@@ -133,21 +148,16 @@ func (u *uploader) await() {
 	p := u.flying
 	u.stored.Add(p.report.Stored)
 	for _, e := range p.report.Errors {
-		const headerLines = 1
-		p.origins[min(max(e.Line-headerLines, 1), len(p.origins))-1].fault = errors.New(e.Error)
+		headerLines := strings.Count(p.format.header, "\n")
+		p.origins[min(max(e.Line-headerLines, 1), len(p.origins))-1].Err = errors.New(e.Error)
 	}
+	last := ""
 	for _, o := range p.origins {
-		if o.fault != nil {
+		// The samples of one row of a table may all be refused alike.
+		if o.Err != nil && o.String() != last {
+			last = o.String()
 			u.faults++
-			u.status.say(o.String())
+			u.status.Say(last)
 		}
 	}
-}
-
-func (o origin) String() string {
-	place := ingest.Excerpt([]byte(o.source))
-	if o.line > 0 {
-		place = fmt.Sprintf("%s:%d", place, o.line)
-	}
-	return place + ": " + ingest.Excerpt([]byte(o.fault.Error()))
 }

@@ -29,6 +29,7 @@ type sink interface {
 	Samples(labels.Labels, *dump.Samples)
 	Exemplars(labels.Labels, []exemplar.Exemplar)
 	Metadata(tsdb.Metadata)
+	Note(tsdb.Note)
 	Err() error
 }
 
@@ -61,7 +62,15 @@ func (w *walk) run(ctx context.Context) error {
 	if err := w.eachOccupied(ctx, w.span, dayMillis, func(day column.Span) error { return w.writeDay(ctx, day) }); err != nil {
 		return err
 	}
-	return w.writeMetadata(ctx)
+	if err := w.writeMetadata(ctx); err != nil {
+		return err
+	}
+	return w.db.EachNote(ctx, func(note tsdb.Note) error {
+		if w.wants(note) {
+			w.out.Note(note)
+		}
+		return w.out.Err()
+	})
 }
 
 // eachOccupied cuts span at the multiples of width, and visits in order the parts
@@ -196,4 +205,20 @@ func (w *walk) writeMetadata(ctx context.Context) error {
 		}
 	}
 	return err
+}
+
+// wants reports whether a note is about what was selected.
+func (w *walk) wants(note tsdb.Note) bool {
+	selected := func(series labels.Labels) bool {
+		return slices.ContainsFunc(w.selectors, func(all []*labels.Matcher) bool { return labels.Selector(all).Matches(series) })
+	}
+	switch n := note.(type) {
+	case *tsdb.Annotation:
+		return n.Start <= w.span.To && max(n.Start, n.End) >= w.span.From && selected(n.Series)
+	case *tsdb.SeriesMeta:
+		return selected(n.Series)
+	case *tsdb.NameMeta:
+		return w.metrics == nil || n.Kind == tsdb.MetricName && w.metrics[n.Name]
+	}
+	return false
 }

@@ -20,6 +20,7 @@ type Decoder struct {
 	times   []int64
 	scratch []byte
 
+	line  []byte
 	field []byte // the one being read, for messages
 	err   error  // the line's first fault
 }
@@ -41,19 +42,25 @@ func (d *Decoder) Decode(line []byte) (*Record, error) {
 	r := &d.record
 	r.Samples.Reset()
 	*r = Record{Labels: r.Labels[:0], Samples: r.Samples}
-	d.field, d.err = nil, nil
+	d.line, d.field, d.err = line, nil, nil
 	switch {
 	case v.Exists("series"):
 		d.series(v)
 	case v.Exists("metadata"):
 		d.metadata(d.only(v, "metadata"))
+	case v.Exists("annotation"):
+		d.note(v, "annotation", new(tsdb.Annotation))
+	case v.Exists("name_meta"):
+		d.note(v, "name_meta", new(tsdb.NameMeta))
+	case v.Exists("series_meta"):
+		d.note(v, "series_meta", new(tsdb.SeriesMeta))
 	case v.Exists("halite_export"):
 		// A later version may add fields, and must still be known for what it is.
 		r.Kind, r.Version = KindHeader, d.int(v.Get("halite_export"))
 	case v.Exists("end"):
 		d.end(d.only(v, "end"))
 	default:
-		d.refuse(v, `an object with the field "series", "metadata" or "end"`)
+		d.refuse(v, `an object with a field such as "series", "metadata" or "end"`)
 	}
 	if d.err != nil {
 		return nil, d.err
@@ -145,7 +152,7 @@ func (d *Decoder) end(v *fastjson.Value) {
 		d.refuse(v, "an object")
 	}
 	d.record.Kind = KindEnd
-	d.record.Totals = Totals{v.GetInt64("samples"), v.GetInt64("exemplars"), v.GetInt64("metadata")}
+	d.record.Totals = Totals{v.GetInt64("samples"), v.GetInt64("exemplars"), v.GetInt64("metadata"), v.GetInt64("notes")}
 }
 
 // only returns the one field of an object.

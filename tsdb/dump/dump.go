@@ -43,6 +43,7 @@ const (
 	KindHeader Kind = iota + 1
 	KindSeries
 	KindMetadata
+	KindNote
 	KindEnd
 )
 
@@ -57,6 +58,8 @@ type Record struct {
 	Exemplars []exemplar.Exemplar
 
 	Metadata tsdb.Metadata // KindMetadata
+
+	Note tsdb.Note // KindNote
 
 	Totals Totals // KindEnd
 }
@@ -86,6 +89,7 @@ type Totals struct {
 	Samples   int64 `json:"samples"` // histograms and stale markers included
 	Exemplars int64 `json:"exemplars"`
 	Metadata  int64 `json:"metadata"`
+	Notes     int64 `json:"notes,omitempty"`
 }
 
 // Add adds o to t.
@@ -93,4 +97,5 @@ func (t *Totals) Add(o Totals) {
 	t.Samples += o.Samples
 	t.Exemplars += o.Exemplars
 	t.Metadata += o.Metadata
+	t.Notes += o.Notes
 }

@@ -1,6 +1,7 @@
 package dump
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
@@ -39,8 +40,8 @@ func (w *Writer) Header() { w.write(append(w.line[:0], HeaderLine...)) }
 
 // End closes an export, and so vouches that it is whole.
 func (w *Writer) End() {
-	w.finish(fmt.Appendf(w.line[:0], `{"end":{"samples":%d,"exemplars":%d,"metadata":%d}`,
-		w.totals.Samples, w.totals.Exemplars, w.totals.Metadata))
+	totals, _ := json.Marshal(w.totals) // integers always marshal
+	w.finish(append(append(w.line[:0], `{"end":`...), totals...))
 }
 
 // Samples writes samples of a series, on as many lines as they need.
@@ -136,16 +137,21 @@ func appendList[T any](dst []byte, name string, items []T, appendItem func([]byt
 func appendString(dst []byte, s string) []byte {
 	dst = append(dst, '"')
 	for _, r := range s {
-		switch {
-		case r == '"' || r == '\\':
-			dst = append(dst, '\\', byte(r))
-		case ' ' <= r && r <= '~':
-			dst = append(dst, byte(r))
-		default:
-			for _, unit := range utf16.AppendRune(make([]uint16, 0, 2), r) {
-				dst = fmt.Appendf(dst, `\u%04x`, unit)
-			}
+		if r == '"' || r == '\\' {
+			dst = append(dst, '\\')
 		}
+		dst = appendASCII(dst, r)
 	}
 	return append(dst, '"')
+}
+
+// appendASCII writes r as itself or, unless it is printable ASCII, as JSON's escape.
+func appendASCII(dst []byte, r rune) []byte {
+	if ' ' <= r && r <= '~' {
+		return append(dst, byte(r))
+	}
+	for _, unit := range utf16.AppendRune(make([]uint16, 0, 2), r) {
+		dst = fmt.Appendf(dst, `\u%04x`, unit)
+	}
+	return dst
 }

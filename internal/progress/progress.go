@@ -1,4 +1,5 @@
-package cli
+// Package progress keeps a person informed while a command runs.
+package progress
 
 import (
 	"fmt"
@@ -11,17 +12,20 @@ import (
 	"golang.org/x/term"
 )
 
-// status is standard error: lines of text and, on a terminal, a progress bar
+// Status is standard error: lines of text and, on a terminal, a progress bar
 // below them. It is safe for concurrent use.
-type status struct {
+type Status struct {
 	mu  sync.Mutex
 	out io.Writer
 	bar *progressbar.ProgressBar // nil while none is shown
 }
 
-// begin shows a bar that fills at total, or a spinner if total is not positive.
-func (s *status) begin(title string, total int64, bytes bool) {
-	s.end()
+// New returns a Status that writes to out.
+func New(out io.Writer) *Status { return &Status{out: out} }
+
+// Begin shows a bar that fills at total, or a spinner if total is not positive.
+func (s *Status) Begin(title string, total int64, bytes bool) {
+	s.End()
 	if file, ok := s.out.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) {
 		return
 	}
@@ -37,7 +41,7 @@ func (s *status) begin(title string, total int64, bytes bool) {
 }
 
 // withBar changes the bar, if there is one. Failing to draw it harms nothing.
-func (s *status) withBar(change func(*progressbar.ProgressBar) error) {
+func (s *Status) withBar(change func(*progressbar.ProgressBar) error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.bar != nil {
@@ -45,24 +49,27 @@ func (s *status) withBar(change func(*progressbar.ProgressBar) error) {
 	}
 }
 
-func (s *status) advance(n int64) {
+// Advance moves the bar on.
+func (s *Status) Advance(n int64) {
 	s.withBar(func(bar *progressbar.ProgressBar) error { return bar.Add64(n) })
 }
 
 // Write advances the bar by the length of p.
-func (s *status) Write(p []byte) (int, error) {
-	s.advance(int64(len(p)))
+func (s *Status) Write(p []byte) (int, error) {
+	s.Advance(int64(len(p)))
 	return len(p), nil
 }
 
-func (s *status) end() {
+// End removes the bar.
+func (s *Status) End() {
 	s.withBar(func(bar *progressbar.ProgressBar) error {
 		s.bar = nil
 		return bar.Clear()
 	})
 }
 
-func (s *status) say(line string) {
+// Say prints a line above the bar.
+func (s *Status) Say(line string) {
 	s.withBar((*progressbar.ProgressBar).Clear)
 	s.mu.Lock()
 	defer s.mu.Unlock()

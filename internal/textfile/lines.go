@@ -1,0 +1,123 @@
+package textfile
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+)
+
+const (
+	bufferSize = 256 << 10
+
+	// Bounds on how far Ahead looks.
+	aheadLines = 50_000
+	aheadBytes = 4 << 20
+)
+
+// A Line has no line end.
+type Line struct {
+	Text    []byte
+	Number  int
+	TooLong bool // Text is only the first part
+}
+
+// Lines splits text at LF, CRLF or CR, and skips what a line has beyond a limit.
+type Lines struct {
+	Line // the current one; valid until the next call of Next
+
+	src     *bufio.Reader
+	limit   int
+	ahead   []Line
+	text    []byte
+	read    int // lines begun
+	err     error
+	afterCR bool
+}
+
+// NewLines returns Lines that keep up to limit bytes of each line of src.
+func NewLines(src io.Reader, limit int) *Lines {
+	return &Lines{src: bufio.NewReaderSize(src, bufferSize), limit: limit}
+}
+
+// Next moves to the next line. One that an error cut short is not returned.
+func (r *Lines) Next() bool {
+	if len(r.ahead) > 0 {
+		r.Line, r.ahead = r.ahead[0], r.ahead[1:]
+		return true
+	}
+	return r.scan(&r.Line)
+}
+
+// Err returns the error that ended the text early, if any.
+func (r *Lines) Err() error {
+	if errors.Is(r.err, io.EOF) {
+		return nil
+	}
+	return r.err
+}
+
+// Ahead returns the lines that come next, as many as it takes to judge a file by.
+// It ends the life of the current line.
+func (r *Lines) Ahead() []Line {
+	for n, size := 0, 0; n < aheadLines && size < aheadBytes && len(r.peek(n+1)) > n; n++ {
+		size += len(r.ahead[n].Text)
+	}
+	return r.ahead
+}
+
+// peek returns at least n coming lines, if there are so many.
+func (r *Lines) peek(n int) []Line {
+	for line := (Line{}); len(r.ahead) < n && r.scan(&line); {
+		line.Text = bytes.Clone(line.Text)
+		r.ahead = append(r.ahead, line)
+	}
+	return r.ahead
+}
+
+func (r *Lines) scan(line *Line) bool {
+	if r.err != nil {
+		return false
+	}
+	r.read++
+	*line = Line{Text: r.text[:0], Number: r.read}
+	for ended := false; !ended; {
+		if _, r.err = r.src.Peek(1); r.err != nil {
+			if r.Err() != nil || len(line.Text) == 0 {
+				return false
+			}
+			break
+		}
+		// A short look ahead keeps the search for the absent kind of line end cheap.
+		text, _ := r.src.Peek(min(r.src.Buffered(), 4<<10))
+		afterCR := r.afterCR
+		if r.afterCR = false; afterCR && text[0] == '\n' {
+			_, _ = r.src.Discard(1)
+			continue
+		}
+		part, _, atLF := bytes.Cut(text, []byte("\n"))
+		part, _, r.afterCR = bytes.Cut(part, []byte("\r"))
+		room := r.limit - len(line.Text)
+		line.Text, line.TooLong = append(line.Text, part[:min(room, len(part))]...), line.TooLong || len(part) > room
+		_, _ = r.src.Discard(min(len(part)+1, len(text)))
+		ended = atLF || r.afterCR
+	}
+	// Joining files leaves their byte order marks in the middle.
+	r.text, line.Text = line.Text, bytes.TrimPrefix(line.Text, []byte(byteOrderMark))
+	return true
+}
+
+const byteOrderMark = "\ufeff"
+
+// IsRemark reports whether the line is blank or starts with #.
+func (l Line) IsRemark() bool {
+	for _, c := range l.Text {
+		if c != ' ' && c != '\t' {
+			return c == '#'
+		}
+	}
+	return true
+}
+
+// More reports whether there may be lines beyond those that Ahead returned.
+func (r *Lines) More() bool { return r.err == nil }
