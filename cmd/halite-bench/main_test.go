@@ -29,16 +29,16 @@ func TestHaliteAlone(t *testing.T) {
 	var text strings.Builder
 	err = run(t.Context(), []string{
 		"--halite", halite, "--skip-peer", "--scale=0.002", "--rounds=1", "--dir", dir, "--json", results,
-		"steady", "telnet", "put", "sparse",
+		"steady", "telnet", "put", "import", "sparse",
 	}, &text, io.Discard)
 	require.NoError(t, err, text.String())
-	require.Equal(t, 4, strings.Count(text.String(), "Every sample is held by Halite."))
+	require.Equal(t, 5, strings.Count(text.String(), "Every sample is held by Halite."))
 
 	content, err := os.ReadFile(results)
 	require.NoError(t, err)
 	var all figures
 	require.NoError(t, json.Unmarshal(content, &all))
-	require.Len(t, all.Reports, 4)
+	require.Len(t, all.Reports, 5)
 	for _, report := range all.Reports {
 		cost := map[string]float64{}
 		for _, row := range report.Sections[0].Rows {

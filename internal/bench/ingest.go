@@ -11,20 +11,25 @@ import (
 )
 
 // ingest sends the workload's data and records how the server took it.
-func (t *trial) ingest(ctx context.Context) error {
+func (t *trial) ingest(ctx context.Context) (err error) {
+	var importerCPU time.Duration
 	var latencies []time.Duration
 	slicer := slicer{trial: t, cpu: t.server.Usage().CPU}
 	own, begin := target.OwnUsage().CPU, time.Now()
-	err := t.data.Send(ctx, t.server.WriteAddr, t.workload.Pace, func(ack load.Ack) {
-		latencies = append(latencies, ack.Latency)
-		if t.workload.Pace > 0 {
-			slicer.add(ack)
-		}
-	})
+	if importer := t.server.Importer(ctx); t.workload.Import && importer != nil {
+		importerCPU, err = t.data.Import(importer)
+	} else {
+		err = t.data.Send(ctx, t.server.WriteAddr, t.workload.Pace, func(ack load.Ack) {
+			latencies = append(latencies, ack.Latency)
+			if t.workload.Pace > 0 {
+				slicer.add(ack)
+			}
+		})
+	}
 	wall := time.Since(begin)
 	t.record(costSection, "wall time", "s", wall.Seconds())
 	t.record(costSection, "wall time per sample", "ns", perSample(wall, t.data.Samples))
-	t.record(costSection, "sender CPU per sample", "ns", perSample(target.OwnUsage().CPU-own, t.data.Samples))
+	t.record(costSection, "sender CPU per sample", "ns", perSample(target.OwnUsage().CPU-own+importerCPU, t.data.Samples))
 	t.recordLatencies("write", latencies)
 	return err
 }

@@ -87,6 +87,14 @@ func (prog Program) Start(ctx context.Context, dir string, protocol workload.Pro
 	return p, nil
 }
 
+// Importer returns the command that imports into p the files added to its arguments, or nil if there is none.
+func (p *Process) Importer(ctx context.Context) *exec.Cmd {
+	if p.program.importArgs == nil {
+		return nil
+	}
+	return exec.CommandContext(ctx, p.program.binary, p.program.importArgs(p)...)
+}
+
 func freeAddr() (string, error) {
 	l, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {

@@ -22,6 +22,8 @@ type Program struct {
 	protocols []workload.Protocol
 	// args may set p.WriteAddr, and may write files beside the data directory.
 	args func(p *Process) ([]string, error)
+	// importArgs, unless nil, make the binary import the files that follow them.
+	importArgs func(p *Process) []string
 	// publish makes acknowledged samples visible; compact flushes and fully merges. Either may be nil.
 	publish, compact func(context.Context, *Process) error
 	// scratch lists what in the data directory the server can do without.
@@ -42,7 +44,8 @@ func Halite(binary string, flags ...string) Program {
 		args: func(p *Process) ([]string, error) {
 			return append([]string{"serve", "--data", p.data, "--listen", p.addr}, flags...), nil
 		},
-		compact: func(ctx context.Context, p *Process) error { return p.post(ctx, "/api/admin/compact") },
+		importArgs: func(p *Process) []string { return []string{"import", "--addr", p.addr} },
+		compact:    func(ctx context.Context, p *Process) error { return p.post(ctx, "/api/admin/compact") },
 	}
 }
 

@@ -24,7 +24,9 @@ type Options struct {
 type Workload struct {
 	Name     string
 	Protocol Protocol
-	Data     Dataset
+	// Import has a server that comes with a command for it read the Telnet lines from files.
+	Import bool
+	Data   Dataset
 	// Pace, unless zero, is the time over which Data is spread. Otherwise it goes as fast as the server takes it.
 	Pace time.Duration
 	// Queries run on compacted files. If there is Live data they also run before and while it is sent.
@@ -44,6 +46,7 @@ var catalog = []struct {
 	{"real", captured(func(o Options, c *capture) source { return c.verbatim(o.Scale, o.end()) })},
 	{"telnet", cpuOnly(Telnet, 2000, time.Hour)},
 	{"put", cpuOnly(Put, 1000, time.Hour)},
+	{"import", imported},
 	{"churn", captured(func(o Options, c *capture) source {
 		return fleet{machines: 10 * o.scaled(4), scrapes: 60, lifetime: 10}.of(c, o.Seed, o.end())
 	})},
@@ -86,6 +89,12 @@ func cpuOnly(p Protocol, hosts int, length time.Duration) func(Options) (Workloa
 		data := devops(o.Seed, o.scaled(hosts), period{o.end(), length}, 10*time.Second)
 		return Workload{Protocol: p, Data: Dataset{data}}, nil
 	}
+}
+
+func imported(o Options) (Workload, error) {
+	w, err := cpuOnly(Telnet, 2000, time.Hour)(o)
+	w.Import = true
+	return w, err
 }
 
 func captured(play func(Options, *capture) source) func(Options) (Workload, error) {

@@ -130,7 +130,7 @@ func received(t *testing.T, d Dataset, p Protocol) map[uint64][]point {
 func TestBytesDecodeToWhatWasTallied(t *testing.T) {
 	sizes := map[string][2]int{ // series and samples
 		"devops": {10, 43_200}, "fleet": {20, 600}, "real": {1, 70}, "telnet": {20, 7200}, "put": {10, 3600},
-		"churn": {200 + 59*20, 12_000}, "sparse": {10, 259_200}, "steady": {50, 18_000},
+		"churn": {200 + 59*20, 12_000}, "import": {20, 7200}, "sparse": {10, 259_200}, "steady": {50, 18_000},
 		"queries": {10 + 200 + 1000, 46_800 + 288_000 + 1000},
 	}
 	for _, name := range Names() {
