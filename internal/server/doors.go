@@ -39,7 +39,7 @@ func (s *server) newDoors() doors {
 		}).Routes(),
 		put.New(s.db, refusals).Routes(),
 		promapi.New(s.db, promapi.Options{Timeout: s.opts.QueryTimeout, Logger: s.opts.Logger}).Routes(),
-		opentsdb.New(s.db, opentsdb.Options{Timeout: s.opts.QueryTimeout, Logger: s.opts.Logger}).Routes(),
+		opentsdb.New(s.db, opentsdb.Options{AllowDelete: s.opts.AllowDelete, Timeout: s.opts.QueryTimeout, Logger: s.opts.Logger}).Routes(),
 		about.Routes(),
 		importer.New(s.db, refusals).Routes(),
 		export.New(s.db).Routes(),

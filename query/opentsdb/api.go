@@ -8,9 +8,11 @@
 package opentsdb
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/valyala/fasthttp"
@@ -33,15 +35,19 @@ type Options struct {
 	// MaxPoints bounds the points in an answer, and in proportion the memory
 	// that aggregating them may take. The default is ten million.
 	MaxPoints int
+	// AllowDelete lets a query delete the points that it names.
+	AllowDelete bool
 	// Now gives the present, in the zone of dates that come without one.
 	Now    func() time.Time
 	Logger *slog.Logger
 }
 
-// API answers OpenTSDB's endpoints that read from a database.
+// API answers OpenTSDB's endpoints that read a database or describe its data.
 type API struct {
 	db   *tsdb.DB
 	opts Options
+	// editing is held from reading a note to storing its new content.
+	editing sync.Mutex
 }
 
 // New returns the API of db.
@@ -52,14 +58,31 @@ func New(db *tsdb.DB, opts Options) *API {
 	if opts.Now == nil {
 		opts.Now = time.Now
 	}
-	return &API{db, opts}
+	return &API{db: db, opts: opts}
 }
 
 // Routes lists the API's endpoints.
 func (a *API) Routes() []httpkit.Route {
+	const get, post, put, remove = fasthttp.MethodGet, fasthttp.MethodPost, fasthttp.MethodPut, fasthttp.MethodDelete
 	return []httpkit.Route{
-		a.route("/api/query", httpkit.Read, a.query, fasthttp.MethodGet, fasthttp.MethodPost),
-		a.route("/api/query", httpkit.Admin, a.query, fasthttp.MethodDelete),
+		a.route("/api/query", httpkit.Read, a.query, get, post),
+		a.route("/api/query", httpkit.Admin, a.query, remove),
+		a.route("/api/query/last", httpkit.Read, a.last, get, post),
+		a.route("/api/suggest", httpkit.Read, a.suggest, get, post),
+		a.route("/api/search/lookup", httpkit.Read, a.lookup, get, post),
+		a.route("/api/annotations", httpkit.Read, a.listAnnotations, get),
+		a.route("/api/annotation", httpkit.Read, a.annotation, get),
+		a.route("/api/annotation", httpkit.Write, a.annotation, post, put),
+		a.route("/api/annotation", httpkit.Admin, a.annotation, remove),
+		a.route("/api/annotation/bulk", httpkit.Write, a.storeAnnotations, post, put),
+		a.route("/api/annotation/bulk", httpkit.Admin, a.deleteAnnotations, remove),
+		a.route("/api/uid/assign", httpkit.Write, a.assign, get, post),
+		a.route("/api/uid/uidmeta", httpkit.Read, a.uidMeta, get),
+		a.route("/api/uid/uidmeta", httpkit.Write, a.uidMeta, post, put),
+		a.route("/api/uid/uidmeta", httpkit.Admin, a.uidMeta, remove),
+		a.route("/api/uid/tsmeta", httpkit.Read, a.tsMeta, get),
+		a.route("/api/uid/tsmeta", httpkit.Write, a.tsMeta, post, put),
+		a.route("/api/uid/tsmeta", httpkit.Admin, a.tsMeta, remove),
 		a.route("/api/query/gexp", httpkit.Read, a.gexp, fasthttp.MethodGet),
 		a.route("/api/query/exp", httpkit.Read, a.exp, fasthttp.MethodPost),
 	}
@@ -70,6 +93,10 @@ type endpoint func(context.Context, *fasthttp.RequestCtx) error
 
 func (a *API) route(path string, access httpkit.Access, serve endpoint, methods ...string) httpkit.Route {
 	return httpkit.Route{Methods: methods, Path: path, Access: access, Handler: func(rc *fasthttp.RequestCtx) {
+		if override := rc.QueryArgs().Peek("method_override"); override != nil && !bytes.EqualFold(override, rc.Method()) {
+			a.sendError(rc, notAllowed(rc, "method_override is not supported, so send the request with the method itself", "POST, PUT, DELETE"))
+			return
+		}
 		ctx, cancel := httpkit.ContextWithTimeout(rc, a.opts.Timeout)
 		defer cancel()
 		if err := serve(ctx, rc); err != nil {
@@ -88,12 +115,21 @@ func (a *API) query(ctx context.Context, rc *fasthttp.RequestCtx) error {
 	if err != nil {
 		return err
 	}
-	(&response{request: req, outcomes: outcomes, elapsed: time.Since(began)}).send(rc)
+	r := &response{request: req, outcomes: outcomes, elapsed: time.Since(began)}
+	if err := a.annotate(ctx, r); err != nil {
+		return err
+	}
+	for i := 0; req.delete && i < len(outcomes); i++ {
+		if err := eval.Delete(ctx, a.db, outcomes[i].query); err != nil {
+			return err
+		}
+	}
+	r.send(rc)
 	return nil
 }
 
 func (a *API) readRequest(ctx context.Context, rc *fasthttp.RequestCtx) (req *request, err error) {
-	if rc.IsPost() {
+	if rc.IsPost() || rc.IsDelete() && len(rc.PostBody()) > 0 {
 		var body []byte
 		if body, err = httpkit.Body(rc, nil, maxBodySize); err == nil {
 			req, err = parseJSON(body)
@@ -105,7 +141,9 @@ func (a *API) readRequest(ctx context.Context, rc *fasthttp.RequestCtx) (req *re
 		return nil, err
 	}
 	req.arrays = rc.QueryArgs().Has("arrays")
-	req.delete = req.delete || rc.IsDelete()
+	if req.delete = req.delete || rc.IsDelete(); req.delete && !a.opts.AllowDelete {
+		return nil, eval.Invalidf("Deleting data is not enabled: start the server with --allow-delete")
+	}
 	return req, req.refuseUnsupported()
 }
 
@@ -114,6 +152,8 @@ type outcome struct {
 	eval.Answer
 	query   *eval.Query
 	elapsed time.Duration
+	// ownFields are each result's tsuids and annotations, or nil if none has any.
+	ownFields [][]byte
 }
 
 // evaluate returns the outcome of each of the request's sub-queries.
@@ -126,11 +166,14 @@ func (a *API) evaluate(ctx context.Context, req *request) ([]outcome, error) {
 	outcomes := make([]outcome, len(queries))
 	for i := range queries {
 		began := time.Now()
+		if err := a.resolveTSUIDs(&queries[i], req.subQueries[i].tsuids); err != nil {
+			return nil, err
+		}
 		answer, err := eval.Evaluate(ctx, a.db, &queries[i], budget)
 		if err != nil {
 			return nil, err
 		}
-		outcomes[i] = outcome{answer, &queries[i], time.Since(began)}
+		outcomes[i] = outcome{Answer: answer, query: &queries[i], elapsed: time.Since(began)}
 	}
 	return outcomes, nil
 }

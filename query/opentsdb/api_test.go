@@ -150,12 +150,7 @@ func TestBadRequests(t *testing.T) {
 	} {
 		s.expectError(request, http.StatusBadRequest, want)
 	}
-	for _, request := range []string{
-		"start=@000&tsuid=sum:000001000001000001", "start=@000&m=sum:m&show_tsuids",
-		sub(`"tsuids":["000001000001000001"]`), sub(`"percentiles":[99]`),
-	} {
-		s.expectError(request, http.StatusNotImplemented, "is not supported")
-	}
+	s.expectError(sub(`"percentiles":[99]`), http.StatusNotImplemented, "is not supported")
 	for method, want := range map[string]string{http.MethodPost: "Missing request content", http.MethodDelete: "Deleting data is not enabled"} {
 		status, answer := s.do(method, "start=@000&m=sum:m", "")
 		require.Equal(t, http.StatusBadRequest, status)

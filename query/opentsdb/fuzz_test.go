@@ -27,7 +27,7 @@ func fuzzRequests(f *testing.F, fill func(req *fasthttp.Request, text string)) {
 		var rc fasthttp.RequestCtx
 		rc.Init(&req, nil, nil)
 		serve(&rc)
-		require.Contains(t, []int{200, 400, 413, 501}, rc.Response.StatusCode(), "%s", rc.Response.Body())
+		require.Contains(t, []int{200, 400, 405, 413, 501}, rc.Response.StatusCode(), "%s", rc.Response.Body())
 		require.True(t, json.Valid(rc.Response.Body()), "%s", rc.Response.Body())
 	})
 }

@@ -1,14 +1,27 @@
 package opentsdb
 
 import (
+	"bufio"
 	"math"
 	"strconv"
 
+	"github.com/valyala/fasthttp"
+
 	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/httpkit"
 	"github.com/halitedb/halite/query/internal/jsontext"
 )
 
 type object = map[string]any
+
+// sendJSON answers with the JSON of value.
+func sendJSON(rc *fasthttp.RequestCtx, value any) {
+	body := jsontext.AppendValue(nil, value)
+	httpkit.Respond(rc, contentType, len(body), func(w *bufio.Writer) error {
+		_, err := w.Write(body)
+		return err
+	})
+}
 
 // appendNumber writes an integer bare, and a float with a fraction or an
 // exponent. What JSON has no number for becomes a string, as in OpenTSDB.

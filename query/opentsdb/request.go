@@ -18,6 +18,7 @@ type request struct {
 	useCalendar, delete                           bool
 	milliseconds, arrays                          bool
 	showQuery, showStats, showSummary, showTSUIDs bool
+	noAnnotations, globalAnnotations              bool
 }
 
 type subQuery struct {
@@ -31,17 +32,8 @@ type subQuery struct {
 }
 
 func (r *request) refuseUnsupported() error {
-	switch {
-	case r.delete:
-		return eval.Invalidf("Deleting data is not enabled")
-	case r.showTSUIDs:
-		return unsupported("Showing TSUIDs", "the aggregator none lists each series with its tags")
-	}
 	for _, sub := range r.subQueries {
-		switch {
-		case len(sub.tsuids) > 0:
-			return unsupported("Querying by TSUID", "name the metric and its tags")
-		case sub.histograms:
+		if sub.histograms {
 			return unsupported("Querying OpenTSDB's histograms", "use an aggregator such as p99, or histogram_quantile in PromQL")
 		}
 	}
@@ -102,8 +94,8 @@ func (s *subQuery) resolve() (q eval.Query, err error) {
 	if q.Aggregator, err = eval.ParseAggregator(s.aggregator); err != nil {
 		return q, err
 	}
-	if s.metric == "" {
-		return q, eval.Invalidf("Missing the metric")
+	if s.metric == "" && len(s.tsuids) == 0 {
+		return q, eval.Invalidf("Missing the metric or tsuids")
 	}
 	if s.rate {
 		q.Rate = cmp.Or(s.rateOptions, eval.NewRate())

@@ -15,19 +15,27 @@ var parsers fastjson.ParserPool
 
 // parseJSON reads the body of a POST.
 func parseJSON(body []byte) (*request, error) {
-	body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\uFEFF")))
-	if len(body) == 0 {
-		return nil, eval.Invalidf("Missing request content")
-	}
 	parser := parsers.Get()
 	defer parsers.Put(parser)
-	root, err := parser.ParseBytes(body)
+	root, err := parseBody(parser, body)
 	if err != nil {
-		return nil, eval.Invalidf("Unable to parse the given JSON: %.200v", err)
+		return nil, err
 	}
 	var d decoder
-	req := d.request(field{"the request", root})
+	req := d.request(root)
 	return req, d.err
+}
+
+func parseBody(parser *fastjson.Parser, body []byte) (field, error) {
+	body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\uFEFF")))
+	if len(body) == 0 {
+		return field{}, eval.Invalidf("Missing request content")
+	}
+	root, err := parser.ParseBytes(body)
+	if err != nil {
+		return field{}, eval.Invalidf("Unable to parse the given JSON: %.200v", err)
+	}
+	return field{"the request", root}, nil
 }
 
 // decoder reads fields as OpenTSDB does: unknown ones are ignored, and a scalar
@@ -65,6 +73,10 @@ func (d *decoder) request(from field) *request {
 			r.showSummary = d.flag(f)
 		case "showTSUIDs":
 			r.showTSUIDs = d.flag(f)
+		case "noAnnotations":
+			r.noAnnotations = d.flag(f)
+		case "globalAnnotations":
+			r.globalAnnotations = d.flag(f)
 		}
 	})
 	return &r

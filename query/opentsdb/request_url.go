@@ -28,14 +28,21 @@ func parseURL(args *fasthttp.Args, isMetric metricCheck) (*request, error) {
 		showStats:    args.Has("show_stats"),
 		showSummary:  args.Has("show_summary"),
 		showTSUIDs:   args.Has("show_tsuids"),
+
+		noAnnotations:     args.Has("no_annotations"),
+		globalAnnotations: args.Has("global_annotations"),
 	}
-	for _, text := range args.PeekMulti("tsuid") {
-		list := string(text[strings.LastIndexByte(string(text), ':')+1:])
-		r.subQueries = append(r.subQueries, subQuery{tsuids: strings.Split(list, ",")})
-	}
-	texts := args.PeekMulti("m")
-	if len(texts) > maxSubQueries {
+	byTSUID, texts := args.PeekMulti("tsuid"), args.PeekMulti("m")
+	if len(byTSUID)+len(texts) > maxSubQueries {
 		return nil, errTooManySubQueries
+	}
+	for _, text := range byTSUID {
+		sub, err := parseSubQuery(string(text), func(string) (bool, error) { return false, nil })
+		if err != nil {
+			return nil, err
+		}
+		sub.metric, sub.tsuids = "", strings.Split(sub.metric, ",")
+		r.subQueries = append(r.subQueries, sub)
 	}
 	for _, text := range texts {
 		sub, err := parseSubQuery(string(text), isMetric)

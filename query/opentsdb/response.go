@@ -28,13 +28,17 @@ type response struct {
 	*request
 	outcomes []outcome
 	elapsed  time.Duration
+	globals  []byte // the field globalAnnotations, if results carry it
 }
 
 func (r *response) send(rc *fasthttp.RequestCtx) {
 	size := 0
 	for i := range r.outcomes {
 		o := &r.outcomes[i]
-		size += resultSize*len(o.Results) + pointSize*o.points()
+		size += resultSize*len(o.Results) + pointSize*o.points() + len(r.globals)*len(o.Results)
+		for _, fields := range o.ownFields {
+			size += len(fields)
+		}
 		if r.showQuery {
 			size += resultSize * len(o.Results) * len(o.query.Filters)
 		}
@@ -52,6 +56,9 @@ func (r *response) write(w *bufio.Writer) error {
 		for j := 0; j < len(o.Results) && out.More(); j++ {
 			out.Buf = appendHead(append(out.Buf, separator...), o.query.Metric, &o.Results[j])
 			out.Buf = append(out.Buf, extras...)
+			if o.ownFields != nil {
+				out.Buf = append(out.Buf, o.ownFields[j]...)
+			}
 			r.writePoints(out, &o.Results[j].Points, o.nanIsNull())
 			out.Buf, separator = append(out.Buf, '}'), ","
 		}
@@ -106,7 +113,7 @@ func (r *response) extras(index int) (fields []byte) {
 	if r.showStats {
 		fields = jsontext.AppendValue(append(fields, `,"stats":`...), r.outcomes[index].stats(index))
 	}
-	return fields
+	return append(fields, r.globals...)
 }
 
 func (r *response) summary() object {

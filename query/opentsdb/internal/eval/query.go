@@ -31,6 +31,8 @@ type Query struct {
 	Range   column.Span
 	Metric  string
 	Filters []Filter
+	// Series, if any, are the only ones of Metric to read. There are then no Filters.
+	Series []labels.Labels
 	// ExplicitTags leaves out series that carry a key which no filter names.
 	ExplicitTags bool
 	Downsample   *Downsample // nil for raw points

@@ -16,33 +16,61 @@ const maxFilters = 100
 
 // selectSeries returns the series that q names and that may have points in span.
 func selectSeries(ctx context.Context, db *tsdb.DB, q *Query, span column.Span) ([]tsdb.Series, error) {
-	if len(q.Filters) > maxFilters {
-		return nil, Limitf("A sub-query may have at most %d filters", maxFilters)
+	selector, err := q.selector()
+	if err != nil {
+		return nil, err
 	}
-	matchers := []*labels.Matcher{isMetric(q.Metric)}
-	var keys []string
+	series, err := selector.Select(ctx, db, span)
+	if err == nil && len(series) == 0 {
+		err = checkNames(ctx, db, q.Metric, q.keys())
+	}
+	return series, err
+}
+
+// Delete removes the points within q's range from the series that q names.
+func Delete(ctx context.Context, db *tsdb.DB, q *Query) error {
+	selector, err := q.selector()
+	if err != nil {
+		return err
+	}
+	// With UIDs the keys stay known, so repeating the query is no error.
+	if _, err := db.AssignUIDs(ctx, tsdb.TagKey, q.keys()...); err != nil {
+		return err
+	}
+	return db.DeleteWhere(ctx, q.Range, selector.Matches, selector.Matchers...)
+}
+
+func (q *Query) selector() (s Selector, err error) {
+	if len(q.Series) > 0 {
+		return Exactly(q.Series)
+	}
+	if len(q.Filters) > maxFilters {
+		return s, Limitf("A sub-query may have at most %d filters", maxFilters)
+	}
+	s.Matchers = []*labels.Matcher{isMetric(q.Metric)}
 	for _, f := range q.Filters {
-		var err error
-		if matchers, err = f.appendMatchers(matchers); err != nil {
-			return nil, err
+		if s.Matchers, err = f.appendMatchers(s.Matchers); err != nil {
+			return s, err
 		}
+	}
+	keys := q.keys()
+	if slices.Contains(keys, model.MetricNameLabel) {
+		return s, unknownName("tagk", model.MetricNameLabel)
+	}
+	if q.ExplicitTags { // each series that matches has all the keys, and its name
+		s.Keep = func(set labels.Labels) bool { return set.Len() == len(keys)+1 }
+	}
+	return s, nil
+}
+
+// keys returns those that the filters name, each once.
+func (q *Query) keys() (keys []string) {
+	for _, f := range q.Filters {
 		if !slices.Contains(keys, f.Key) {
 			keys = append(keys, f.Key)
 		}
 	}
-	if slices.Contains(keys, model.MetricNameLabel) {
-		return nil, unknownName("tagk", model.MetricNameLabel)
-	}
-	series, err := db.Select(ctx, span, matchers...)
-	switch {
-	case err != nil:
-		return nil, err
-	case len(series) == 0:
-		return nil, checkNames(ctx, db, q.Metric, keys)
-	case q.ExplicitTags: // each series has all the keys, and its name
-		return slices.DeleteFunc(slices.Clone(series), func(s tsdb.Series) bool { return s.Labels.Len() > len(keys)+1 }), nil
-	}
-	return series, nil
+	return keys
 }
 
 func isMetric(name string) *labels.Matcher {
@@ -57,7 +85,7 @@ func checkNames(ctx context.Context, db *tsdb.DB, metric string, keys []string) 
 		return unknownName("metrics", metric)
 	}
 	for _, key := range keys {
-		if found, err := exists(ctx, db, hasKey(key)); err != nil {
+		if found, err := IsKnown(ctx, db, tsdb.TagKey, key); err != nil {
 			return err
 		} else if !found {
 			return unknownName("tagk", key)
@@ -68,12 +96,20 @@ func checkNames(ctx context.Context, db *tsdb.DB, metric string, keys []string) 
 
 func unknownName(kind, name string) error { return Invalidf("No such name for '%s': '%s'", kind, name) }
 
-// HasMetric reports whether the metric has a series at any time.
+// HasMetric reports whether the metric was ever written, or was assigned a UID.
 func HasMetric(ctx context.Context, db *tsdb.DB, name string) (bool, error) {
-	return exists(ctx, db, isMetric(name))
+	return IsKnown(ctx, db, tsdb.MetricName, name)
 }
 
-func exists(ctx context.Context, db *tsdb.DB, m *labels.Matcher) (bool, error) {
-	series, err := db.SeriesIn(ctx, column.AllTime(), 1, m)
-	return len(series) > 0, err
+// IsKnown reports whether a name has a UID, or a series carries it.
+func IsKnown(ctx context.Context, db *tsdb.DB, kind tsdb.NameKind, name string) (bool, error) {
+	if uid, err := db.FindUID(kind, name); err != nil || uid != 0 || kind == tsdb.MetricName {
+		return uid != 0, err
+	}
+	if kind == tsdb.TagKey {
+		series, err := db.SeriesIn(ctx, column.AllTime(), 1, hasKey(name))
+		return len(series) > 0 && name != model.MetricNameLabel, err
+	}
+	first, err := db.Suggest(ctx, kind, name, 1)
+	return slices.Contains(first, name), err
 }

@@ -1,0 +1,114 @@
+package opentsdb
+
+import (
+	"context"
+	"slices"
+
+	"github.com/prometheus/common/model"
+	"github.com/prometheus/prometheus/model/labels"
+	"github.com/valyala/fasthttp"
+
+	"github.com/halitedb/halite/query/opentsdb/internal/eval"
+	"github.com/halitedb/halite/tsdb"
+)
+
+// storeAnnotations stores an array of annotations, all or none.
+func (a *API) storeAnnotations(ctx context.Context, rc *fasthttp.RequestCtx) error {
+	body, err := readBody(rc)
+	if err != nil {
+		return err
+	}
+	var d decoder
+	edits := list(&d, body, func(from field) *edit {
+		_, e := a.annotationEdit(&d, func(visit func(field)) { d.fields(from, visit) })
+		return e
+	})
+	if d.err != nil {
+		return d.err
+	}
+	a.editing.Lock()
+	defer a.editing.Unlock()
+	annotations, err := a.applyInOrder(edits, rc.IsPut())
+	if err != nil {
+		return err
+	}
+	if err := a.db.PutNotes(ctx, asNotes(annotations)...); err != nil {
+		return err
+	}
+	shown, err := a.showAnnotationList(ctx, annotations)
+	if err == nil {
+		sendJSON(rc, shown)
+	}
+	return err
+}
+
+// applyInOrder returns the annotations to store. An edit sees what earlier ones
+// made of the same annotation.
+func (a *API) applyInOrder(edits []*edit, replace bool) (annotations []*tsdb.Annotation, err error) {
+	type identity struct {
+		series string
+		start  int64
+	}
+	latest := map[identity]*tsdb.Annotation{}
+	for _, e := range edits {
+		n := e.note.(*tsdb.Annotation)
+		id := identity{string(n.Series.Bytes(nil)), n.Start}
+		if earlier := latest[id]; earlier != nil && !replace {
+			e.changes = slices.Insert(e.changes, 0, func() { *n = *earlier })
+		}
+		changed, err := a.apply(e, replace)
+		if err != nil {
+			return nil, err
+		}
+		if changed {
+			annotations, latest[id] = append(annotations, n), n
+		}
+	}
+	return annotations, nil
+}
+
+func asNotes(annotations []*tsdb.Annotation) []tsdb.Note {
+	notes := make([]tsdb.Note, len(annotations))
+	for i, n := range annotations {
+		notes[i] = n
+	}
+	return notes
+}
+
+func (a *API) deleteAnnotations(ctx context.Context, rc *fasthttp.RequestCtx) error {
+	req, err := a.readAnnotationRange(rc)
+	if err != nil {
+		return err
+	}
+	sets, err := a.labelsOfTSUIDs(req.tsuids)
+	if err != nil {
+		return err
+	}
+	if req.global {
+		sets = append(sets, labels.EmptyLabels())
+	}
+	if len(sets) == 0 {
+		return eval.Invalidf("Missing the TSUIDs or global annotations flag")
+	}
+	metrics, wanted := map[string]bool{}, map[string]bool{}
+	for _, set := range sets {
+		metrics[set.Get(model.MetricNameLabel)], wanted[string(set.Bytes(nil))] = true, true
+	}
+	a.editing.Lock()
+	defer a.editing.Unlock()
+	var doomed []*tsdb.Annotation
+	for metric := range metrics {
+		found, err := a.db.Annotations(ctx, metric, req.span)
+		if err != nil {
+			return err
+		}
+		doomed = append(doomed, slices.DeleteFunc(found, func(n *tsdb.Annotation) bool { return !wanted[string(n.Series.Bytes(nil))] })...)
+	}
+	if err := a.db.DeleteNotes(ctx, asNotes(doomed)...); err != nil {
+		return err
+	}
+	sendJSON(rc, object{
+		"tsuids": req.tsuids, "global": req.global, "startTime": req.span.From, "endTime": req.span.To, "totalDeleted": len(doomed),
+	})
+	return nil
+}

@@ -1,0 +1,214 @@
+package opentsdb
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/prometheus/common/model"
+	"github.com/prometheus/prometheus/model/labels"
+	"github.com/valyala/fasthttp"
+
+	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/query/opentsdb/internal/eval"
+	"github.com/halitedb/halite/tsdb"
+)
+
+const (
+	defaultListLength = 25
+	// maxListLength bounds the names or series in one answer.
+	maxListLength = 1_000_000
+	anyName       = "*"
+)
+
+var errListTooLong = eval.Limitf("The answer would list more than %d entries: narrow the request, or give a lower limit", maxListLength)
+
+func (a *API) suggest(ctx context.Context, rc *fasthttp.RequestCtx) error {
+	var d decoder
+	var kindName, prefix string
+	limit := 0
+	err := d.parameters(rc, func(f field) {
+		switch f.name {
+		case "type":
+			kindName = d.text(f)
+		case "q":
+			prefix = d.text(f)
+		case "max":
+			if d.text(f) != "" {
+				limit = d.count(f)
+			}
+		}
+	})
+	if err != nil {
+		return err
+	}
+	kind, err := parseKind(kindName)
+	if err != nil {
+		return err
+	}
+	names, err := a.db.Suggest(ctx, kind, prefix, min(cmp.Or(limit, defaultListLength), maxListLength+1))
+	switch {
+	case err != nil:
+		return err
+	case len(names) > maxListLength:
+		return errListTooLong
+	}
+	sendJSON(rc, append([]string{}, names...))
+	return nil
+}
+
+func parseKind(text string) (tsdb.NameKind, error) {
+	switch kind := tsdb.NameKind(strings.ToLower(text)); kind {
+	case tsdb.MetricName, tsdb.TagKey, tsdb.TagValue:
+		return kind, nil
+	case "metrics":
+		return tsdb.MetricName, nil
+	case "":
+		return "", eval.Invalidf("Missing 'type' parameter")
+	}
+	return "", eval.Invalidf("Invalid 'type' parameter: %.100s (there are metrics, tagk and tagv)", text)
+}
+
+func (a *API) lookup(ctx context.Context, rc *fasthttp.RequestCtx) error {
+	began := time.Now()
+	var d decoder
+	var pattern seriesPattern
+	limit := defaultListLength
+	err := d.parameters(rc, func(f field) {
+		switch f.name {
+		case "m", "query":
+			if d.text(f) != "" {
+				pattern = d.pattern(f)
+			}
+		case "metric":
+			pattern.metric = d.text(f)
+		case "tags":
+			pattern.tags = list(&d, f, func(tag field) tagPair {
+				pair := d.pairs(tag)
+				return tagPair{pair["key"], pair["value"]}
+			})
+		case "limit":
+			limit = d.count(f)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	series, err := a.findSeries(ctx, pattern)
+	if err != nil {
+		return err
+	}
+	results, err := a.listSeries(ctx, series[:min(len(series), cmp.Or(limit, len(series)))])
+	if err != nil {
+		return err
+	}
+	sendJSON(rc, object{
+		"type": "LOOKUP", "metric": cmp.Or(pattern.metric, anyName), "tags": append([]tagPair{}, pattern.tags...), "limit": limit,
+		"startIndex": 0, "totalResults": len(series), "results": results, "time": inMilliseconds(time.Since(began)),
+	})
+	return nil
+}
+
+// listedSeries is a series as an answer names it.
+type listedSeries struct {
+	TSUID  string            `json:"tsuid"`
+	Metric string            `json:"metric,omitzero"`
+	Tags   map[string]string `json:"tags,omitzero"`
+}
+
+func (a *API) listSeries(ctx context.Context, series []tsdb.Series) ([]listedSeries, error) {
+	if len(series) > maxListLength {
+		return nil, errListTooLong
+	}
+	sets := make([]labels.Labels, len(series))
+	for i := range series {
+		sets[i] = series[i].Labels
+	}
+	tsuids, err := a.db.TSUIDs(ctx, sets)
+	listed := make([]listedSeries, len(tsuids))
+	for i, tsuid := range tsuids {
+		listed[i] = listedSeries{tsuid, sets[i].Get(model.MetricNameLabel), sets[i].Map()}
+		delete(listed[i].Tags, model.MetricNameLabel)
+	}
+	return listed, err
+}
+
+// findSeries returns those that fit a pattern, at any time.
+func (a *API) findSeries(ctx context.Context, p seriesPattern) ([]tsdb.Series, error) {
+	selector, err := p.selector()
+	if err != nil {
+		return nil, err
+	}
+	series, err := selector.Select(ctx, a.db, column.AllTime())
+	if err == nil && len(series) == 0 {
+		err = a.checkNames(ctx, p)
+	}
+	return series, err
+}
+
+func isAnyName(name string) bool { return name == "" || name == anyName }
+
+// selector returns what the pattern means: each key must be there with one of its
+// values. The values given for any key count as one more such group.
+func (p seriesPattern) selector() (s eval.Selector, err error) {
+	if p.metric == "" && len(p.tags) == 0 {
+		return s, eval.Invalidf("Missing metric and tags. Please supply at least one value")
+	}
+	values, underAnyKey := map[string][]string{}, map[string]bool{}
+	if !isAnyName(p.metric) {
+		values[model.MetricNameLabel] = []string{p.metric}
+	}
+	for _, tag := range p.tags {
+		switch {
+		case tag.Key == model.MetricNameLabel:
+			return s, noSuchName(tsdb.TagKey, tag.Key)
+		case !isAnyName(tag.Key):
+			values[tag.Key] = append(values[tag.Key], tag.Value)
+		case !isAnyName(tag.Value):
+			underAnyKey[tag.Value] = true
+		}
+	}
+	for key, options := range values {
+		if slices.ContainsFunc(options, isAnyName) {
+			options = nil
+		}
+		if err := s.Require(key, options...); err != nil {
+			return s, err
+		}
+	}
+	if len(underAnyKey) > 0 {
+		s.Keep = func(set labels.Labels) (found bool) {
+			set.Range(func(l labels.Label) { found = found || underAnyKey[l.Value] && l.Name != model.MetricNameLabel })
+			return found
+		}
+	}
+	return s, nil
+}
+
+// checkNames reports the first of a pattern's names that is not known.
+func (a *API) checkNames(ctx context.Context, p seriesPattern) error {
+	check := func(kind tsdb.NameKind, name string) error {
+		if isAnyName(name) {
+			return nil
+		}
+		known, err := eval.IsKnown(ctx, a.db, kind, name)
+		if err == nil && !known {
+			return noSuchName(kind, name)
+		}
+		return err
+	}
+	err := check(tsdb.MetricName, p.metric)
+	for i := 0; i < len(p.tags) && err == nil; i++ {
+		err = cmp.Or(check(tsdb.TagKey, p.tags[i].Key), check(tsdb.TagValue, p.tags[i].Value))
+	}
+	return err
+}
+
+func noSuchName(kind tsdb.NameKind, name string) error {
+	if kind == tsdb.MetricName {
+		kind = "metrics"
+	}
+	return notFoundf("No such name for '%s': '%s'", kind, name)
+}

@@ -1,0 +1,199 @@
+package opentsdb
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/prometheus/common/model"
+	"github.com/prometheus/prometheus/model/labels"
+	"github.com/valyala/fasthttp"
+
+	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/query/opentsdb/internal/eval"
+	"github.com/halitedb/halite/tsdb"
+)
+
+type shownSeriesMeta struct {
+	TSUID       string          `json:"tsuid"`
+	Metric      shownNameMeta   `json:"metric"`
+	Tags        []shownNameMeta `json:"tags"` // keys and values in turn
+	Created     int64           `json:"created"`
+	DisplayName string          `json:"displayName"`
+	Units       string          `json:"units"`
+	DataType    string          `json:"dataType"`
+	Retention   int64           `json:"retention"`
+	Min         json.RawMessage `json:"min"`
+	Max         json.RawMessage `json:"max"`
+	shownText
+}
+
+// tsMetaRequest names a series by TSUID or, if that is empty, by a pattern.
+type tsMetaRequest struct {
+	edit
+	meta    tsdb.SeriesMeta
+	tsuid   string
+	pattern seriesPattern
+	create  bool
+}
+
+func (r *tsMetaRequest) read(rc *fasthttp.RequestCtx) error {
+	var d decoder
+	e, m := &r.edit, &r.meta
+	e.note = m
+	err := d.parameters(rc, func(f field) {
+		switch f.name {
+		case "tsuid":
+			r.tsuid = d.text(f)
+		case "m":
+			r.pattern = d.pattern(f)
+		case "create":
+			r.create = d.switchedOn(f)
+		case "displayName":
+			change(e, &m.DisplayName, d.text(f))
+		case "units":
+			change(e, &m.Units, d.text(f))
+		case "dataType":
+			change(e, &m.DataType, d.text(f))
+		case "retention":
+			change(e, &m.Retention, int64(d.count(f)))
+		case "min":
+			change(e, &m.Min, d.bound(f))
+		case "max":
+			change(e, &m.Max, d.bound(f))
+		default:
+			d.editText(e, &m.Text, f)
+		}
+	})
+	if err == nil && r.tsuid == "" && r.pattern.metric == "" {
+		return eval.Invalidf("Missing parameter: give tsuid or m")
+	}
+	return err
+}
+
+// bound reads a least or greatest value. NaN means that there is none.
+func (d *decoder) bound(f field) *float64 {
+	v, err := strconv.ParseFloat(d.text(f), 64)
+	if err != nil || math.IsInf(v, 0) {
+		d.keep(eval.Invalidf("Unable to parse '%s' as a finite number or NaN: %.100s", f.name, f.value))
+	}
+	if math.IsNaN(v) {
+		return nil
+	}
+	return &v
+}
+
+func shownBound(v *float64) json.RawMessage {
+	return appendNumber(nil, column.FloatNumber(*cmp.Or(v, new(math.NaN()))))
+}
+
+func (a *API) tsMeta(ctx context.Context, rc *fasthttp.RequestCtx) (err error) {
+	r := &tsMetaRequest{meta: tsdb.SeriesMeta{Created: a.opts.Now().UnixMilli()}}
+	switch err := r.read(rc); {
+	case err != nil:
+		return err
+	case rc.IsGet() && r.create:
+		return notAllowed(rc, "A GET changes nothing: send create=true by POST or PUT", "POST, PUT")
+	case rc.IsGet() && r.tsuid == "":
+		return a.listSeriesMetas(ctx, rc, r.pattern)
+	}
+	if r.tsuid != "" {
+		r.meta.Series, err = a.db.SeriesOfTSUID(r.tsuid)
+	} else if r.meta.Series = r.pattern.labels(); !r.create && !rc.IsDelete() {
+		err = a.requireSeries(ctx, r.meta.Series)
+	}
+	if err != nil {
+		return err
+	}
+	show := func() error {
+		shown, err := a.showSeriesMetas(ctx, &r.meta)
+		if err == nil {
+			sendJSON(rc, shown[0])
+		}
+		return err
+	}
+	if !rc.IsGet() {
+		if r.create { // which is a change by itself
+			r.changes = append(r.changes, func() {})
+		}
+		return a.serveEdit(ctx, rc, &r.edit, show)
+	}
+	if found, err := a.db.LoadNote(&r.meta); err != nil || !found {
+		return cmp.Or(err, notFoundf("Could not find Timeseries meta data"))
+	}
+	return show()
+}
+
+// labels returns the one series that the pattern spells out.
+func (p seriesPattern) labels() labels.Labels {
+	pairs := []string{model.MetricNameLabel, p.metric}
+	for _, tag := range p.tags {
+		if tag.Value != "" {
+			pairs = append(pairs, tag.Key, tag.Value)
+		}
+	}
+	return labels.FromStrings(pairs...)
+}
+
+// requireSeries keeps a slip of the pen from describing a series that is not there.
+func (a *API) requireSeries(ctx context.Context, set labels.Labels) error {
+	if described, err := a.db.LoadNote(&tsdb.SeriesMeta{Series: set}); described || err != nil {
+		return err
+	}
+	if series, err := a.selectExactly(ctx, set); len(series) > 0 || err != nil {
+		return err
+	}
+	return eval.Invalidf(`Could not find TSMeta, specify "create=true" to create a new one`)
+}
+
+func (a *API) listSeriesMetas(ctx context.Context, rc *fasthttp.RequestCtx, p seriesPattern) error {
+	selector, err := p.selector()
+	if err != nil {
+		return err
+	}
+	metas, err := a.db.SeriesMetas(ctx, p.metric)
+	metas = slices.DeleteFunc(metas, func(m *tsdb.SeriesMeta) bool { return !selector.Matches(m.Series) })
+	if err == nil && len(metas) == 0 {
+		err = a.checkNames(ctx, p)
+	}
+	if err != nil {
+		return err
+	}
+	shown, err := a.showSeriesMetas(ctx, metas...)
+	if err == nil {
+		slices.SortFunc(shown, func(x, y shownSeriesMeta) int { return cmp.Compare(x.TSUID, y.TSUID) })
+		sendJSON(rc, shown)
+	}
+	return err
+}
+
+func (a *API) showSeriesMetas(ctx context.Context, metas ...*tsdb.SeriesMeta) ([]shownSeriesMeta, error) {
+	sets := make([]labels.Labels, len(metas))
+	for i, m := range metas {
+		sets[i] = m.Series
+	}
+	tsuids, err := a.db.TSUIDs(ctx, sets)
+	describe := func(kind tsdb.NameKind, name string) shownNameMeta {
+		shown, failure := a.describeName(kind, name)
+		err = cmp.Or(err, failure, ctx.Err())
+		return shown
+	}
+	shown := make([]shownSeriesMeta, len(metas))
+	for i := 0; i < len(metas) && err == nil; i++ {
+		m, tags := metas[i], []shownNameMeta{}
+		m.Series.Range(func(l labels.Label) {
+			if l.Name != model.MetricNameLabel {
+				tags = append(tags, describe(tsdb.TagKey, l.Name), describe(tsdb.TagValue, l.Value))
+			}
+		})
+		shown[i] = shownSeriesMeta{
+			TSUID: tsuids[i], Metric: describe(tsdb.MetricName, m.Series.Get(model.MetricNameLabel)), Tags: tags,
+			Created: eval.Seconds(m.Created), DisplayName: m.DisplayName, Units: m.Units, DataType: m.DataType,
+			Retention: m.Retention, Min: shownBound(m.Min), Max: shownBound(m.Max), shownText: shownText(m.Text),
+		}
+	}
+	return shown, err
+}

@@ -1,0 +1,82 @@
+package opentsdb
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/prometheus/common/model"
+	"github.com/prometheus/prometheus/model/labels"
+
+	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/query/opentsdb/internal/eval"
+	"github.com/halitedb/halite/tsdb"
+)
+
+func (a *API) labelsOfTSUIDs(tsuids []string) ([]labels.Labels, error) {
+	sets := make([]labels.Labels, len(tsuids))
+	for i, tsuid := range tsuids {
+		var err error
+		if sets[i], err = a.db.SeriesOfTSUID(strings.TrimSpace(tsuid)); err != nil {
+			return nil, err
+		}
+	}
+	return sets, nil
+}
+
+// seriesOfTSUIDs returns those of the series that exist.
+func (a *API) seriesOfTSUIDs(ctx context.Context, tsuids []string) ([]tsdb.Series, error) {
+	sets, err := a.labelsOfTSUIDs(tsuids)
+	if err != nil || len(sets) == 0 {
+		return nil, err
+	}
+	return a.selectExactly(ctx, sets...)
+}
+
+func (a *API) selectExactly(ctx context.Context, sets ...labels.Labels) ([]tsdb.Series, error) {
+	selector, err := eval.Exactly(sets)
+	if err != nil {
+		return nil, err
+	}
+	return selector.Select(ctx, a.db, column.AllTime())
+}
+
+// resolveTSUIDs points q at these series, if there are any, instead of its metric and filters.
+func (a *API) resolveTSUIDs(q *eval.Query, tsuids []string) error {
+	sets, err := a.labelsOfTSUIDs(tsuids)
+	if errors.Is(err, tsdb.ErrUnknownUID) {
+		return eval.Invalidf("%v", err)
+	}
+	if err != nil || len(sets) == 0 {
+		return err
+	}
+	q.Metric, q.Series, q.Filters = sets[0].Get(model.MetricNameLabel), sets, nil
+	for i, set := range sets {
+		if set.Get(model.MetricNameLabel) != q.Metric {
+			return eval.Invalidf("One or more TSUIDs did not share the same metric: %s and %s", tsuids[0], tsuids[i])
+		}
+	}
+	return nil
+}
+
+// showTSUIDs gives each of an outcome's results the field tsuids.
+func (a *API) showTSUIDs(ctx context.Context, o *outcome) error {
+	var sets []labels.Labels
+	for i := range o.Results {
+		for _, s := range o.Results[i].Series {
+			sets = append(sets, s.Labels)
+		}
+	}
+	tsuids, err := a.db.TSUIDs(ctx, sets)
+	if err != nil {
+		return err
+	}
+	for i := range o.Results {
+		own := tsuids[:len(o.Results[i].Series)]
+		slices.Sort(own)
+		o.addField(i, "tsuids", own)
+		tsuids = tsuids[len(own):]
+	}
+	return nil
+}
