@@ -8,7 +8,6 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/halitedb/halite/ingest/csvpoints"
 	"github.com/halitedb/halite/internal/cli"
 )
 
@@ -33,8 +32,8 @@ type csvFlags struct {
 	KeepCase   bool     `help:"Do not turn headings such as Host and HOST into lower case."`
 }
 
-func (f csvFlags) options() (o csvpoints.Options, err error) {
-	o = csvpoints.Options{
+func (f csvFlags) options() (o cli.CSVOptions, err error) {
+	o = cli.CSVOptions{
 		Metric: f.Metric, DateOrder: *cmp.Or(f.DateOrder, new("")), Decimal: *cmp.Or(f.Decimal, new("")),
 		TimeColumn: f.TimeColumn, TagColumns: f.TagColumn, SkipColumns: f.SkipColumn, KeepCase: f.KeepCase,
 	}

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/halitedb/halite/ingest/csvpoints"
+	"github.com/halitedb/halite/internal/cli/internal/csvpoints"
 	"github.com/halitedb/halite/internal/progress"
 	"github.com/halitedb/halite/internal/textfile"
 )
@@ -25,8 +25,11 @@ func (e PartialError) Error() string {
 // ExitCode tells this outcome from a failure that left the work undone.
 func (PartialError) ExitCode() int { return 2 }
 
+// CSVOptions say what a CSV file cannot.
+type CSVOptions = csvpoints.Options
+
 // Import stores the content of files. "-", or no file, is standard input.
-func Import(ctx context.Context, env Env, csv csvpoints.Options, files []string) error {
+func Import(ctx context.Context, env Env, csv CSVOptions, files []string) error {
 	if len(files) == 0 {
 		if file, ok := env.Stdin.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
 			return errors.New("name the files to import, pipe one in, or use --remote-read")

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/halitedb/halite/ingest"
-	"github.com/halitedb/halite/ingest/csvpoints"
 	"github.com/halitedb/halite/ingest/importer"
 	"github.com/halitedb/halite/ingest/point"
+	"github.com/halitedb/halite/internal/cli/internal/csvpoints"
 	"github.com/halitedb/halite/internal/textfile"
 	"github.com/halitedb/halite/tsdb/dump"
 )

@@ -86,11 +86,11 @@ func TestNotesTravelWithAnExport(t *testing.T) {
 	}
 	f := newFixture(t)
 	messages, err := f.load(`{"halite_export":1}` + "\n" + strings.Join(notes, "\n") + `
-{"annotation":{"strat":1}}
+{"annotation":{"begin":1}}
 {"series_meta":{"series":{"a":"b"}}}
 {"end":{}}`)
 	require.Equal(t, PartialError{2}, err)
-	require.Regexp(t, `:6: .*unknown field "strat"\n.*:7: .*no metric name.*\nimported 0 samples, 4 notes`, messages)
+	require.Regexp(t, `:6: .*unknown field "begin"\n.*:7: .*no metric name.*\nimported 0 samples, 4 notes`, messages)
 	lines := func(s Selection) []string {
 		all := strings.Split(f.export(s), "\n")
 		return all[1 : len(all)-2]
