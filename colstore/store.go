@@ -102,6 +102,9 @@ func (s *Store) Err() error {
 	return s.err
 }
 
+// DropCaches empties the block cache.
+func (s *Store) DropCaches() { s.cache.Clear() }
+
 // now returns the time in milliseconds.
 func (s *Store) now() int64 { return s.options.Now().UnixMilli() }
 

@@ -158,6 +158,12 @@ func (db *DB) sweepUntilDone(ctx context.Context) {
 	}
 }
 
+// DropCaches forgets what was read from the index and from the store's files.
+func (db *DB) DropCaches() {
+	db.index.DropCaches()
+	db.store.DropCaches()
+}
+
 // SaltBuckets returns the number of salt buckets.
 func (db *DB) SaltBuckets() int { return db.opts.SaltBuckets }
 

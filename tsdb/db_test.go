@@ -472,3 +472,14 @@ func FuzzLabelsRoundTrip(f *testing.F) {
 		}
 	})
 }
+
+func TestDropCachesChangesNoAnswer(t *testing.T) {
+	db := openTestDB(t, Options{})
+	db.write(at(named("m"), midnight, 1))
+	db.reopen()
+	db.read(column.AllTime(), "m")
+	db.DropCaches()
+	if held := db.Stats().IndexCacheBytes + db.store.Stats().CacheBytes; held != 0 || len(db.read(column.AllTime(), "m")) != 1 {
+		t.Errorf("%d bytes are still cached, or the series is lost", held)
+	}
+}

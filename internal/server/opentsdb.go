@@ -32,8 +32,9 @@ func (s *server) openTSDBConfig() map[string]string {
 	}
 }
 
-// dropCaches gives the buffers that are pooled for reuse back to the system.
+// dropCaches gives the caches, and the buffers pooled for reuse, back to the system.
 func (s *server) dropCaches() {
+	s.db.DropCaches()
 	runtime.GC() // a pool holds on through one collection
 	debug.FreeOSMemory()
 }

@@ -36,6 +36,15 @@ func (c *Cache) Stats() (used, misses int64) {
 	return c.used, c.misses
 }
 
+// Clear evicts everything.
+func (c *Cache) Clear() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for c.queue.Len() > 0 {
+		c.remove(c.queue.Front().Value.(*cacheEntry))
+	}
+}
+
 // touch reads first, so that a hot entry's cache line stays shared.
 func (e *cacheEntry) touch() {
 	if !e.touched.Load() {

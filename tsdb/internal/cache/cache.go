@@ -43,8 +43,15 @@ func (b *Budget) Used() int64 {
 	return b.used
 }
 
-func (b *Budget) evict() {
-	for b.used > b.limit && len(b.ring) > 0 {
+// Clear evicts every entry.
+func (b *Budget) Clear() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.evict(0)
+}
+
+func (b *Budget) evict(limit int64) {
+	for b.used > limit && len(b.ring) > 0 {
 		b.hand %= len(b.ring)
 		if c := b.ring[b.hand]; !c.read.Swap(false) {
 			c.forget()
@@ -103,7 +110,7 @@ func (m *Map[K, V]) Put(key K, value V, size int) {
 	e.value, e.size = value, int64(size)+entryOverhead
 	b.used += e.size
 	e.read.Store(true)
-	b.evict()
+	b.evict(b.limit)
 }
 
 // DeleteFunc removes the entries whose keys are stale.

@@ -126,5 +126,8 @@ func Open(store *colstore.Store, opts Options) (*Index, error) {
 // Created returns how many series were added since Open.
 func (x *Index) Created() int64 { return x.created.Load() }
 
+// DropCaches empties the caches.
+func (x *Index) DropCaches() { x.budget.Clear() }
+
 // CacheBytes returns the present size of the caches.
 func (x *Index) CacheBytes() int64 { return x.budget.Used() }
