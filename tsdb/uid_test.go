@@ -3,6 +3,7 @@ package tsdb
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"sync"
 	"testing"
@@ -39,7 +40,7 @@ func TestTSUIDsAreBatchedAndStable(t *testing.T) {
 	require.LessOrEqual(t, db.store.Stats().Commits-commits, int64(12))
 
 	db.reopen()
-	after, err := db.TSUIDs(t.Context(), append(sets, named("m", "a", "new", "host", "h1")))
+	after, err := db.TSUIDs(t.Context(), slices.Concat(sets, []labels.Labels{named("m", "a", "new", "host", "h1")}))
 	require.NoError(t, err)
 	for _, before := range answers {
 		require.Equal(t, before, after[:len(sets)])
@@ -112,10 +113,10 @@ func TestNotesOutlastARestart(t *testing.T) {
 // BenchmarkSuggest looks for a prefix among a million series' values.
 func BenchmarkSuggest(b *testing.B) {
 	db := openTestDB(b, Options{})
-	for host := range 10_000 {
-		points := make([]point, 100)
-		for i := range points {
-			points[i] = at(named("m"+strconv.Itoa(i), "host", "web"+strconv.Itoa(host), "dc", strconv.Itoa(host%10)), 1000, 1)
+	for metric := range 100 {
+		points := make([]point, 10_000)
+		for host := range points {
+			points[host] = at(named("m"+strconv.Itoa(metric), "host", "web"+strconv.Itoa(host), "dc", strconv.Itoa(host%10)), 1000, 1)
 		}
 		db.write(points...)
 	}
