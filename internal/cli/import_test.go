@@ -65,7 +65,8 @@ imported 10 samples, 1 exemplar`, messages)
 
 func TestImportNoticesWhatIsNotAWholeExport(t *testing.T) {
 	whole := golden(t)
-	cut, zipped := whole[:strings.Index(whole, `{"end"`)], zip(t, whole)
+	cut, _, _ := strings.Cut(whole, `{"end"`)
+	zipped := zip(t, whole)
 	for text, cause := range map[string]string{
 		cut:                    "standard input: the export is incomplete",
 		cut + whole:            "standard input:7: another export begins here",

@@ -118,7 +118,7 @@ func TestNoPartOfAnExportPassesForWhole(t *testing.T) {
 		return frame.Close()
 	}
 	whole := bytes.TrimSpace(golden(t))
-	for n := range len(whole) {
+	for n := range whole {
 		require.Error(t, check(whole[:n]), "%d bytes", n)
 	}
 	require.NoError(t, check(whole))
