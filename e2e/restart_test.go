@@ -75,7 +75,7 @@ func TestStopFinishesWritesAndDropsIdleConnections(t *testing.T) {
 		collector := bufio.NewReader(halite.Dial("put m 1700000000 1 door=telnet\nversion\n"))
 		version, err := collector.ReadString('\n')
 		require.NoError(t, err)
-		require.Contains(t, version, "Halite")
+		require.Contains(t, version, "net.opentsdb.tools 2.4.1")
 
 		const point = `{"metric":"m","timestamp":1700000000,"value":2,"tags":{"door":"http"}}`
 		writer := halite.Dial(fmt.Sprintf("POST /api/put HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n", len(point)))
