@@ -14,7 +14,7 @@ import (
 // Work is estimated in samples decoded, each a few nanoseconds.
 const (
 	assumedInterval = 15_000 // ms between samples
-	seriesWork      = 100    // finding a series
+	seriesWork      = 300    // finding a series, mostly cache misses
 	minShardWork    = 32_000 // less does not pay for waking a goroutine
 	shardsPerWorker = 4      // evens out workers that run at different speeds
 )

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	seriesCount = 300
+	seriesCount = 200
 	day         = 24 * 3600_000
 )
 

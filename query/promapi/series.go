@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/valyala/fasthttp"
 
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/httpkit"
+	"github.com/halitedb/halite/query/executor"
 	"github.com/halitedb/halite/query/internal/jsontext"
 	"github.com/halitedb/halite/query/internal/promkit"
 	"github.com/halitedb/halite/tsdb"
@@ -88,20 +90,42 @@ func (a *API) dropOutsiders(ctx context.Context, found []tsdb.Series, span colum
 	if start := windowStart(span.From); start == windowStart(span.To) {
 		searched = column.Span{From: start, To: start + chunkRange - 1}
 	}
-	kept := found[:0]
-	var samples tsdb.Samples
-	err = promkit.ReadEach(ctx, a.db, searched, found, func(reader *tsdb.Reader, s *tsdb.Series) error {
+	var doubtful []tsdb.Series
+	for _, s := range found {
 		if len(inside) > 0 && inside[0].Key == s.Key {
-			kept, inside = append(kept, *s), inside[1:]
-			return nil
+			inside = inside[1:]
+		} else {
+			doubtful = append(doubtful, s)
 		}
-		err := reader.Read(s, &samples)
-		if n := samples.Len(); n > 0 && span.Overlaps(column.Span{From: samples.Times[0], To: samples.Times[n-1]}) {
-			kept = append(kept, *s)
-		}
-		return err
+	}
+	overlaps, err := executor.Run(ctx, a.db, executor.Plan[struct{}, *overlap]{
+		Series: doubtful, Span: searched,
+		NewKernel: func() executor.Kernel[struct{}] { return &overlap{span} },
+		NewFold:   func(int) *overlap { return &overlap{} },
 	})
-	return kept, err
+	if err != nil {
+		return nil, err
+	}
+	next := 0
+	return slices.DeleteFunc(found, func(s tsdb.Series) bool {
+		if next == len(doubtful) || doubtful[next].Key != s.Key {
+			return false
+		}
+		next++
+		return overlaps[next-1] == nil
+	}), nil
 }
+
+// overlap is a kernel that passes the series whose samples reach into or across a
+// span, and the fold that only says that one passed.
+type overlap struct{ span column.Span }
+
+func (o *overlap) Apply(_ int, s *tsdb.Samples) (struct{}, bool, error) {
+	return struct{}{}, o.span.Overlaps(column.Span{From: s.Times[0], To: s.Times[s.Len()-1]}), nil
+}
+
+func (*overlap) Close()                  {}
+func (*overlap) Add(int, struct{}) error { return nil }
+func (*overlap) Merge(*overlap) error    { return nil }
 
 func windowStart(t int64) int64 { return t - (t%chunkRange+chunkRange)%chunkRange }

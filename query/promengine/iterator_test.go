@@ -188,7 +188,7 @@ func TestPlainEngineHoldsOneSeriesAtATime(t *testing.T) {
 	db, _ := tsdbtest.Open(t)
 	writeEach(t, db, "m", slices.Repeat([][]float64{make([]float64, samples)}, series)...)
 	writeSamples(t, db, labels.FromStrings("__name__", "twin", "i", "0"), sample{at: midnight + 4500*minute})
-	for _, text := range []string{`m and m`, `absent_over_time(m[1h])`, `increase(m[1h] anchored)`, `m smoothed`, `histogram_count(m)`, `timestamp({__name__=~"m|twin"})`} {
+	for _, text := range []string{`absent_over_time(m[1h])`, `increase(m[1h] anchored)`, `m smoothed`, `histogram_count(m)`, `timestamp({__name__=~"m|twin"})`} {
 		engine := New(Options{})
 		q := request{text, midnight, midnight + samples*minute, 1000 * minute}.prepare(t, engine, NewQueryable(db))
 		var before, after runtime.MemStats

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"time"
 
@@ -37,6 +38,7 @@ type evaluation struct {
 
 	counterChecks []*counterCheck
 	substituted   bool
+	pattern       *regexp.Regexp // the last one compiled
 }
 
 // plan returns the vector that the expression in slot has on a grid. It returns
@@ -65,6 +67,9 @@ func (ev *evaluation) plan(slot *parser.Expr, grid window.Grid) (*vector, error)
 	case *parser.UnaryExpr:
 		return ev.planNode(grid, func(in []*vector) (*vector, error) { return ev.unary(node, in[0]) }, &node.Expr)
 	case *parser.BinaryExpr:
+		if node.Op.IsSetOperator() {
+			return ev.planNode(grid, func(in []*vector) (*vector, error) { return ev.setOperation(node, in[0], in[1]) }, &node.LHS, &node.RHS)
+		}
 		if operator(node) == nil {
 			return ev.planNode(grid, nil, &node.LHS, &node.RHS)
 		}
@@ -132,6 +137,8 @@ func (ev *evaluation) planCall(call *parser.Call, grid window.Grid) (*vector, er
 		if selector, ok := call.Args[0].(*parser.VectorSelector); ok && selector.Timestamp == nil {
 			return unlessDeclined(ev.instantSelector(selector, window.Timestamp, grid))
 		}
+	case "label_replace":
+		operation = func(in []*vector) (*vector, error) { return ev.labelReplace(call, in[0]) }
 	case "histogram_quantile":
 		operation = func(in []*vector) (*vector, error) { return ev.histogramQuantile(call, in[1]) }
 	}

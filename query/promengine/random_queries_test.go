@@ -81,7 +81,12 @@ func (g generator) exact(depth int) string {
 	}
 	inner := g.exact(depth - 1)
 	op := pick(g, "+", "-", "*", "/", "%", "^", "atan2", ">", "<=", "!=", "== bool", "< bool")
-	switch g.IntN(7) {
+	switch g.IntN(9) {
+	case 6:
+		matching := pick(g, "", "ignoring (Mode)", "on (host)", "on ()")
+		return fmt.Sprintf("(%s %s %s %s)", inner, pick(g, "and", "or", "unless"), matching, g.exact(depth-1))
+	case 7:
+		return fmt.Sprintf(`label_replace(%s, %s)`, inner, pick(g, `"host", "x$1", "region", "(a)"`, `"region", "", "", ""`, `"__name__", "n", "host", "1"`))
 	case 0, 1:
 		return g.rangeCall("(" + inner + ")" + g.subquery())
 	case 2:

@@ -129,9 +129,8 @@ func (t *term) list(limit int) (series int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	t.numbers = t.numbers[:0]
-	const searchCost = 32 // of finding one literal, in verdicts read
 	switch n := len(t.literals); {
-	case n > 0 && (n <= fewCandidates || n*searchCost < len(l.order)):
+	case n > 0 && n <= len(l.order):
 		for _, value := range t.literals {
 			if at, found := l.search(value); found {
 				t.numbers = append(t.numbers, l.order[at])
@@ -170,6 +169,12 @@ func (t *term) filter(slots []uint16) []uint16 {
 	case t.listed && len(t.numbers) == 1:
 		for _, slot := range slots {
 			if l.numberAt(slot) == t.numbers[0] {
+				kept = append(kept, slot)
+			}
+		}
+	case t.listed && len(t.literals) > 0:
+		for _, slot := range slots {
+			if _, found := slices.BinarySearch(t.numbers, l.numberAt(slot)); found {
 				kept = append(kept, slot)
 			}
 		}

@@ -52,11 +52,11 @@ type Evaluator struct {
 	out []float64
 
 	// Scratch for the functions.
-	floats, sums []float64
-	counts       []int32
-	keys         []int64
-	points       []promql.FPoint
-	spare        []*histogram.FloatHistogram
+	floats []float64
+	counts []int32
+	keys   []int64
+	points []promql.FPoint
+	spare  []*histogram.FloatHistogram
 
 	// The samples of a Row.
 	rowTimes  []int64

@@ -36,6 +36,10 @@ func maxOverTime(e *Evaluator, values, out []float64) { e.extremes(upwards, valu
 // each window at a pivot: the extremes from every index up to the pivot were
 // stored when that was set, and the extreme after it grows with the window.
 func (e *Evaluator) extremes(d direction, values, out []float64) {
+	if e.call.Width <= e.call.Grid.Step && !mayHoldNaN(values) {
+		e.eachWindow(out, 1, func(w bounds) float64 { return d.extreme(values[w.lo:w.hi]) })
+		return
+	}
 	upToPivot := resize(&e.keys, len(values))
 	var pivot, seen int
 	var afterPivot int64 // of values[pivot:seen]
@@ -63,4 +67,14 @@ func (d direction) suffixExtremes(dst []int64, values []float64) {
 		best = max(best, d.key(values[i]))
 		dst[i] = best
 	}
+}
+
+// extreme serves windows that do not overlap, of values without a NaN.
+func (d direction) extreme(values []float64) float64 {
+	key := func(v float64) int64 { return reflectNegative(int64(math.Float64bits(v))) ^ int64(d) }
+	a, b := key(values[0]), key(values[len(values)-1])
+	for i := 1; i < len(values)-1; i += 2 {
+		a, b = max(a, key(values[i])), max(b, key(values[i+1]))
+	}
+	return d.value(max(a, b))
 }

@@ -87,7 +87,7 @@ func (e *Evaluator) counterIncrease(values, out []float64, divisor float64) {
 		if len(lost) > 0 {
 			from, to := resetsUpTo[w.lo], resetsUpTo[w.hi-1]
 			if lostBefore != nil && isSmallInteger(rise) {
-				rise += lostBefore[to] - lostBefore[from]
+				rise += float64(lostBefore[to] - lostBefore[from])
 			} else if !e.abandons(w) {
 				for _, v := range lost[from:to] {
 					rise += v

@@ -14,20 +14,20 @@ func isSmallInteger(v float64) bool { return math.Abs(v) < smallInteger && v == 
 
 // exactPrefixSums returns the sum of the values before each index, up to
 // len(values). It returns nil unless all sums of these values are exact.
-func (e *Evaluator) exactPrefixSums(values []float64) []float64 {
-	before := resize(&e.sums, len(values)+1)
+func (e *Evaluator) exactPrefixSums(values []float64) []int64 {
+	before := resize(&e.keys, len(values)+1)
 	before[0] = 0
 	after := before[1:][:len(values)]
-	var sum, magnitude float64
+	var sum, magnitudes int64 // the latter has every bit that any has
 	for i, v := range values {
-		if v != float64(int64(v)) {
+		whole := int64(v)
+		if float64(whole) != v {
 			return nil
 		}
-		sum += v
-		magnitude += math.Abs(v)
+		sum, magnitudes = sum+whole, magnitudes|(whole^whole>>63)
 		after[i] = sum
 	}
-	if magnitude >= smallInteger {
+	if (float64(magnitudes)+1)*float64(len(values)) >= smallInteger {
 		return nil
 	}
 	return before
@@ -42,7 +42,7 @@ func compensatedSum(values []float64) (sum, correction float64) {
 
 func sumOverTime(e *Evaluator, values, out []float64) {
 	if before := e.exactPrefixSums(values); before != nil {
-		e.eachWindow(out, 1, func(w bounds) float64 { return before[w.hi] - before[w.lo] })
+		e.eachWindow(out, 1, func(w bounds) float64 { return float64(before[w.hi] - before[w.lo]) })
 		return
 	}
 	e.scanWindows(values, out, func(window []float64) float64 {
@@ -53,7 +53,7 @@ func sumOverTime(e *Evaluator, values, out []float64) {
 
 func avgOverTime(e *Evaluator, values, out []float64) {
 	if before := e.exactPrefixSums(values); before != nil {
-		e.eachWindow(out, 1, func(w bounds) float64 { return (before[w.hi] - before[w.lo]) / float64(w.len()) })
+		e.eachWindow(out, 1, func(w bounds) float64 { return float64(before[w.hi]-before[w.lo]) / float64(w.len()) })
 		return
 	}
 	overflowed := false
