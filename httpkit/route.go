@@ -9,7 +9,6 @@
 package httpkit
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -49,8 +48,8 @@ func RefuseInText(rc *fasthttp.RequestCtx, status int, message string) {
 }
 
 // NewRouter returns a router that serves routes, and takes no notice of a final
-// slash in a route's path or a request's. It never redirects, since senders do
-// not repeat a POST's body.
+// slash in a route's path or a request's, nor of a doubled first one. It never
+// redirects, since senders do not repeat a POST's body.
 func NewRouter(routes []Route) *router.Router { return NewRouterWith(routes, RefuseInText) }
 
 // NewRouterWith is [NewRouter] with the caller's form for 404 and 405.
@@ -84,4 +83,4 @@ func NewRouterWith(routes []Route, refuse Refuser) *router.Router {
 	return r
 }
 
-func trimSlash(path string) string { return cmp.Or(strings.TrimRight(path, "/"), "/") }
+func trimSlash(path string) string { return "/" + strings.Trim(path, "/") }

@@ -21,7 +21,7 @@ func parseURL(args *fasthttp.Args, isMetric metricCheck) (*request, error) {
 	r := &request{
 		start:        string(args.Peek("start")),
 		end:          string(args.Peek("end")),
-		timezone:     string(args.Peek("timezone")),
+		timezone:     cmp.Or(string(args.Peek("timezone")), string(args.Peek("tz"))),
 		useCalendar:  args.Has("use_calendar"),
 		milliseconds: args.Has("ms"),
 		showQuery:    args.Has("show_query"),

@@ -22,7 +22,10 @@ import (
 	"github.com/halitedb/halite/tsdb/retention"
 )
 
-var errDisabled = errors.New("admin APIs disabled: start the server with --allow-delete")
+var (
+	errDisabled = errors.New("admin APIs disabled: start the server with --allow-delete")
+	errSnapshot = errors.New("snapshots are not supported: run halite export, or stop the server and copy its data directory")
+)
 
 // Options configure an API.
 type Options struct {
@@ -47,8 +50,13 @@ func (a *API) Routes() []httpkit.Route {
 	return []httpkit.Route{
 		a.destructive("/api/v1/admin/tsdb/delete_series", a.deleteSeries),
 		a.destructive("/api/v1/admin/tsdb/clean_tombstones", a.cleanTombstones),
+		{Methods: []string{fasthttp.MethodPost, fasthttp.MethodPut}, Path: "/api/v1/admin/tsdb/snapshot", Access: httpkit.Open, Handler: refuseSnapshot},
 		{Methods: []string{fasthttp.MethodGet}, Path: "/api/v1/status/retention", Access: httpkit.Read, Handler: a.retention},
 	}
+}
+
+func refuseSnapshot(rc *fasthttp.RequestCtx) {
+	promkit.SendError(rc, fasthttp.StatusNotImplemented, "unavailable", errSnapshot)
 }
 
 func (a *API) destructive(path string, do func(context.Context, *fasthttp.RequestCtx) error) httpkit.Route {

@@ -10,16 +10,22 @@ import (
 	"github.com/halitedb/halite/httpkit/opentsdbkit"
 )
 
-const insteadOfTrees = "browse series with /api/suggest and /api/search/lookup"
+const browseInstead = "browse series with /api/suggest and /api/search/lookup"
 
 // leftOut gives the alternative to each endpoint that Halite does not have.
 var leftOut = map[string]string{
-	"/api/tree":          insteadOfTrees,
-	"/api/tree/{rest:*}": insteadOfTrees,
+	"/api/tree":          browseInstead,
+	"/api/tree/{rest:*}": browseInstead,
 	"/api/rollup":        "send the raw points to /api/put, and downsample in /api/query",
 	"/api/histogram":     "send histograms by Prometheus remote write to /api/v1/write, or each bucket as a series to /api/put",
 	"/api/uid/rename":    "run halite export, change the name in the text, and run halite import",
 	"/q":                 "query with /api/query, and draw graphs with a dashboard such as Grafana",
+
+	"/api/search/tsmeta":         browseInstead,
+	"/api/search/tsmeta_summary": browseInstead,
+	"/api/search/tsuids":         browseInstead,
+	"/api/search/uidmeta":        browseInstead,
+	"/api/search/annotation":     "read annotations with /api/annotation, or along with points from /api/query",
 
 	"/api/stats/threads":        "see /debug/pprof/goroutine?debug=1",
 	"/api/stats/query":          "set showSummary in a query, or see halite_http_request_duration_seconds in /metrics",

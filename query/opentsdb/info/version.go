@@ -61,3 +61,9 @@ func (a *API) VersionLines() []string {
 		fmt.Sprintf("Built as Halite %s with %s", a.build.HaliteVersion, runtime.Version()),
 	}
 }
+
+// Version describes this binary in one line.
+func Version() string {
+	b := readBuild()
+	return fmt.Sprintf("halite %s (revision %s, %s)", b.HaliteVersion, b.ShortRevision, runtime.Version())
+}
