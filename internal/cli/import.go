@@ -13,13 +13,14 @@ import (
 	"github.com/halitedb/halite/internal/cli/internal/csvpoints"
 	"github.com/halitedb/halite/internal/progress"
 	"github.com/halitedb/halite/internal/textfile"
+	"github.com/halitedb/halite/tsdb/dump"
 )
 
-// PartialError is the error of an import that stored all but some faulty input.
+// PartialError is the error of an import that met faulty input.
 type PartialError struct{ faults int64 }
 
 func (e PartialError) Error() string {
-	return count(e.faults, "problem") + " with the input, listed above; everything else was stored"
+	return count(e.faults, "problem") + " with the input, listed above"
 }
 
 // ExitCode tells this outcome from a failure that left the work undone.
@@ -67,8 +68,12 @@ func runImport(ctx context.Context, env Env, feed func(*uploader) error) error {
 	switch {
 	case err != nil:
 		return fmt.Errorf("%w\nThe import is not complete. It is safe to run it again", err)
-	case up.faults > 0:
-		return PartialError{up.faults}
+	case up.faults == 0:
+		return nil
+	case up.stored == dump.Totals{}:
+		return fmt.Errorf("%w; nothing was stored", PartialError{up.faults})
+	case up.abandoned:
+		return fmt.Errorf("%w; not every file was read to its end", PartialError{up.faults})
 	}
-	return nil
+	return fmt.Errorf("%w; everything else was stored", PartialError{up.faults})
 }

@@ -35,16 +35,16 @@ func importFile(ctx context.Context, up *uploader, f textfile.File, csv csvpoint
 	case first < 0 || isPoint(head[first]):
 		err = importText(ctx, up, f)
 	default:
-		if table := textfile.FindTable(f.Lines, csv.IsHeader); table != nil {
+		if table := csv.FindTable(f.Lines); table != nil {
 			err = importTable(ctx, up, f.Name, table, csv)
 		} else if slices.ContainsFunc(head, resemblesPoint) {
 			err = importText(ctx, up, f)
 		} else {
-			err = up.refuse(ctx, origin{Source: f.Name, Line: head[first].Number}, errFormat)
+			err = up.abandon(ctx, origin{Source: f.Name, Line: head[first].Number}, errFormat)
 		}
 	}
 	if damage, found := f.Damage(); found && err == nil {
-		return up.refuse(ctx, damage, damage.Err)
+		return up.abandon(ctx, damage, damage.Err)
 	}
 	return err
 }
@@ -77,7 +77,7 @@ func importExport(ctx context.Context, up *uploader, f textfile.File) error {
 		case errors.Is(err, dump.ErrTruncated):
 			err = up.refuse(ctx, here, fmt.Errorf("another export begins here, but %w", err))
 		case err != nil:
-			return up.refuse(ctx, here, fmt.Errorf("%w; the rest of the file was skipped", err))
+			return up.abandon(ctx, here, fmt.Errorf("%w; the rest of the file was skipped", err))
 		case f.TooLong:
 			err = up.refuse(ctx, here, errTooLong)
 		case data:
@@ -112,7 +112,7 @@ func importTable(ctx context.Context, up *uploader, name string, table *textfile
 	reader, line, err := csvpoints.NewReader(table, o)
 	here := origin{Source: name, Line: line}
 	if err != nil {
-		return up.refuse(ctx, here, fmt.Errorf("%w; nothing of this file was stored", err))
+		return up.abandon(ctx, here, fmt.Errorf("%w; nothing of this file was stored", err))
 	}
 	note := func(text string) { up.status.Say(ingest.Excerpt([]byte(name)) + ": " + ingest.Excerpt([]byte(text))) }
 	if table.Titles > 0 {
@@ -124,9 +124,12 @@ func importTable(ctx context.Context, up *uploader, name string, table *textfile
 	var sample dump.Samples
 	out := up.writer(ctx, &here)
 	for p := range reader.Points {
-		if here.Line = p.Line; p.Err != nil {
+		switch here.Line = p.Line; {
+		case p.Final:
+			err = up.abandon(ctx, here, fmt.Errorf("%w; the rows above were stored without such a tag, and the rest of the file was skipped", p.Err))
+		case p.Err != nil:
 			err = up.refuse(ctx, here, p.Err)
-		} else {
+		default:
 			sample.Reset()
 			sample.Append(p.Time, p.Value)
 			out.Samples(p.Series, &sample)

@@ -47,11 +47,34 @@ func TestBadPointsAreReportedByLine(t *testing.T) {
 	f := newFixture(t)
 	messages, err := f.load("m 1767348000 x a=b\n" + strings.Repeat("m 1767348000 1 a=b\n", importer.MaxListed) +
 		"\nm 1767348000 1 a\nput m 9767348000000 1 a=b\nput 1767348000 2 a=b\nPUT 7 1767348000 3\n")
-	require.Equal(t, PartialError{3}, err)
+	require.ErrorIs(t, err, PartialError{3})
 	require.Regexp(t, fmt.Sprintf("^standard input:1: Invalid character 'x'.*\nstandard input:%d: invalid tag: a\nstandard input:%d: .*future",
 		importer.MaxListed+3, importer.MaxListed+4), messages)
 	got, _ := f.exportText()
 	require.Equal(t, "7 1767348000 3\nm 1767348000 1 a=b\nput 1767348000 2 a=b\n", got)
+}
+
+func TestALateHiddenTagOverwritesNothing(t *testing.T) {
+	const rows = 60_000
+	var text strings.Builder
+	text.WriteString("time,core,usage\n")
+	for i := range 2 * rows {
+		fmt.Fprintf(&text, "%d,%d,%d\n", 1767000000+i%rows, i/rows, 5+i/rows)
+	}
+	f := newFixture(t)
+	messages, err := f.load(text.String())
+	require.EqualError(t, err, "1 problem with the input, listed above; not every file was read to its end")
+	require.Regexp(t, ":60002: line 2 has the same time and tags.*--tag-column", messages)
+	got, _ := f.exportText()
+	require.Equal(t, rows, strings.Count(got, " 5\n"))
+	require.NotContains(t, got, " 6\n")
+}
+
+func TestTheLastMessageSaysWhatWasStored(t *testing.T) {
+	_, err := newFixture(t).load("time,m\n01/02/2026,1\n")
+	require.ErrorContains(t, err, "; nothing was stored")
+	_, err = newFixture(t).load("time,m\n2026-01-01,1\n2026-01-01,2\n")
+	require.ErrorContains(t, err, "; everything else was stored")
 }
 
 func TestTextExportSaysWhatItLeavesOutAndReadsBack(t *testing.T) {
@@ -89,7 +112,7 @@ func TestNotesTravelWithAnExport(t *testing.T) {
 {"annotation":{"begin":1}}
 {"series_meta":{"series":{"a":"b"}}}
 {"end":{}}`)
-	require.Equal(t, PartialError{2}, err)
+	require.ErrorIs(t, err, PartialError{2})
 	require.Regexp(t, `:6: .*unknown field "begin"\n.*:7: .*no metric name.*\nimported 0 samples, 4 notes`, messages)
 	lines := func(s Selection) []string {
 		all := strings.Split(f.export(s), "\n")

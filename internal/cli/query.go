@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strconv"
 
 	"github.com/prometheus/common/model"
@@ -49,6 +50,9 @@ func (q Query) Run(ctx context.Context, env Env) error {
 		}
 		return nil
 	})
+	if refusal, ok := errors.AsType[*client.StatusError](err); ok && refusal.Status == http.StatusBadRequest {
+		return fmt.Errorf("%w%s", err, quotingHint(q.Expr))
+	}
 	if err != nil {
 		return err
 	}
@@ -88,6 +92,22 @@ func (q Query) request() (client.Request, error) {
 		return client.Request{}, errors.New("--end and --step need --start; for one instant, use --time")
 	}
 	return client.Request{Path: path, Header: http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}, Body: []byte(form.Encode())}, nil
+}
+
+// dottedName captures a name with a dot, and steps over strings, comments and numbers.
+var dottedName = regexp.MustCompile(`"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\x60[^\x60]*\x60|#.*|\d[\w.]*|([A-Za-z_]\w*(?:\.\w+)+)(\s*(?:=|![=~])~?\s*["'])?|\w+`)
+
+// quotingHint shows how PromQL spells a name such as OpenTSDB's, if expr has one bare.
+func quotingHint(expr string) string {
+	for _, m := range dottedName.FindAllStringSubmatch(expr, -1) {
+		switch name, isLabel := m[1], m[2] != ""; {
+		case isLabel:
+			return fmt.Sprintf("\nA label with a dot goes in quotes: {%q=\"value\"}", name)
+		case name != "":
+			return fmt.Sprintf("\nA metric with a dot goes in quotes and braces: {%q}", name)
+		}
+	}
+	return ""
 }
 
 func seconds(millis int64) string { return model.Time(millis).String() }

@@ -52,6 +52,10 @@ func (t *Time) UnmarshalText(text []byte) error {
 
 func parseTime(text string, now time.Time) (millis int64, ok bool) {
 	text = strings.TrimSpace(text)
+	// As Unix seconds, eight digits would end in 1973.
+	if t, err := time.Parse("20060102", text); err == nil {
+		return t.UnixMilli(), true
+	}
 	if n, err := strconv.ParseFloat(text, 64); err == nil {
 		if math.Abs(n) < leastMillis {
 			n *= 1000

@@ -13,7 +13,7 @@ func TestParseTime(t *testing.T) {
 	for offset, spellings := range map[time.Duration][]string{
 		0:                      {"now", " NOW ", "2026-03-01T12:00:00Z", "2026-03-01T13:00+01:00", "2026-03-01 12:00", "2026-03-01t12:00:00z", "1772366400"},
 		123 * time.Millisecond: {"2026-03-01T12:00:00.123Z", "1772366400.123", "1772366400123"},
-		-12 * time.Hour:        {"2026-03-01", "12h", "-12h", "12h ago", "12h-ago", "now-12h", "now - 11h60m"},
+		-12 * time.Hour:        {"2026-03-01", "20260301", "12h", "-12h", "12h ago", "12h-ago", "now-12h", "now - 11h60m"},
 		24 * time.Hour:         {"now+1d"},
 	} {
 		for _, text := range spellings {

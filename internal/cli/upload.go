@@ -32,8 +32,9 @@ type uploader struct {
 	landed          chan error // nil unless a request is in flight
 	err             error      // once set, nothing more is sent
 
-	stored dump.Totals
-	faults int64
+	stored    dump.Totals
+	faults    int64
+	abandoned bool // some file was not read to its end
 }
 
 // A parcel is the body of one request.
@@ -83,6 +84,12 @@ func (u *uploader) add(ctx context.Context, from origin, line []byte) error {
 func (u *uploader) refuse(ctx context.Context, from origin, fault error) error {
 	from.Err = fault
 	return u.add(ctx, from, nil)
+}
+
+// abandon reports a fault that costs the rest of its file.
+func (u *uploader) abandon(ctx context.Context, from origin, fault error) error {
+	u.abandoned = true
+	return u.refuse(ctx, from, fault)
 }
 
 // writer returns a dump.Writer whose lines are queued under the origin that

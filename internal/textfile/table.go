@@ -114,7 +114,9 @@ func (t *Table) Rows(yield func(Row) bool) {
 		case row.Err != nil:
 		case filled(row.Cells) == 0, slices.EqualFunc(row.Cells, t.Header.Cells, strings.EqualFold):
 			continue
-		case len(row.Cells) != width:
+		case len(row.Cells) < width:
+			row.Err = fmt.Errorf("the header has %d cells and this row %d; a cell is missing, or the line was cut short", width, len(row.Cells))
+		case len(row.Cells) > width:
 			row.Err = fmt.Errorf("the header has %d cells and this row %d; a cell that holds %q needs quotes", width, len(row.Cells), t.Separator)
 		case slices.ContainsFunc(row.Cells, func(cell string) bool { return !utf8.ValidString(cell) }):
 			row.Err = errNotUTF8

@@ -18,6 +18,7 @@ const (
 	skipped
 	unnamed
 	timeRole // two of them are a date and a time of day
+	zoneRole
 	metricRole
 	valueRole
 	tagRole
@@ -26,6 +27,9 @@ const (
 
 var (
 	timeName   = regexp.MustCompile(`^(?:(?:unix|epoch|utc)?(?:timestamp|datetime|dateandtime|time|date)|ts|epoch|unix|day|datum|zeit|(?:created|recorded|measured)at)(?:utc|gmt|s|sec|seconds|ms|millis|us|ns)?$`)
+	timeWord   = regexp.MustCompile(`^(?:date|time)|(?:time|timestamp|date|edat)(?:utc|gmt|local|s|ms|us|ns)?$`)
+	zoneName   = regexp.MustCompile(`^(?:(?:timezone|tz)(?:name|id|offset)?|(?:utc|gmt)offset)$`)
+	inUTC      = regexp.MustCompile(`(?i)^utc|(?:utc|gmt)[)\]]?$`)
 	remark     = regexp.MustCompile(`\s*[(\[](.*)[)\]]$`)
 	zoneRemark = regexp.MustCompile(`^(?:[A-Z]{1,3}[DSE]T|(?:UTC|GMT) ?[-+].*|(?i:local).*|[A-Z][a-z]+/[A-Z].*)$`)
 	capitals   = regexp.MustCompile(`^\P{L}*\p{Lu}`)
@@ -51,10 +55,23 @@ func (o Options) isTime(name string) bool {
 	return timeName.MatchString(key(name))
 }
 
-// IsHeader reports whether cells name a time column and another.
-func (o Options) IsHeader(cells []string) bool {
-	others := func(cell string) bool { return cell != "" && !o.isTime(cell) }
-	return slices.ContainsFunc(cells, o.isTime) && slices.ContainsFunc(cells, others) && !slices.ContainsFunc(cells, dateLike.MatchString)
+// resemblesTime is true of "Start Time", but also of "response_time", so only the cells can tell.
+func resemblesTime(name string) bool { return timeWord.MatchString(key(name)) }
+
+// FindTable moves past a header that names a time column and another. If there is
+// none, it returns nil and consumes nothing.
+func (o Options) FindTable(lines *textfile.Lines) *textfile.Table {
+	table := textfile.FindTable(lines, func(cells []string) bool {
+		others := func(cell string) bool { return cell != "" && !o.isTime(cell) }
+		return slices.ContainsFunc(cells, o.isTime) && slices.ContainsFunc(cells, others) && !slices.ContainsFunc(cells, dateLike.MatchString)
+	})
+	if table != nil || o.TimeColumn != "" {
+		return table
+	}
+	return textfile.FindTable(lines, func(cells []string) bool {
+		isData := func(cell string) bool { return dateLike.MatchString(cell) || numberLike.MatchString(cell) }
+		return len(cells) > 1 && slices.ContainsFunc(cells, resemblesTime) && !slices.ContainsFunc(cells, isData)
+	})
 }
 
 // label turns a heading into the name of a tag or metric: "Host Name" and
@@ -76,6 +93,8 @@ func (o Options) roleByName(name string) role {
 		return tagRole
 	case o.isTime(name):
 		return timeRole
+	case zoneName.MatchString(k):
+		return zoneRole
 	case k == "metric", k == "metricname", name == "__name__", k == "measurement":
 		return metricRole
 	case k == "value", k == "val", k == "metricvalue":
@@ -106,6 +125,13 @@ func (r *Reader) assignRoles(sample []textfile.Row) error {
 	if r.roles[0] == unnamed {
 		r.roles[0] = skipped // pandas and R put row numbers there
 	}
+	if !slices.Contains(r.roles, timeRole) {
+		for _, i := range r.columns(undecided) {
+			if resemblesTime(header[i]) && holdsTimes(sample, i, true) {
+				r.roles[i] = timeRole
+			}
+		}
+	}
 	hasValue := slices.Contains(r.roles, valueRole)
 	if i := slices.IndexFunc(header, func(name string) bool { return key(name) == "name" }); i >= 0 &&
 		r.roles[i] == undecided && hasValue && r.Metric == "" && !slices.Contains(r.roles, metricRole) {
@@ -119,6 +145,9 @@ func (r *Reader) assignRoles(sample []textfile.Row) error {
 		case role != undecided:
 		case !r.long && holdsNumbers(sample, i):
 			r.roles[i] = valueRole
+		case slices.Contains(r.roles, timeRole) && len(sample) > 0 && holdsTimes(sample, i, resemblesTime(header[i])):
+			return fmt.Errorf("the column %q holds times too, and as a tag would make a series of each; "+
+				"pass it to --skip-column, or to --tag-column if that is meant", header[i])
 		default:
 			r.roles[i] = tagRole
 		}
@@ -149,8 +178,16 @@ func (r *Reader) findTime(sample []textfile.Row) error {
 	case len(r.when) > 2, len(r.when) == 2 && !isClock(r.when[1]):
 		return fmt.Errorf("%q or %q may hold the time; pass the other to --skip-column", header[r.when[0]], header[r.when[1]])
 	}
+	if slices.ContainsFunc(r.when, func(i int) bool { return inUTC.MatchString(header[i]) }) {
+		for _, i := range r.columns(zoneRole) {
+			r.roles[i] = tagRole // it says where the row is from, not how to read its time
+		}
+	}
+	if r.zones = r.columns(zoneRole); len(r.zones) > 1 {
+		return fmt.Errorf("%q or %q may hold the zone; pass the other to --skip-column", header[r.zones[0]], header[r.zones[1]])
+	}
 	for _, i := range r.when {
-		if m := remark.FindStringSubmatch(header[i]); m != nil && m[1] != "GMT" && zoneRemark.MatchString(m[1]) && r.Zone == nil {
+		if m := remark.FindStringSubmatch(header[i]); m != nil && m[1] != "GMT" && zoneRemark.MatchString(m[1]) && r.Zone == nil && len(r.zones) == 0 {
 			return fmt.Errorf("the column %q is not in UTC; name its place, as in --timezone=Europe/Berlin", header[i])
 		}
 	}
@@ -184,16 +221,45 @@ func holdsNumbers(sample []textfile.Row, column int) bool {
 	return 4*numbers >= words
 }
 
+// holdsTimes goes by most of the first cells. Numbers and times of day may as well
+// be IDs and durations, so they count only under a heading that speaks of time.
+func holdsTimes(sample []textfile.Row, column int, byHeading bool) bool {
+	found, others := 0, 0
+	for _, row := range sample {
+		switch cell := row.Cells[column]; {
+		case isMissing(cell):
+		case byHeading && clockOnly.MatchString(cell), (byHeading || !numberLike.MatchString(cell) || dateLike.MatchString(cell)) && readsAsTime(cell):
+			found++
+		default:
+			others++
+		}
+		if found+others == 100 {
+			break
+		}
+	}
+	return found > others || len(sample) == 0
+}
+
+func readsAsTime(cell string) bool {
+	if dottedName.MatchString(cell) && len(cell) < len("01.02.26") {
+		return false // a version
+	}
+	return dateLike.MatchString(cell) && strings.Contains(cell, ":") || slices.ContainsFunc([]string{"dmy", "mdy"}, func(order string) bool {
+		_, err := (&times{order: order}).parse(cell)
+		return err == nil
+	})
+}
+
 // Layout says how the columns are read, unless their names leave no doubt.
 func (r *Reader) Layout() string {
-	if r.long && !slices.Contains(r.roles, skipped) && !slices.Contains(r.roles, tagRole) {
+	if r.long && !slices.Contains(r.roles, skipped) && !slices.Contains(r.roles, tagRole) && len(r.zones) == 0 {
 		return ""
 	}
 	var parts []string
 	for _, kind := range []struct {
 		title string
 		role  role
-	}{{"values", valueRole}, {"tags", tagRole}, {"skipped", skipped}} {
+	}{{"values", valueRole}, {"tags", tagRole}, {"time zone", zoneRole}, {"skipped", skipped}} {
 		var names []string
 		for _, i := range r.columns(kind.role) {
 			names = append(names, fmt.Sprintf("%q", r.table.Header.Cells[i]))

@@ -6,6 +6,7 @@
 //     or from a cell that can be read in only one way.
 //   - If the first rows leave open how to read the file, none of it is read.
 //   - A bad value costs no other; a bad time, metric or tag costs its row.
+//   - A sample does not replace another that the ledger holds, unless Options ask for it.
 package csvpoints
 
 import (
@@ -13,7 +14,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -42,6 +42,7 @@ type Point struct {
 	Time   int64 // ms
 	Value  column.Number
 	Err    error
+	Final  bool // the rest of the file cannot be read
 }
 
 // An ambiguity is text with two readings, between which an option decides.
@@ -60,6 +61,8 @@ type Reader struct {
 	when, values []int    // columns
 	numbers      numbers
 	times        times
+	zones        []int // at most one column
+	seen         ledger
 	tags         map[string]string
 	series       labels.ScratchBuilder
 }
@@ -104,67 +107,60 @@ func (r *Reader) doubt(row textfile.Row) (first error) {
 	return first
 }
 
-// findHiddenTag notices rows that would overwrite each other because a column of
-// numbers, such as a core's or a sensor's, was taken for a metric.
-func (r *Reader) findHiddenTag(sample []textfile.Row) (line int, _ error) {
-	if len(r.values) < 2 || len(r.TagColumns) > 0 {
+// findHiddenTag reads sample on trial, so that a file that would stop early is not begun.
+func (r *Reader) findHiddenTag(sample []textfile.Row) (line int, err error) {
+	if !r.mayHideTag() {
 		return 0, nil
 	}
-	seen := map[string]textfile.Row{}
 	for _, row := range sample {
-		if _, err := r.timeOf(row); err != nil {
-			continue
+		if !r.readRow(row, func(p Point) bool { line, err = p.Line, p.Err; return true }) {
+			return line, err
 		}
-		identity := slices.Clone(row.Cells)
-		for i, role := range r.roles {
-			if role == valueRole || role == skipped {
-				identity[i] = ""
-			}
-		}
-		id := strings.Join(identity, "\x00")
-		other, repeated := seen[id]
-		if repeated && slices.ContainsFunc(r.values, func(i int) bool {
-			return row.Cells[i] != other.Cells[i] && !isMissing(row.Cells[i]) && !isMissing(other.Cells[i])
-		}) {
-			return row.Line, fmt.Errorf(`line %d has the same time and tags; name the column that tells them apart with --tag-column, or let the later row win with --tag-column=""`, other.Line)
-		}
-		seen[id] = row
 	}
+	r.Missing, r.seen = 0, ledger{}
 	return 0, nil
 }
 
 // AssumedUTC reports whether a time so far named no zone, and Options did not either.
 func (r *Reader) AssumedUTC() bool { return r.times.usedUTC }
 
-// Points yields the samples and faults of all rows, in order.
+// Points yields the samples and faults of all rows, in order, up to a fault that is Final.
 func (r *Reader) Points(yield func(Point) bool) {
 	for row := range r.table.Rows {
-		p, metric := Point{Line: row.Line, Err: row.Err}, ""
-		if p.Err == nil {
-			p.Time, p.Err = r.timeOf(row)
-		}
-		if p.Err == nil {
-			metric, p.Err = r.readSeries(row)
-		}
-		if p.Err != nil {
-			if !yield(p) {
-				return
-			}
-			continue
-		}
-		for _, i := range r.values {
-			if isMissing(row.Cells[i]) {
-				r.Missing++
-				continue
-			}
-			if p.Value, p.Err = r.numbers.parse(row.Cells[i]); p.Err != nil {
-				p.Err = fmt.Errorf("in column %.40q: %w", r.table.Header.Cells[i], p.Err)
-			}
-			if p.Series = r.seriesOf(metric, r.names[i]); !yield(p) {
-				return
-			}
+		if !r.readRow(row, yield) {
+			return
 		}
 	}
+}
+
+// readRow reports whether to go on.
+func (r *Reader) readRow(row textfile.Row, yield func(Point) bool) bool {
+	p, metric := Point{Line: row.Line, Err: row.Err}, ""
+	if p.Err == nil {
+		p.Time, p.Err = r.timeOf(row)
+	}
+	if p.Err == nil {
+		metric, p.Err = r.readSeries(row)
+	}
+	if p.Err != nil {
+		return yield(p)
+	}
+	for _, i := range r.values {
+		if isMissing(row.Cells[i]) {
+			r.Missing++
+			continue
+		}
+		p.Series = r.seriesOf(metric, r.names[i])
+		if p.Value, p.Err = r.numbers.parse(row.Cells[i]); p.Err != nil {
+			p.Err = fmt.Errorf("in column %.40q: %w", r.table.Header.Cells[i], p.Err)
+		} else {
+			r.checkConflict(&p)
+		}
+		if !yield(p) || p.Final {
+			return false
+		}
+	}
+	return true
 }
 
 func (r *Reader) timeOf(row textfile.Row) (int64, error) {
@@ -174,6 +170,9 @@ func (r *Reader) timeOf(row textfile.Row) (int64, error) {
 			return 0, errors.New("the time of day is missing")
 		}
 		text += " " + row.Cells[r.when[1]]
+	}
+	if len(r.zones) > 0 {
+		r.times.setRowZone(row.Cells[r.zones[0]])
 	}
 	return r.times.parse(text)
 }

@@ -15,7 +15,7 @@ import (
 
 // read returns a line for each point or fault.
 func read(text string, o Options) string {
-	table := textfile.FindTable(textfile.NewLines(strings.NewReader(text), textfile.MaxLine), o.IsHeader)
+	table := o.FindTable(textfile.NewLines(strings.NewReader(text), textfile.MaxLine))
 	if table == nil {
 		return "no header"
 	}
@@ -96,6 +96,50 @@ func TestShapes(t *testing.T) {
 	f("time,a,m\n@,x\x00,1", Options{}, "2: .*control character")
 	f("time,m,M\n@,1,2", Options{}, "refused at 1: two columns.*")
 	f("time (CET),m\n@,1", Options{}, "refused at 1: .*--timezone.*")
+	f("time,m\n@\n@,1,2", Options{}, "2: .* this row 1; a cell is missing.*\n3: .* this row 3; .*needs quotes")
+
+	f("time,core,die,idle\n@,0,0,5\n@,0,1,6", Options{TagColumns: []string{"core"}}, "refused at 3: line 2 has the same time.*")
+	f("time,a,b\n@,1,\n@,,2", Options{}, "{a} 1\n{b} 2")
+	f("metric,time,value\nm,@,1\nm,@ 00:00,2\nm,@,1.0\nn,@,3", Options{}, "{m} 1\n3: line 2 has the same time.*seconds.*\n{m} 1\n{n} 3")
+	f("time,m\n@,1\n@,2", Options{TagColumns: []string{""}}, "{m} 1\n{m} 2")
+
+	for _, date := range []string{"@", "@ 10:00 CET", "15.01.2026", "1/15/26", "Jan 15 2026"} {
+		f("time,created,v\n@,"+date+",1", Options{}, "refused at 1: the column .created. holds times.*--skip-column.*")
+	}
+	f("time,metric,value,updated_at\n@,m,1,1768482240", Options{}, "refused at 1: .*--skip-column.*")
+	f("time,created,v\n@,@,1", Options{TagColumns: []string{"created"}}, "{v,created=2026-01-01} 1")
+	f("time,metric,value,version,id\n@,m,1,1.2.10,1768482240", Options{}, "{m,id=1768482240,version=1.2.10} 1")
+
+	f("Start Time,response_time\n@,5", Options{}, "{response_time} 5")
+	f(",eventTimestamp,metric,value\n0,1767225600,cpu_time,5", Options{}, "{cpu_time} 5")
+	f("Start Date,Start Time,m\n@,00:00,5", Options{}, "{m} 5")
+	f("Start Time,End Time,m\n@,@,5", Options{}, "refused at 1: .*--skip-column")
+}
+
+func TestZoneColumn(t *testing.T) {
+	for zone, want := range map[string]string{
+		"Europe/Berlin": "{m} 2026-07-01T10:00", "+02:00": "T10:00", "2": "T10:00", "UTC+2": "T10:00", "-0330": "T15:30", "5.5": "T06:30", "utc": "T12:00",
+		"-300": "no place", "3600": "no place", "Mars": "no place", "Local": "no place", "CEST": "--timezone", "": "has no zone",
+	} {
+		for _, heading := range []string{"Time Zone", "tz", "utc_offset"} {
+			require.Contains(t, read("time (local),"+heading+",m\n2026-07-01 12:00,"+zone+",1", Options{}), want, zone)
+		}
+	}
+	require.Equal(t, "{m} 2026-07-01T11:00:00 1\n{m} 2026-07-01T10:00:00 2\n{m} 2026-07-01T12:00:00 3",
+		read("time,tz,m\n2026-07-01 12:00,1,1\n2026-07-01 12:00,2,2\n2026-07-01 12:00Z,2,3", Options{}))
+	require.Equal(t, "{m,tz=2} 2026-07-01T12:00:00 1", read("time_utc,tz,m\n2026-07-01 12:00,2,1", Options{}))
+}
+
+func TestLedgerKeepsTheFirstSamplesAndTheLatest(t *testing.T) {
+	const n = 3*pageSamples + 1
+	var l ledger
+	for i := 1; i <= n; i++ {
+		l.enter(&Point{Line: i, Time: int64(i)})
+	}
+	for _, line := range []int{1, pageSamples, n - pageSamples, n} {
+		require.Equal(t, line, l.enter(&Point{Time: int64(line), Value: column.FloatNumber(1)}))
+	}
+	require.LessOrEqual(t, len(l.first)+len(l.previous)+len(l.latest), 3*pageSamples)
 }
 
 func FuzzReader(f *testing.F) {

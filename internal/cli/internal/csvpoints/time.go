@@ -25,6 +25,10 @@ type times struct {
 	numbers numbers
 	usedUTC bool // a time without a zone was met, and zone is nil
 
+	zonePerRow bool
+	rowZone    string
+	known      map[string]*time.Location // by rowZone
+
 	last       string // rows often share their time
 	lastMillis int64
 }
@@ -167,29 +171,33 @@ func (ts *times) place(wall time.Time, zone string) (int64, error) {
 	if m := offsetForm.FindStringSubmatch(zone); m != nil {
 		return wall.UnixMilli() - int64(atoi(m[1]+m[2])*60+atoi(m[1]+m[3]))*60_000, nil
 	}
-	switch {
-	case zone == "Z", zone == "UTC", zone == "GMT":
+	if zone == "Z" || zone == "UTC" || zone == "GMT" {
 		return wall.UnixMilli(), nil
-	case ts.zone == nil && zone != "":
+	}
+	where, zone, err := ts.locate(zone)
+	switch {
+	case err != nil:
+		return 0, err
+	case where == nil && zone != "":
 		return 0, reason("has a zone that is no offset such as +01:00; name its place, as in --timezone=Europe/Berlin")
-	case ts.zone == nil:
+	case where == nil:
 		ts.usedUTC = true
 		return wall.UnixMilli(), nil
 	}
 	var found time.Time
 	for _, near := range []time.Duration{-24 * time.Hour, 24 * time.Hour} {
-		_, offset := wall.Add(near).In(ts.zone).Zone()
+		_, offset := wall.Add(near).In(where).Zone()
 		t := wall.Add(-time.Duration(offset) * time.Second)
-		if name, actual := t.In(ts.zone).Zone(); actual != offset || zone != "" && zone != name {
+		if name, actual := t.In(where).Zone(); actual != offset || zone != "" && zone != name {
 			continue
 		}
 		if !found.IsZero() && !found.Equal(t) {
-			return 0, fmt.Errorf("came twice in %s, as the clocks went back; add its offset, such as +01:00", ts.zone)
+			return 0, fmt.Errorf("came twice in %s, as the clocks went back; add its offset, such as +01:00", where)
 		}
 		found = t
 	}
 	if found.IsZero() {
-		return 0, fmt.Errorf("never came in %s; check --timezone", ts.zone)
+		return 0, fmt.Errorf("never came in %s; check --timezone", where)
 	}
 	return found.UnixMilli(), nil
 }
