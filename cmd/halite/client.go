@@ -6,7 +6,7 @@ import (
 	"github.com/halitedb/halite/internal/cli"
 )
 
-const timeHelp = `A TIME is RFC 3339 (2026-03-01T12:00:00Z), a date (2026-03-01, in UTC), Unix seconds or milliseconds, "now", or how long ago (90m, 7d).`
+const timeHelp = `A TIME is RFC 3339 (2026-03-01T12:00:00Z), a date (2026-03-01 or 20260301, in UTC), Unix seconds or milliseconds, "now", or how long ago (90m, 7d).`
 
 // serverFlags is what the commands that talk to a running server share.
 type serverFlags struct {

@@ -12,10 +12,11 @@ import (
 )
 
 type commands struct {
-	Serve  serveCommand  `cmd:"" help:"Run the server."`
-	Query  queryCommand  `cmd:"" help:"Evaluate PromQL on a running server."`
-	Import importCommand `cmd:"" help:"Store files, or a Prometheus's history, in a running server."`
-	Export exportCommand `cmd:"" help:"Write out the data of a running server."`
+	Serve   serveCommand   `cmd:"" help:"Run the server."`
+	Query   queryCommand   `cmd:"" help:"Evaluate PromQL on a running server."`
+	Import  importCommand  `cmd:"" help:"Store files, or a Prometheus's history, in a running server."`
+	Export  exportCommand  `cmd:"" help:"Write out the data of a running server."`
+	Version versionCommand `cmd:"" help:"Print the version."`
 }
 
 func main() {
@@ -28,7 +29,7 @@ func main() {
 	command := kong.Parse(&commands{},
 		kong.Name("halite"),
 		kong.Description("A time-series database that speaks the protocols of Prometheus and OpenTSDB."),
-		kong.DefaultEnvars("HALITE"),
+		kong.PostBuild(bindVariables),
 		kong.BindTo(ctx, (*context.Context)(nil)),
 	)
 	command.FatalIfErrorf(command.Run())

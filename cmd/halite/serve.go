@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,24 +16,31 @@ import (
 )
 
 type serveCommand struct {
-	Data            string        `default:"./halite-data" placeholder:"DIR" help:"Directory of the database, made if missing (default: ${default})."`
-	Listen          string        `default:"127.0.0.1:4242" placeholder:"ADDR" help:"Address for HTTP and telnet; port 0 picks a free one (default: ${default})."`
-	Memory          byteSize      `placeholder:"SIZE" help:"Memory to stay within, such as 2GiB (default: 60% of the machine's or cgroup's)."`
-	SaltBuckets     int           `placeholder:"N" help:"Buckets that series are spread over, from 1 to 256; fixed when the database is made (default: 16)."`
-	RegionSplitSize byteSize      `placeholder:"SIZE" help:"Size at which a region splits, such as 1MiB (default: 4GiB)."`
-	MaxFuture       time.Duration `default:"48h" placeholder:"DURATION" help:"Refuse samples further ahead of the clock than this (default: ${default})."`
-	QueryTimeout    time.Duration `default:"2m" placeholder:"DURATION" help:"Stop a query after this long (default: ${default})."`
-	AllowHost       []string      `placeholder:"NAME" help:"A DNS name of this server that browsers may use; may be repeated, and * allows any."`
-	LogLevel        slog.Level    `default:"info" placeholder:"LEVEL" help:"One of debug, info, warn and error (default: ${default})."`
+	Data            string     `default:"./halite-data" placeholder:"DIR" help:"Directory of the database, made if missing (default: ${default})."`
+	Listen          string     `default:"127.0.0.1:4242" placeholder:"ADDR" help:"Address for HTTP and telnet; port 0 picks a free one (default: ${default})."`
+	Memory          byteSize   `placeholder:"SIZE" help:"Memory to stay within, such as 2GiB (default: 60% of the machine's or cgroup's)."`
+	SaltBuckets     *int       `placeholder:"N" help:"Buckets that series are spread over, from 1 to 256; fixed when the database is made (default: 16)."`
+	RegionSplitSize byteSize   `placeholder:"SIZE" help:"Size at which a region splits, such as 1MiB (default: 4GiB)."`
+	MaxFuture       duration   `default:"48h" placeholder:"DURATION" help:"Refuse samples further ahead of the clock than this (default: ${default})."`
+	QueryTimeout    duration   `default:"2m" placeholder:"DURATION" help:"Stop a query after this long (default: ${default})."`
+	AllowHost       []string   `placeholder:"NAME" help:"A DNS name of this server that browsers may use; may be repeated, and * allows any."`
+	LogLevel        slog.Level `default:"info" placeholder:"LEVEL" help:"One of debug, info, warn and error (default: ${default})."`
 
 	Retention        retention.Period `placeholder:"PERIOD" help:"Keep samples for this long, such as 90d or forever; stored in the database (default: as stored, at first forever)."`
 	RetentionRule    []string         `sep:"none" placeholder:"SELECTOR=PERIOD" help:"A period for the matching series, such as '{env=\"dev\"}=7d'; may be repeated, and the longest that matches wins. Replaces the stored rules; none clears them."`
 	ConfirmRetention bool             `help:"Go ahead with a change of retention that removes data."`
 	AllowDelete      bool             `help:"Let clients delete samples."`
 
-	HAReplicaLabel    string        `name:"ha-replica-label" placeholder:"NAME" help:"The label in which the Prometheus servers of an HA pair differ; only one of each pair is stored."`
-	HAClusterLabel    string        `name:"ha-cluster-label" default:"cluster" placeholder:"NAME" help:"The label that names an HA pair (default: ${default})."`
-	HAFailoverTimeout time.Duration `name:"ha-failover-timeout" default:"30s" placeholder:"DURATION" help:"Turn to the other replica after this much silence (default: ${default})."`
+	HAReplicaLabel    string   `name:"ha-replica-label" placeholder:"NAME" help:"The label in which the Prometheus servers of an HA pair differ; only one of each pair is stored."`
+	HAClusterLabel    string   `name:"ha-cluster-label" default:"cluster" placeholder:"NAME" help:"The label that names an HA pair (default: ${default})."`
+	HAFailoverTimeout duration `name:"ha-failover-timeout" default:"30s" placeholder:"DURATION" help:"Turn to the other replica after this much silence (default: ${default})."`
+}
+
+func (c *serveCommand) Validate() error {
+	if c.SaltBuckets != nil && *c.SaltBuckets < 1 {
+		return fmt.Errorf("--salt-buckets is %d, but there must be from 1 to 256 salt buckets", *c.SaltBuckets)
+	}
+	return nil
 }
 
 func (c *serveCommand) Run(ctx context.Context) error {
@@ -44,10 +52,10 @@ func (c *serveCommand) Run(ctx context.Context) error {
 		DataDir:         c.Data,
 		Listen:          c.Listen,
 		Memory:          int64(c.Memory),
-		SaltBuckets:     c.SaltBuckets,
+		SaltBuckets:     *cmp.Or(c.SaltBuckets, new(0)),
 		RegionSplitSize: int64(c.RegionSplitSize),
-		MaxFuture:       c.MaxFuture,
-		QueryTimeout:    c.QueryTimeout,
+		MaxFuture:       time.Duration(c.MaxFuture),
+		QueryTimeout:    time.Duration(c.QueryTimeout),
 		AllowedHosts:    c.AllowHost,
 		Logger:          slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: c.LogLevel})),
 
@@ -57,7 +65,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 
 		HAReplicaLabel:    c.HAReplicaLabel,
 		HAClusterLabel:    c.HAClusterLabel,
-		HAFailoverTimeout: c.HAFailoverTimeout,
+		HAFailoverTimeout: time.Duration(c.HAFailoverTimeout),
 	})
 }
 

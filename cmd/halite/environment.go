@@ -1,0 +1,31 @@
+package main
+
+import (
+	"os"
+	"strings"
+
+	"github.com/alecthomas/kong"
+)
+
+// bindVariables gives each flag a variable. Those of serve, and --addr, are
+// HALITE_FLAG. The rest are HALITE_COMMAND_FLAG, since one flag's name means
+// different things to different commands.
+func bindVariables(k *kong.Kong) error {
+	for _, command := range k.Model.Children {
+		for _, flag := range command.Flags {
+			name := flag.Name
+			if command.Name != "serve" && name != "addr" {
+				name = command.Name + "_" + name
+			}
+			name = "HALITE_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+			flag.Envs, flag.Tag.Envs = []string{name}, []string{name}
+			// Templates such as Compose's leave a variable empty to mean unset.
+			if os.Getenv(name) == "" {
+				if err := os.Unsetenv(name); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}

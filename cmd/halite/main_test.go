@@ -1,0 +1,57 @@
+package main
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/alecthomas/kong"
+	"github.com/stretchr/testify/require"
+)
+
+func parse(t *testing.T, line string) (c commands, err error) {
+	k, err := kong.New(&c, kong.PostBuild(bindVariables))
+	require.NoError(t, err)
+	_, err = k.Parse(strings.Fields(line))
+	return c, err
+}
+
+func TestVariables(t *testing.T) {
+	for name, value := range map[string]string{
+		"MEMORY": "", "LISTEN": "", "SALT_BUCKETS": "", "MAX_FUTURE": "7d", "HA_REPLICA_LABEL": "r",
+		"ADDR": "127.0.0.1:1", "QUERY_FORMAT": "csv", "QUERY_START": "1h", "FORMAT": "json", "START": "1h",
+	} {
+		t.Setenv("HALITE_"+name, value)
+	}
+	c, err := parse(t, "serve")
+	require.NoError(t, err)
+	require.Equal(t, "127.0.0.1:4242", c.Serve.Listen)
+	require.Equal(t, "r", c.Serve.HAReplicaLabel)
+	require.Equal(t, duration(7*24*time.Hour), c.Serve.MaxFuture)
+
+	c, err = parse(t, "query up")
+	require.NoError(t, err)
+	require.Equal(t, "csv", c.Query.Format)
+	require.True(t, c.Query.Start.Given())
+
+	c, err = parse(t, "export")
+	require.NoError(t, err)
+	require.Equal(t, "127.0.0.1:1", c.Export.Addr)
+	require.EqualValues(t, "halite", c.Export.Format)
+	require.False(t, c.Export.Start.Given())
+}
+
+func TestZeroIsNoDefault(t *testing.T) {
+	for _, flag := range []string{"--salt-buckets", "--query-timeout", "--max-future", "--ha-failover-timeout"} {
+		_, err := parse(t, "serve "+flag+"=0")
+		require.ErrorContains(t, err, flag)
+	}
+}
+
+func TestVersion(t *testing.T) {
+	var out strings.Builder
+	command, err := kong.Must(&commands{}, kong.Writers(&out, &out)).Parse([]string{"version"})
+	require.NoError(t, err)
+	require.NoError(t, command.Run())
+	require.Regexp(t, `^halite .*revision .*go1`, out.String())
+}

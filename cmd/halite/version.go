@@ -1,0 +1,16 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/halitedb/halite/query/opentsdb/info"
+)
+
+type versionCommand struct{}
+
+func (versionCommand) Run(k *kong.Context) error {
+	_, err := fmt.Fprintln(k.Stdout, info.Version())
+	return err
+}
