@@ -87,7 +87,7 @@ func TestEachSeriesOfAMixedRequestIsJudged(t *testing.T) {
 func TestFailoverToAReplicaThatLags(t *testing.T) {
 	inBothVersions(t, func(t *testing.T, v *version) {
 		p := startPair(t, v)
-		p.at(100).send(204, scrapes("c", "a", 80, 90, 100))
+		p.at(100).send(204, scrapes("c", "a", 80, 90, 100), histogramFrom("a", 100))
 
 		// Stored, the first two would take the counter backwards.
 		behind := scrapes("c", "b", 91, 100, 111)
@@ -98,9 +98,37 @@ func TestFailoverToAReplicaThatLags(t *testing.T) {
 		p.send(204, histogramFrom("b", 121))
 
 		p.at(131).send(202, scrapes("c", "a", 110, 120, 130))
-		p.at(160).send(204, scrapes("c", "a", 120, 160))
-		p.Expect(append(scraped("c", 80, 90, 100, 111, 160),
+		p.at(160).send(204, scrapes("c", "a", 110, 120, 160))
+		p.Expect(append(scraped("c", 80, 90, 100, 111, 120, 160),
+			ingesttest.Histogram(labels.FromStrings("__name__", "h", "cluster", "c"), 100_000, tsdb.Histogram{Int: custom}),
 			ingesttest.Histogram(labels.FromStrings("__name__", "h", "cluster", "c"), 121_000, tsdb.Histogram{Int: custom}))...)
+	})
+}
+
+func TestNewLeaderExtendsSeriesThatTrail(t *testing.T) {
+	of := func(metric, replica string, seconds ...int64) prompb.TimeSeries {
+		entry := scrapes("c", replica, seconds...)
+		entry.Labels[0].Value = metric
+		return entry
+	}
+	exemplar := of("new", "b")
+	exemplar.Exemplars = []prompb.Exemplar{{Timestamp: 5000}}
+	inBothVersions(t, func(t *testing.T, v *version) {
+		for _, restart := range []bool{false, true} { // after which only the index knows the series
+			p := startPair(t, v)
+			wider := one(90_000, 1, "__name__", "new", "cluster", "c", "replica", "a", "x", "y")
+			p.at(100).send(204, of("m", "a", 100), of("slow", "a", 40), wider)
+			if restart {
+				p = p.restartedAt(100)
+			}
+			p.at(200).send(204, of("new", "b", 10), of("new", "b", 20), of("slow", "b", 60, 39, 40, 50), of("m", "b", 99))
+			p.send(202, of("new", "b", 15, 20), of("slow", "b", 55))
+			p.Expect(scraped("c", 100)[0], `new{cluster="c", x="y"} @90000 1.0`,
+				`new{cluster="c"} @10000 10.0`, `new{cluster="c"} @20000 20.0`,
+				`slow{cluster="c"} @40000 40.0`, `slow{cluster="c"} @50000 50.0`, `slow{cluster="c"} @60000 60.0`)
+			p.send(204, exemplar) // it follows its sample
+			p.send(202, exemplar)
+		}
 	})
 }
 

@@ -34,7 +34,8 @@ type poll struct {
 	ballots map[string]map[string]*ballot // by cluster and replica
 	last    *ballot
 	lastOf  origin
-	fault   error // a reason to send the request again
+	history *tsdb.History // nil until a leader sends something from before its term
+	fault   error         // a reason to send the request again
 }
 
 // A ballot is the standing of one replica, and what the request has written for it.
@@ -98,13 +99,30 @@ func (p *poll) settle(ctx context.Context) error {
 // series need not be looked up. b may be nil.
 func (b *ballot) isIdle() bool { return b != nil && b.term == nil }
 
-// admits reports whether the replica's data of time t is wanted.
-func (b *ballot) admits(t int64) bool {
-	if b.term == nil {
+// admits reports whether e's sample, or exemplar, of time t is wanted. In the
+// time of earlier leaders it is, unless its series already reaches that far.
+func (p *poll) admits(appender *tsdb.Appender, e *entry, t int64, isExemplar bool) bool {
+	b := e.ballot
+	if b.term == nil || t > b.term.After {
+		return b.term != nil
+	}
+	b.heard = true // a leader that is catching up is alive
+	if p.fault != nil {
 		return false
 	}
-	b.heard = b.heard || t <= b.term.After // a leader that is catching up is alive
-	return t > b.term.After
+	if p.history == nil {
+		p.history = appender.History()
+	}
+	var covered bool
+	covered, p.fault = p.history.Reaches(context.Background(), e.ref, t, isExemplar)
+	return !covered
+}
+
+// close may be called on nil.
+func (p *poll) close() {
+	if p != nil && p.history != nil {
+		p.history.Close()
+	}
 }
 
 func (b *ballot) wrote(t int64) { b.heard, b.newest = true, max(b.newest, t) }

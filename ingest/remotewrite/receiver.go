@@ -2,7 +2,7 @@
 //
 // Invariants:
 //   - A 2xx means that all of the request is durable, save what an HA replica
-//     sent for a time that another replica covers.
+//     sent as a standby, or for a time before its term that the series has passed.
 //   - Bad data gets a 4xx, never a 5xx, which the sender would repeat for ever.
 //     The good samples of a well-formed message are durable even then.
 //   - A message that is not well formed stores nothing.
@@ -92,6 +92,7 @@ func (r *Receiver) write(rc *fasthttp.RequestCtx, v *version) (written counts) {
 	appender := r.db.Appender()
 	defer appender.Close()
 	ha := r.newPoll()
+	defer ha.close()
 	a, err := decodeBody(v, appender, ha, rc.PostBody())
 	if err != nil {
 		r.refuse(rc, err)

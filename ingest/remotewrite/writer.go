@@ -133,7 +133,7 @@ func (w *writer) judge(e *entry, t int64, written *int) bool {
 		w.refuse(e, errTooMany)
 	case e.ballot.refusal != nil:
 		w.refuse(e, e.ballot.refusal)
-	case e.ballot.admits(t):
+	case w.poll.admits(w.appender, e, t, written == &w.written.exemplars):
 		return true
 	default:
 		*written++

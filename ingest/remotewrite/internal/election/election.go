@@ -82,7 +82,7 @@ type cluster struct {
 // A Term is one replica's time as leader.
 type Term struct {
 	// After is the time, in milliseconds, up to which earlier leaders may have
-	// stored samples. This one must store only later ones.
+	// stored samples. Up to then, this one may only extend a series.
 	After int64
 
 	replica   string
