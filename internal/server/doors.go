@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/valyala/fasthttp"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/halitedb/halite/httpkit"
 	"github.com/halitedb/halite/httpkit/opentsdbkit"
@@ -32,14 +33,18 @@ func (s *server) newDoors() doors {
 	metrics := newMetrics(s.store, s.db)
 	refusals := ingest.NewRefusals(metrics.registry, s.opts.Logger)
 	about := info.New(info.Options{Config: s.openTSDBConfig(), Metrics: metrics.registry, DropCaches: s.dropCaches})
+	queryMemory, turns := divideQueryMemory(s.opts.Memory)
+	heavy := semaphore.NewWeighted(turns)
 	routes := slices.Concat(
 		remotewrite.New(s.db, refusals, remotewrite.Options{
 			ReplicaLabel: s.opts.HAReplicaLabel, ClusterLabel: s.opts.HAClusterLabel, FailoverAfter: s.opts.HAFailoverTimeout,
 			Store: s.store, Logger: s.opts.Logger, Metrics: metrics.registry,
 		}).Routes(),
 		put.New(s.db, refusals).Routes(),
-		promapi.New(s.db, promapi.Options{Timeout: s.opts.QueryTimeout, Logger: s.opts.Logger}).Routes(),
-		opentsdb.New(s.db, opentsdb.Options{AllowDelete: s.opts.AllowDelete, Timeout: s.opts.QueryTimeout, Logger: s.opts.Logger}).Routes(),
+		promapi.New(s.db, promapi.Options{Memory: queryMemory, Turns: heavy, Timeout: s.opts.QueryTimeout, Logger: s.opts.Logger}).Routes(),
+		opentsdb.New(s.db, opentsdb.Options{
+			Memory: queryMemory, Turns: heavy, AllowDelete: s.opts.AllowDelete, Timeout: s.opts.QueryTimeout, Logger: s.opts.Logger,
+		}).Routes(),
 		about.Routes(),
 		importer.New(s.db, refusals).Routes(),
 		export.New(s.db).Routes(),
@@ -55,6 +60,14 @@ func (s *server) newDoors() doors {
 		http:   httpkit.NewRouterWith(routes, opentsdbkit.Refuse).Handler,
 		telnet: telnet.New(s.db, refusals, telnet.Options{Version: about.VersionLines(), Stats: about.StatsLines, DropCaches: s.dropCaches}),
 	}
+}
+
+// divideQueryMemory returns the bytes that one heavy query may take, and how
+// many of them fit in the queries' share of memory.
+func divideQueryMemory(memory int64) (each, turns int64) {
+	share := memory / 100 * queryPercent
+	each = min(share, promapi.FullMemory)
+	return each, share / each
 }
 
 func (s *server) serveHTTP(rc *fasthttp.RequestCtx) {

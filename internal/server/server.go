@@ -36,10 +36,11 @@ const shutdownGrace = 5 * time.Second
 const defaultQueryTimeout = 2 * time.Minute
 
 // How Options.Memory is divided, in percent. The rest is headroom for requests,
-// queries and garbage.
+// light queries and garbage.
 const (
 	storePercent = 40 // memstores and the block cache
 	tsdbPercent  = 25 // series and index caches
+	queryPercent = 28 // heavy queries
 
 	minMemory = 64 << 20
 )

@@ -11,13 +11,16 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"sync"
 	"time"
 
 	"github.com/valyala/fasthttp"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/halitedb/halite/httpkit"
+	"github.com/halitedb/halite/query/internal/admission"
 	"github.com/halitedb/halite/query/opentsdb/internal/eval"
 	"github.com/halitedb/halite/tsdb"
 )
@@ -26,6 +29,9 @@ const (
 	defaultTimeout   = 2 * time.Minute
 	defaultMaxPoints = 10_000_000
 	maxBodySize      = 1 << 20
+	// bytesPerPoint covers a point's tallies, with room for them to grow, and its
+	// copies in an answer and in expressions.
+	bytesPerPoint = 200
 )
 
 // Options configure an API. The zero value gives the defaults.
@@ -35,6 +41,10 @@ type Options struct {
 	// MaxPoints bounds the points in an answer, and in proportion the memory
 	// that aggregating them may take. The default is ten million.
 	MaxPoints int
+	// Memory is the bytes that one query may take. If set, it lowers MaxPoints to fit.
+	Memory int64
+	// Turns, if set, bounds how many heavy queries run at once. APIs may share it.
+	Turns *semaphore.Weighted
 	// AllowDelete lets a query delete the points that it names.
 	AllowDelete bool
 	// Now gives the present, in the zone of dates that come without one.
@@ -46,6 +56,8 @@ type Options struct {
 type API struct {
 	db   *tsdb.DB
 	opts Options
+	// light answers the queries that have no turn.
+	light *API
 	// editing is held from reading a note to storing its new content.
 	editing sync.Mutex
 }
@@ -58,15 +70,20 @@ func New(db *tsdb.DB, opts Options) *API {
 	if opts.Now == nil {
 		opts.Now = time.Now
 	}
-	return &API{db: db, opts: opts}
+	if opts.Memory > 0 {
+		opts.MaxPoints = int(min(int64(opts.MaxPoints), opts.Memory/bytesPerPoint))
+	}
+	light := opts
+	light.MaxPoints = admission.Light(opts.MaxPoints)
+	return &API{db: db, opts: opts, light: &API{db: db, opts: light}}
 }
 
 // Routes lists the API's endpoints.
 func (a *API) Routes() []httpkit.Route {
 	const get, post, put, remove = fasthttp.MethodGet, fasthttp.MethodPost, fasthttp.MethodPut, fasthttp.MethodDelete
 	return []httpkit.Route{
-		a.route("/api/query", httpkit.Read, a.query, get, post),
-		a.route("/api/query", httpkit.Admin, a.query, remove),
+		a.route("/api/query", httpkit.Read, a.admitted((*API).query), get, post),
+		a.route("/api/query", httpkit.Admin, a.admitted((*API).query), remove),
 		a.route("/api/query/last", httpkit.Read, a.last, get, post),
 		a.route("/api/suggest", httpkit.Read, a.suggest, get, post),
 		a.route("/api/search/lookup", httpkit.Read, a.lookup, get, post),
@@ -83,8 +100,8 @@ func (a *API) Routes() []httpkit.Route {
 		a.route("/api/uid/tsmeta", httpkit.Read, a.tsMeta, get),
 		a.route("/api/uid/tsmeta", httpkit.Write, a.tsMeta, post, put),
 		a.route("/api/uid/tsmeta", httpkit.Admin, a.tsMeta, remove),
-		a.route("/api/query/gexp", httpkit.Read, a.gexp, fasthttp.MethodGet),
-		a.route("/api/query/exp", httpkit.Read, a.exp, fasthttp.MethodPost),
+		a.route("/api/query/gexp", httpkit.Read, a.admitted((*API).gexp), fasthttp.MethodGet),
+		a.route("/api/query/exp", httpkit.Read, a.admitted((*API).exp), fasthttp.MethodPost),
 	}
 }
 
@@ -103,6 +120,21 @@ func (a *API) route(path string, access httpkit.Access, serve endpoint, methods 
 			a.sendError(rc, err)
 		}
 	}}
+}
+
+// admitted makes serve take turns when it is heavy. It must change nothing
+// before it meets a limit.
+func (a *API) admitted(serve func(*API, context.Context, *fasthttp.RequestCtx) error) endpoint {
+	return func(ctx context.Context, rc *fasthttp.RequestCtx) error {
+		return admission.Run(ctx, rc, a.opts.Turns, a.opts.Timeout, func(ctx context.Context, full bool) (bool, error) {
+			api := a.light
+			if full {
+				api = a
+			}
+			err := serve(api, ctx, rc)
+			return errors.Is(err, eval.ErrLimit) || rc.Response.IsBodyStream(), err
+		})
+	}
 }
 
 func (a *API) query(ctx context.Context, rc *fasthttp.RequestCtx) error {

@@ -14,8 +14,10 @@ import (
 	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/storage"
 	"github.com/valyala/fasthttp"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/halitedb/halite/httpkit"
+	"github.com/halitedb/halite/query/internal/admission"
 	"github.com/halitedb/halite/query/internal/promkit"
 	"github.com/halitedb/halite/query/promengine"
 	"github.com/halitedb/halite/tsdb"
@@ -28,12 +30,23 @@ const (
 	lookback          = 5 * time.Minute
 )
 
+// bytesPerSample covers a value that the executor and Prometheus's engine both
+// hold, with that engine's statistics for each step of a subquery.
+const bytesPerSample = 80
+
+// FullMemory is the least Options.Memory that leaves the default limits whole.
+const FullMemory int64 = defaultMaxSamples * bytesPerSample
+
 // Options configure an API. The zero value gives Prometheus's defaults.
 type Options struct {
 	// Timeout bounds a query or look-up. A request may ask for less.
 	Timeout time.Duration
 	// MaxSamples bounds the values that one query holds in memory.
 	MaxSamples int
+	// Memory is the bytes that one query may take. If set, it lowers MaxSamples to fit.
+	Memory int64
+	// Turns, if set, bounds how many heavy queries run at once. APIs may share it.
+	Turns *semaphore.Weighted
 	// Now gives the time of an instant query that names none, and of /federate.
 	Now    func() time.Time
 	Logger *slog.Logger
@@ -43,6 +56,8 @@ type Options struct {
 type API struct {
 	db         *tsdb.DB
 	engine     promql.QueryEngine
+	light      promql.QueryEngine // for the queries that have no turn
+	turns      *semaphore.Weighted
 	queryable  storage.Queryable
 	timeout    time.Duration
 	maxSamples int
@@ -55,6 +70,7 @@ type API struct {
 func New(db *tsdb.DB, opts Options) *API {
 	a := &API{
 		db:         db,
+		turns:      opts.Turns,
 		maxSamples: cmp.Or(opts.MaxSamples, defaultMaxSamples),
 		queryable:  promengine.NewQueryable(db),
 		timeout:    cmp.Or(opts.Timeout, defaultTimeout),
@@ -65,7 +81,13 @@ func New(db *tsdb.DB, opts Options) *API {
 		a.now = time.Now
 	}
 	a.started = a.now()
-	a.engine = promengine.New(promengine.Options{Timeout: a.timeout, LookbackDelta: lookback, MaxSamples: a.maxSamples, Logger: a.logger})
+	if opts.Memory > 0 {
+		a.maxSamples = int(min(int64(a.maxSamples), opts.Memory/bytesPerSample))
+	}
+	newEngine := func(maxSamples int) promql.QueryEngine {
+		return promengine.New(promengine.Options{Timeout: a.timeout, LookbackDelta: lookback, MaxSamples: maxSamples, Logger: a.logger})
+	}
+	a.engine, a.light = newEngine(a.maxSamples), newEngine(admission.Light(a.maxSamples))
 	return a
 }
 

@@ -1,8 +1,13 @@
 package promapi
 
 import (
+	"cmp"
 	"fmt"
+	"math"
+	"strings"
+	"time"
 
+	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/promql/parser"
 
 	"github.com/halitedb/halite/query/internal/promkit"
@@ -56,4 +61,31 @@ func checkNesting(query string) error {
 		return fmt.Errorf("parentheses are nested more than %d deep", maxNesting)
 	}
 	return fmt.Errorf("the query has more than %d operators", maxOperators)
+}
+
+const defaultSubqueryStep = time.Minute
+
+// subquerySteps returns the most steps that any one subquery takes. A subquery
+// covers its own range and, unless @ pins it, the time of what lies around it.
+func subquerySteps(q promql.Query) (most float64) {
+	if !strings.Contains(q.String(), ":") {
+		return 0
+	}
+	var walk func(node parser.Node, millis float64)
+	walk = func(node parser.Node, millis float64) {
+		if sub, ok := node.(*parser.SubqueryExpr); ok {
+			if sub.Timestamp != nil {
+				millis = 0
+			}
+			millis += float64(sub.Range.Milliseconds())
+			step := max(1, cmp.Or(sub.Step, defaultSubqueryStep).Milliseconds())
+			most = max(most, math.Floor(millis/float64(step)))
+		}
+		for child := range parser.ChildrenIter(node) {
+			walk(child, millis)
+		}
+	}
+	statement := q.Statement().(*parser.EvalStmt)
+	walk(statement.Expr, float64(statement.End.UnixMilli())-float64(statement.Start.UnixMilli()))
+	return most
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/halitedb/halite/httpkit"
+	"github.com/halitedb/halite/query/internal/admission"
 	"github.com/halitedb/halite/query/internal/promkit"
 )
 
@@ -25,13 +26,15 @@ var (
 	errTooManySteps = errors.New("exceeded maximum resolution of 11,000 points per timeseries. Try decreasing the query resolution (?step=XX)")
 	errStepSign     = errors.New("zero or negative query resolution step widths are not accepted. Try a positive integer")
 	errEndFirst     = errors.New("end timestamp must not be before start time")
+
+	errTooManySamples error = promql.ErrTooManySamples("query execution")
 )
 
 func (a *API) instantQuery(rc *fasthttp.RequestCtx) (answer, error) {
 	f := promkit.ReadForm(rc)
 	limit, at := f.Limit(), f.TimeOr("time", a.now())
-	return a.evaluate(rc, &f, limit, func(ctx context.Context, source storage.Queryable, opts promql.QueryOpts, expr string) (promql.Query, error) {
-		return a.engine.NewInstantQuery(ctx, source, opts, expr, at)
+	return a.evaluate(rc, &f, limit, func(ctx context.Context, engine promql.QueryEngine, source storage.Queryable, opts promql.QueryOpts, expr string) (promql.Query, error) {
+		return engine.NewInstantQuery(ctx, source, opts, expr, at)
 	})
 }
 
@@ -50,12 +53,12 @@ func (a *API) rangeQuery(rc *fasthttp.RequestCtx) (answer, error) {
 	case uint64(end.UnixMilli()-start.UnixMilli())/uint64(step.Milliseconds()) > maxSteps: // end.Sub stops at 292 years
 		f.Refuse(errTooManySteps)
 	}
-	return a.evaluate(rc, &f, limit, func(ctx context.Context, source storage.Queryable, opts promql.QueryOpts, expr string) (promql.Query, error) {
-		return a.engine.NewRangeQuery(ctx, source, opts, expr, start, end, step)
+	return a.evaluate(rc, &f, limit, func(ctx context.Context, engine promql.QueryEngine, source storage.Queryable, opts promql.QueryOpts, expr string) (promql.Query, error) {
+		return engine.NewRangeQuery(ctx, source, opts, expr, start, end, step)
 	})
 }
 
-type queryBuilder func(ctx context.Context, source storage.Queryable, opts promql.QueryOpts, expr string) (promql.Query, error)
+type queryBuilder func(ctx context.Context, engine promql.QueryEngine, source storage.Queryable, opts promql.QueryOpts, expr string) (promql.Query, error)
 
 // evaluate reads the parameters that both kinds of query take, and runs the query.
 func (a *API) evaluate(rc *fasthttp.RequestCtx, f *promkit.Form, limit int, build queryBuilder) (answer, error) {
@@ -74,21 +77,19 @@ func (a *API) evaluate(rc *fasthttp.RequestCtx, f *promkit.Form, limit int, buil
 		// storage that it cannot tell is ours.
 		source = storage.QueryableFunc(source.Querier)
 	}
-	query, err := build(ctx, source, promql.NewPrometheusQueryOpts(wantStats == "all", lookbackDelta, useStarts), expr)
+	opts := promql.NewPrometheusQueryOpts(wantStats == "all", lookbackDelta, useStarts)
+	query, result, err := a.execute(ctx, rc, func(ctx context.Context, engine promql.QueryEngine) (promql.Query, error) {
+		return build(ctx, engine, source, opts, expr)
+	})
 	if err != nil {
-		if ctx.Err() == nil {
-			err = promkit.InvalidParameter("query", err)
-		}
 		return answer{}, err
 	}
-	result := query.Exec(ctx)
 	var statsJSON []byte
-	if err = result.Err; err == nil && wantStats != "" {
-		statsJSON, err = json.Marshal(stats.NewQueryStats(query.Stats()))
-	}
-	if err != nil {
-		query.Close()
-		return answer{}, err
+	if wantStats != "" {
+		if statsJSON, err = json.Marshal(stats.NewQueryStats(query.Stats())); err != nil {
+			query.Close()
+			return answer{}, err
+		}
 	}
 
 	ans := answer{notes: result.Warnings, expr: expr, release: query.Close}
@@ -105,6 +106,41 @@ func (a *API) evaluate(rc *fasthttp.RequestCtx, f *promkit.Form, limit int, buil
 	ans.size = valueSize(value)
 	ans.data = func(e encoder) { e.queryData(value, statsJSON) }
 	return ans, nil
+}
+
+// execute runs a query, in its turn if it is heavy. Unless it fails, the caller
+// must close the query.
+func (a *API) execute(
+	ctx context.Context, rc *fasthttp.RequestCtx, build func(context.Context, promql.QueryEngine) (promql.Query, error),
+) (query promql.Query, result *promql.Result, err error) {
+	err = admission.Run(ctx, rc, a.turns, a.timeout, func(ctx context.Context, full bool) (heavy bool, _ error) {
+		engine, limit := a.light, admission.Light(a.maxSamples)
+		if full {
+			engine, limit = a.engine, a.maxSamples
+		}
+		q, err := build(ctx, engine)
+		if err != nil {
+			if ctx.Err() == nil {
+				err = promkit.InvalidParameter("query", err)
+			}
+			return false, err
+		}
+		// The engine allocates for all of a subquery's steps before it counts a sample.
+		if steps := subquerySteps(q); steps > float64(limit) {
+			q.Close()
+			return steps <= float64(a.maxSamples), errTooManySamples
+		}
+		r := q.Exec(ctx)
+		if r.Err != nil {
+			q.Close()
+			_, heavy = errors.AsType[promql.ErrTooManySamples](r.Err)
+			return heavy, r.Err
+		}
+		query, result = q, r
+		matrix, _ := r.Value.(promql.Matrix)
+		return matrix.TotalSamples() > admission.Light(a.maxSamples), nil
+	})
+	return query, result, err
 }
 
 func formatQuery(rc *fasthttp.RequestCtx) (answer, error) {

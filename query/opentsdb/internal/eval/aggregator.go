@@ -69,6 +69,8 @@ func ParseAggregator(name string) (*Aggregator, error) {
 // method is a rule with its type of tally hidden.
 type method interface {
 	newTallies() tallies
+	// holdsValues reports whether a tally grows by valueBytes with each value.
+	holdsValues() bool
 	// newReducer returns a function, for one goroutine, that combines one or
 	// more values in time order. It may reorder them.
 	newReducer() func([]float64) float64
@@ -100,6 +102,10 @@ type rule[T any] struct {
 	addEach func(tallies []T, values *column.Run)
 	reduce  func(values []float64) float64
 }
+
+const valueBytes = 8
+
+func (r *rule[T]) holdsValues() bool { return r.keepsValues }
 
 func (r *rule[T]) newTallies() tallies { return &talliesOf[T]{rule: r} }
 
@@ -159,7 +165,7 @@ func (ts *talliesOf[T]) result(i int) column.Number { return ts.rule.result(&ts.
 func (ts *talliesOf[T]) bytes() int64 {
 	size := int64(len(ts.each)) * int64(unsafe.Sizeof(*new(T)))
 	if ts.rule.keepsValues {
-		size += 8 * ts.values
+		size += valueBytes * ts.values
 	}
 	return size
 }

@@ -26,8 +26,14 @@ func (b *Budget) allowPoints(n int64) error {
 
 // hold takes n bytes of working memory, or gives them back if n is negative.
 func (b *Budget) hold(n int64) error {
-	if limit := b.maxPoints * workingBytesPerPoint; b.working.Add(n) > limit && n > 0 {
-		return Limitf("The aggregation would hold more than %d bytes: downsample, or narrow the range or the filters", limit)
+	if b.working.Add(n) > b.maxWorking() && n > 0 {
+		return b.errWorking()
 	}
 	return nil
+}
+
+func (b *Budget) maxWorking() int64 { return b.maxPoints * workingBytesPerPoint }
+
+func (b *Budget) errWorking() error {
+	return Limitf("The aggregation would hold more than %d bytes: downsample, or narrow the range or the filters", b.maxWorking())
 }

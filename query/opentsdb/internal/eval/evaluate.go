@@ -29,6 +29,9 @@ func Evaluate(ctx context.Context, db *tsdb.DB, q *Query, budget *Budget) (Answe
 		series: series, member: make([]bool, len(series)),
 	}
 	e.group()
+	if err := e.checkFill(ctx); err != nil {
+		return Answer{}, err
+	}
 	folds, err := e.aggregate(ctx)
 	if err != nil {
 		return Answer{}, err
