@@ -3,6 +3,7 @@ package colstore
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/colstore/internal/memstore"
@@ -19,6 +20,7 @@ type Batch struct {
 	appends  []appended
 	cuts     []cut
 	count    int
+	families []*Family // that it writes to
 	rows     stripeSet
 	byHandle bool  // ops name tracks, whose rows are not in rows
 	clock    int64 // if not zero, the time that was fixed under the row's lock
@@ -45,7 +47,7 @@ func (b *Batch) Len() int { return b.count + len(b.appends) }
 // Reset drops what was collected.
 func (b *Batch) Reset() {
 	clear(b.appends)
-	*b = Batch{store: b.store, ops: b.ops[:0], appends: b.appends[:0], cuts: b.cuts[:0], done: b.done}
+	*b = Batch{store: b.store, ops: b.ops[:0], appends: b.appends[:0], cuts: b.cuts[:0], families: b.families[:0], done: b.done}
 }
 
 // Put writes a cell as Mutation.Put does.
@@ -58,15 +60,14 @@ func (b *Batch) PutAt(f *Family, row, qualifier []byte, timestamp int64, value [
 	b.put(f, row, qualifier, stamp{time: timestamp}, value)
 }
 
-// Mutate adds a mutation. One that deletes only some of a column's newer
-// versions has to read the row, and so must go through Table.Mutate instead.
+// Mutate adds a mutation. One that [Mutation.Reads] must go through its Table instead.
 func (b *Batch) Mutate(t *Table, m *Mutation) {
-	for i := range m.changes {
-		c := &m.changes[i]
-		if c.deletion != nil && c.deletion.fromTheMiddle() {
-			b.fail(invalid("a delete with a lower time bound cannot be batched"))
-		}
-		b.change(t, m.row, c)
+	if m.Reads() {
+		b.fail(invalid("a mutation that reads its row cannot be batched"))
+		return
+	}
+	for i := range m.Changes {
+		b.change(t, m.Row, &m.Changes[i])
 	}
 }
 
@@ -82,8 +83,10 @@ func (b *Batch) Append(h *Handle, t int64, n column.Number) {
 // DeleteSpan removes a track's packed cells within a span. It does not touch
 // ordinary cells, even one that a packed cell had covered; a Mutation deletes both.
 func (b *Batch) DeleteSpan(h *Handle, span column.Span) {
-	if _, err := b.store.familyOf(h); err != nil {
+	if f, err := b.store.familyOf(h); err != nil {
 		b.fail(err)
+	} else {
+		b.touch(f)
 	}
 	b.beginOp()
 	b.byHandle = true
@@ -106,6 +109,12 @@ func (b *Batch) Commit(ctx context.Context) error {
 
 func (b *Batch) fail(err error) { b.err = cmp.Or(b.err, err) }
 
+func (b *Batch) touch(f *Family) {
+	if !slices.Contains(b.families, f) {
+		b.families = append(b.families, f)
+	}
+}
+
 func (b *Batch) size() int { return len(b.ops) + len(b.appends)*maxAppendSize }
 
 func (b *Batch) beginOp() {
@@ -115,17 +124,24 @@ func (b *Batch) beginOp() {
 	}
 }
 
-func (b *Batch) beginRowOp(f *Family, row []byte, cellSize int) bool {
+func checkCell(row []byte, cellSize int) error {
 	switch {
-	case f.table.store != b.store:
-		b.fail(invalid("the family belongs to another store"))
 	case len(row) == 0 || len(row) > MaxRowKeySize:
-		b.fail(invalid("a row key of %d bytes: it must have 1 to %d", len(row), MaxRowKeySize))
+		return invalid("a row key of %d bytes: it must have 1 to %d", len(row), MaxRowKeySize)
 	case cellSize > MaxCellSize:
-		b.fail(invalid("a cell of %d bytes: the limit is %d", cellSize, MaxCellSize))
+		return invalid("a cell of %d bytes: the limit is %d", cellSize, MaxCellSize)
 	}
+	return nil
+}
+
+func (b *Batch) beginRowOp(f *Family, row []byte, cellSize int) bool {
+	if f.table.store != b.store {
+		b.fail(invalid("the family belongs to another store"))
+	}
+	b.fail(checkCell(row, cellSize))
 	b.beginOp()
 	b.rows.add(row)
+	b.touch(f)
 	return b.err == nil
 }
 
@@ -141,22 +157,24 @@ func (b *Batch) delete(f *Family, row []byte, d *Deletion) {
 	}
 }
 
-func (b *Batch) change(t *Table, row []byte, c *change) {
-	name := c.family
-	if c.deletion != nil {
-		if name = c.deletion.Columns.Family; name == "" {
-			for _, f := range t.families {
-				b.delete(f, row, c.deletion)
-			}
-			return
+// change adds a put or a delete.
+func (b *Batch) change(t *Table, row []byte, c *Change) {
+	if c.Op == OpDelete && c.Columns.Family == "" {
+		for _, f := range t.families() {
+			b.delete(f, row, &c.Deletion)
 		}
+		return
 	}
-	switch f, err := t.Family(name); {
+	switch f, err := t.Family(c.family()); {
 	case err != nil:
 		b.fail(err)
-	case c.deletion != nil:
-		b.delete(f, row, c.deletion)
+	case c.Op == OpDelete:
+		b.delete(f, row, &c.Deletion)
+	case c.Op != OpPut:
+		b.fail(invalid("unknown operation %d", c.Op))
+	case c.Timestamp != nil:
+		b.put(f, row, c.Qualifier, stamp{time: *c.Timestamp}, c.Value)
 	default:
-		b.put(f, row, c.qualifier, c.stamp, c.value)
+		b.put(f, row, c.Qualifier, clockStamp, c.Value)
 	}
 }

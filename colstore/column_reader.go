@@ -24,14 +24,18 @@ type ColumnReader struct {
 
 // NewColumnReader opens a reader of the cells within span.
 func (f *Family) NewColumnReader(span column.Span) (*ColumnReader, error) {
-	if f.schema.Packing == nil {
+	if f.packing == nil {
 		return nil, f.checkTrackKey(nil)
 	}
 	v, err := f.table.store.view()
 	if err != nil {
 		return nil, err
 	}
-	r := &ColumnReader{family: f, view: v, live: f.schema.Packing.Times(), tracks: trackReaders.Get().(*trackReader)}
+	if _, err := v.layout.servingFamily(f); err != nil {
+		v.layout.release()
+		return nil, err
+	}
+	r := &ColumnReader{family: f, view: v, live: f.packing.Times(), tracks: trackReaders.Get().(*trackReader)}
 	r.live.From = max(r.live.From, f.liveFrom())
 	r.SetSpan(span)
 	return r, nil
@@ -110,7 +114,7 @@ func (r *trackReader) read(f *Family, l *layout, key []byte, span column.Span, d
 	if span.IsEmpty() {
 		return nil
 	}
-	packing, t := f.schema.Packing, l.tables[f.table]
+	packing, t := f.packing, l.tables[f.table]
 	// A track's later rows may lie in later regions.
 	for rest := span; !rest.IsEmpty(); {
 		here := r.enterRegion(packing, t, key, rest.From).Intersect(rest)
@@ -160,7 +164,7 @@ func (r *trackReader) readPiece(p *piece, key []byte, span column.Span, dst *col
 	if span.IsEmpty() {
 		return nil
 	}
-	packing := p.family.schema.Packing
+	packing := p.family.packing
 	if span = span.Intersect(packing.timesIn(key, p.keys)); span.IsEmpty() {
 		return nil
 	}

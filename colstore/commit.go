@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -60,7 +61,8 @@ func (s *Store) checkAppends(b *Batch) error {
 			if err != nil {
 				return err
 			}
-			known, times = c.handle, family.schema.Packing.Times()
+			known, times = c.handle, family.packing.Times()
+			b.touch(family)
 		}
 		if !times.Contains(c.time) {
 			return invalid("time %d is beyond what the family's row keys can express", c.time)
@@ -77,6 +79,7 @@ func (s *Store) lead() {
 	s.queue = nil
 	s.queueMu.Unlock()
 
+	group = slices.DeleteFunc(group, s.refuseUnwritable)
 	var err error
 	for len(group) > 0 {
 		n := len(group)
@@ -91,6 +94,20 @@ func (s *Store) lead() {
 		}
 		group = group[n:]
 	}
+}
+
+// refuseUnwritable answers a batch whose families cannot be written. Those change
+// only under logMu, so the answer holds until the batch is applied.
+func (s *Store) refuseUnwritable(b *Batch) (refused bool) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	for _, f := range b.families {
+		if err := s.layout.checkWritable(f); err != nil {
+			b.done <- err
+			return true
+		}
+	}
+	return false
 }
 
 // makeRoom starts a flush when one is due, and holds writers back while both

@@ -29,16 +29,22 @@ type compaction struct {
 // Compact flushes, then merges each family's files as far as they go, dropping
 // all that is deleted, expired or given up by a filter.
 func (s *Store) Compact(ctx context.Context) error {
-	return s.compactFully(ctx, func(*pieceGroup) bool { return true })
+	return s.compactFully(ctx, false, func(*pieceGroup) bool { return true })
 }
 
 // CompactTimes is Store.Compact for just the family's windows that have cells
 // within a span.
 func (f *Family) CompactTimes(ctx context.Context, span column.Span) error {
-	return f.table.store.compactFully(ctx, func(g *pieceGroup) bool { return g.family == f && len(within(g.pieces, span)) > 0 })
+	return f.table.store.compactFully(ctx, false, func(g *pieceGroup) bool { return g.family == f && len(within(g.pieces, span)) > 0 })
 }
 
-func (s *Store) compactFully(ctx context.Context, wanted func(*pieceGroup) bool) error {
+// Compact merges the table's files as Store.Compact does, and rewrites even those
+// that stand alone, so that all take the format of the present schema.
+func (t *Table) Compact(ctx context.Context) error {
+	return t.store.compactFully(ctx, true, func(g *pieceGroup) bool { return g.family.table == t })
+}
+
+func (s *Store) compactFully(ctx context.Context, always bool, wanted func(*pieceGroup) bool) error {
 	if err := s.Flush(ctx); err != nil {
 		return err
 	}
@@ -47,7 +53,7 @@ func (s *Store) compactFully(ctx context.Context, wanted func(*pieceGroup) bool)
 		if !wanted(g) {
 			return nil
 		}
-		return g.pickAll(firstFresh)
+		return g.pickAll(firstFresh, always)
 	})
 }
 
@@ -63,7 +69,7 @@ func (f *Family) DropBefore(t int64) error {
 		return err
 	}
 	defer v.layout.release()
-	old := slices.DeleteFunc(slices.Clone(v.layout.tables[f.table].pieces), func(p *piece) bool { return p.family != f || p.Times.To >= t })
+	old := slices.DeleteFunc(v.layout.piecesOf(f), func(p *piece) bool { return p.Times.To >= t })
 	if len(old) == 0 {
 		return nil
 	}
@@ -75,8 +81,8 @@ func (f *Family) BytesIn(span column.Span) (bytes int64) {
 	s := f.table.store
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	for _, p := range s.layout.tables[f.table].pieces {
-		if p.family == f && p.Times.Overlaps(span) {
+	for _, p := range s.layout.piecesOf(f) {
+		if p.Times.Overlaps(span) {
 			bytes += int64(float64(p.Bytes) * widthOf(p.Times.Intersect(span)) / widthOf(p.Times))
 		}
 	}
@@ -135,7 +141,7 @@ func (s *Store) compactOnce(ctx context.Context, widen bool, pick picker, failed
 func (l *layout) expiredPieces() (expired []*piece) {
 	for _, t := range l.tables {
 		for _, p := range t.pieces {
-			if p.family.schema.TTL > 0 && p.Times.To < p.family.liveFrom() {
+			if p.family.schema().TTL > 0 && p.Times.To < p.family.liveFrom() {
 				expired = append(expired, p)
 			}
 		}
@@ -181,7 +187,7 @@ func (s *Store) run(ctx context.Context, c *compaction) (err error) {
 	defer to.discard()
 	job := rewrite{shelf: c.shelf, older: c.older, filter: c.family.filter.Load()}
 	if c.packed {
-		layers := &trackLayers{packing: c.family.schema.Packing, keys: c.keys}
+		layers := &trackLayers{packing: c.family.packing, keys: c.keys}
 		for _, p := range c.inputs {
 			layers.addPiece(p)
 		}

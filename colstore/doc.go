@@ -14,6 +14,6 @@
 //     and outlive every reader that uses them.
 //   - One log holds exactly the writes of one memtable, which spans all tables.
 //
-// Locks are taken in this order: appendGate, row locks, logMu, editMu, mu; and
-// compactMu or flushMu before editMu.
+// Locks are taken in this order: appendGate, row locks, logMu, editMu, mu;
+// regionsMu before all but the first two; and compactMu or flushMu before editMu.
 package colstore

@@ -15,8 +15,19 @@ var (
 	ErrNoTable     = errors.New("no such table")
 	ErrNoFamily    = errors.New("no such column family")
 	ErrTableExists = errors.New("table already exists")
+	ErrDisabled    = errors.New("table is disabled")
+	ErrNotDisabled = errors.New("table is enabled; disable it first")
+	ErrReadOnly    = errors.New("table is read-only")
+
+	ErrNoNamespace     = errors.New("no such namespace")
+	ErrNamespaceExists = errors.New("namespace already exists")
+	ErrNoSnapshot      = errors.New("no such snapshot")
+	ErrSnapshotExists  = errors.New("snapshot already exists")
 )
 
 func invalid(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", ErrInvalid, fmt.Sprintf(format, args...))
 }
+
+// about names the thing that an error concerns.
+func about(name string, err error) error { return fmt.Errorf("%w: %s", err, name) }

@@ -92,6 +92,9 @@ func (s *Store) flushMemtable(ctx context.Context, m *memtable) error {
 	written := &outputs{store: s, seq: m.lastSeq, written: s.now()}
 	defer written.discard()
 	for _, f := range m.families {
+		if !l.has(f.family) {
+			continue
+		}
 		if err := s.flushFamily(ctx, f, l.tables[f.family.table], written); err != nil {
 			return err
 		}
@@ -139,7 +142,7 @@ func (s *Store) flushTracks(ctx context.Context, f *familyMemory, t *tableLayout
 		byEra = all.ByEra(starts)
 	}
 	for _, start := range starts {
-		layers := &trackLayers{packing: f.family.schema.Packing, layers: []trackLayer{{Cursor: cmp.Or(byEra[start], all)}}}
+		layers := &trackLayers{packing: f.family.packing, layers: []trackLayer{{Cursor: cmp.Or(byEra[start], all)}}}
 		if err := job.writeTracks(ctx, layers, flushWindows(t, job.shelf, window.Era(start), eras[start]), to); err != nil {
 			return err
 		}

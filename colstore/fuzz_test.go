@@ -46,7 +46,7 @@ func FuzzRecord(f *testing.F) {
 }
 
 func FuzzManifest(f *testing.F) {
-	seed, _ := json.Marshal(manifest{Tables: []manifestTable{{fuzzSchema, []uint32{1, 2}, []manifestRegion{{}}, []manifestPiece{{Family: 2}}}}})
+	seed, _ := json.Marshal(manifest{Tables: []manifestTable{{fuzzSchema, []uint32{1, 2}, []manifestRegion{{}}, []manifestPiece{{Family: 2}}, false}}})
 	f.Add(seed)
 	f.Fuzz(func(t *testing.T, text []byte) {
 		data := binary.LittleEndian.AppendUint32([]byte(manifestMagic), manifestVersion)

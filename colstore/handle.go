@@ -34,11 +34,11 @@ func (h *Handle) Key() []byte {
 func (h *Handle) familyID() uint32 { return h.family >> keyLenBits }
 
 func (f *Family) checkTrackKey(key []byte) error {
-	switch p := f.schema.Packing; {
+	switch p := f.packing; {
 	case p == nil:
-		return invalid("family %q is not packed", f.schema.Name)
+		return invalid("family %q is not packed", f.name)
 	case len(key) != p.trackKeyLen():
-		return invalid("a track key of %d bytes: family %q needs %d", len(key), f.schema.Name, p.trackKeyLen())
+		return invalid("a track key of %d bytes: family %q needs %d", len(key), f.name, p.trackKeyLen())
 	}
 	return nil
 }
@@ -48,7 +48,7 @@ func (s *Store) familyOf(h *Handle) (*Family, error) {
 	defer s.mu.RUnlock()
 	f := s.layout.families[h.familyID()]
 	if f == nil {
-		return nil, invalid("a handle that this store did not make")
+		return nil, invalid("a handle that this store did not make, or whose family has ended")
 	}
 	return f, f.checkTrackKey(h.Key())
 }

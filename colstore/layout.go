@@ -15,11 +15,14 @@ import (
 // and their files. It never changes once installed. Each layout keeps its files
 // open, and readers keep the layout.
 type layout struct {
-	tables map[*Table]*tableLayout
+	tables     map[*Table]*tableLayout
+	snapshots  map[string]snapshot
+	namespaces []string // sorted; the built-in ones are left out
 	// Every write up to this log, and this sequence number, is in the files.
 	flushedLog, flushedSeq uint64
 
 	// The rest is set by seal.
+	byName   map[string]*Table
 	families map[uint32]*Family
 	files    map[*storeFile]int64 // the bytes that pieces still refer to
 	refs     atomic.Int64
@@ -28,6 +31,7 @@ type layout struct {
 // tableLayout is a table's regions and the pieces of its files. A region's files
 // are the pieces that overlap it, so a split or merge only moves a boundary.
 type tableLayout struct {
+	*tableState
 	regions []region // in key order
 	pieces  []*piece // oldest first
 	// byRegion lists each region's pieces of each shelf, oldest first.
@@ -40,7 +44,7 @@ type shelf struct {
 	packed bool
 }
 
-func (s shelf) isWindowed() bool { return s.packed || s.family.schema.TimeWindows }
+func (s shelf) isWindowed() bool { return s.packed || s.family.schema().TimeWindows }
 
 // piece is the part of a file that still counts. Compaction of some regions
 // leaves the rest of a shared file behind as narrower pieces.
@@ -68,9 +72,11 @@ type pieceFacts struct {
 	Written int64 `json:"written"`
 }
 
-func newTableLayout(regions []region, pieces []*piece) *tableLayout {
+// newTableLayout keeps only the pieces of the state's families.
+func newTableLayout(state *tableState, regions []region, pieces []*piece) *tableLayout {
+	pieces = slices.DeleteFunc(slices.Clone(pieces), func(p *piece) bool { return !slices.Contains(state.families, p.family) })
 	slices.SortStableFunc(pieces, func(a, b *piece) int { return cmp.Compare(a.seq, b.seq) })
-	t := &tableLayout{regions: regions, pieces: pieces, byRegion: make([]map[shelf][]*piece, len(regions))}
+	t := &tableLayout{tableState: state, regions: regions, pieces: pieces, byRegion: make([]map[shelf][]*piece, len(regions))}
 	for _, p := range pieces {
 		for i := t.locate(p.keys.Start); i < len(regions) && p.keys.endsAfter(regions[i].start); i++ {
 			if t.byRegion[i] == nil {
@@ -113,16 +119,45 @@ func (t *tableLayout) replace(inputs []*piece, keys KeyRange, outputs []*piece) 
 			pieces = append(pieces, &narrowed)
 		}
 	}
-	return newTableLayout(t.regions, append(pieces, outputs...))
+	return newTableLayout(t.tableState, t.regions, append(pieces, outputs...))
 }
 
-func (l *layout) tableNamed(name string) *Table {
-	for t := range l.tables {
-		if t.schema.Name == name {
-			return t
-		}
+func (l *layout) has(f *Family) bool { return f != nil && l.families[f.id] == f }
+
+func (l *layout) piecesOf(f *Family) []*piece {
+	if !l.has(f) {
+		return nil
 	}
-	return nil
+	return slices.DeleteFunc(slices.Clone(l.tables[f.table].pieces), func(p *piece) bool { return p.family != f })
+}
+
+// serving returns the layout of a table that takes reads.
+func (l *layout) serving(table *Table) (*tableLayout, error) {
+	switch t := l.tables[table]; {
+	case t == nil:
+		return nil, about(table.name, ErrNoTable)
+	case t.disabled:
+		return nil, about(table.name, ErrDisabled)
+	default:
+		return t, nil
+	}
+}
+
+// servingFamily is serving for a family, which must not have ended.
+func (l *layout) servingFamily(f *Family) (*tableLayout, error) {
+	t, err := l.serving(f.table)
+	if err == nil && !l.has(f) {
+		return nil, t.noFamily(f.name)
+	}
+	return t, err
+}
+
+func (l *layout) checkWritable(f *Family) error {
+	t, err := l.servingFamily(f)
+	if err == nil && t.schema.ReadOnly {
+		return about(f.table.name, ErrReadOnly)
+	}
+	return err
 }
 
 func (l *layout) sortedTables() []*Table {
@@ -131,12 +166,19 @@ func (l *layout) sortedTables() []*Table {
 
 // seal completes the layout, and gives the caller its first reference.
 func (l *layout) seal() {
-	l.families, l.files = map[uint32]*Family{}, map[*storeFile]int64{}
+	l.byName, l.families, l.files = map[string]*Table{}, map[uint32]*Family{}, map[*storeFile]int64{}
 	for table, t := range l.tables {
-		for _, f := range table.families {
+		l.byName[table.name] = table
+		table.adopt(t.tableState)
+		for _, f := range t.families {
 			l.families[f.id] = f
 		}
 		for _, p := range t.pieces {
+			l.files[p.file] += p.Bytes
+		}
+	}
+	for _, s := range l.snapshots {
+		for _, p := range s.pieces {
 			l.files[p.file] += p.Bytes
 		}
 	}
@@ -155,12 +197,15 @@ func (l *layout) release() {
 }
 
 // edit makes a changed layout durable, then installs it. change may replace
-// entries of next.tables. installed, if not nil, runs in the same hold of mu.
+// entries of next's tables and snapshots. installed, if not nil, runs in the same hold of mu.
 func (s *Store) edit(change func(next *layout) error, installed func()) error {
 	s.editMu.Lock()
 	defer s.editMu.Unlock()
 	old := s.layout
-	next := &layout{tables: maps.Clone(old.tables), flushedLog: old.flushedLog, flushedSeq: old.flushedSeq}
+	next := &layout{
+		tables: maps.Clone(old.tables), snapshots: maps.Clone(old.snapshots), namespaces: old.namespaces,
+		flushedLog: old.flushedLog, flushedSeq: old.flushedSeq, byName: old.byName, families: old.families,
+	}
 	if err := change(next); err != nil {
 		return err
 	}

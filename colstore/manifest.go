@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/halitedb/halite/colstore/internal/cellfile"
@@ -21,12 +22,20 @@ const (
 )
 
 type manifest struct {
-	FlushedLog   uint64          `json:"flushedLog"`
-	FlushedSeq   uint64          `json:"flushedSeq"`
-	Clock        int64           `json:"clock"`
-	NextFile     uint64          `json:"nextFile"`
-	LastFamilyID uint32          `json:"lastFamilyID"`
-	Tables       []manifestTable `json:"tables"`
+	FlushedLog   uint64             `json:"flushedLog"`
+	FlushedSeq   uint64             `json:"flushedSeq"`
+	Clock        int64              `json:"clock"`
+	NextFile     uint64             `json:"nextFile"`
+	LastFamilyID uint32             `json:"lastFamilyID"`
+	Namespaces   []string           `json:"namespaces,omitempty"`
+	Tables       []manifestTable    `json:"tables"`
+	Snapshots    []manifestSnapshot `json:"snapshots,omitempty"`
+}
+
+type manifestSnapshot struct {
+	Name  string `json:"name"`
+	Taken int64  `json:"taken"`
+	manifestTable
 }
 
 type manifestTable struct {
@@ -34,6 +43,7 @@ type manifestTable struct {
 	FamilyIDs []uint32         `json:"familyIDs"`
 	Regions   []manifestRegion `json:"regions"`
 	Pieces    []manifestPiece  `json:"pieces"`
+	Disabled  bool             `json:"disabled,omitempty"`
 }
 
 type manifestRegion struct {
@@ -62,13 +72,9 @@ type manifestWriter struct {
 	closed     bool
 }
 
-func (w *manifestWriter) newFamilyIDs(n int) []uint32 {
-	ids := make([]uint32, n)
-	for i := range ids {
-		w.lastFamilyID++
-		ids[i] = w.lastFamilyID
-	}
-	return ids
+func (w *manifestWriter) newFamilyID() uint32 {
+	w.lastFamilyID++
+	return w.lastFamilyID
 }
 
 func (s *Store) writeManifest(l *layout) error {
@@ -78,10 +84,13 @@ func (s *Store) writeManifest(l *layout) error {
 	}
 	m := manifest{
 		FlushedLog: l.flushedLog, FlushedSeq: l.flushedSeq, Clock: s.clock.Load(),
-		NextFile: s.nextFile.Load(), LastFamilyID: w.lastFamilyID,
+		NextFile: s.nextFile.Load(), LastFamilyID: w.lastFamilyID, Namespaces: l.namespaces,
 	}
 	for _, table := range l.sortedTables() {
-		m.Tables = append(m.Tables, describeTable(table, l.tables[table]))
+		m.Tables = append(m.Tables, describeTable(l.tables[table]))
+	}
+	for _, name := range slices.Sorted(maps.Keys(l.snapshots)) {
+		m.Snapshots = append(m.Snapshots, manifestSnapshot{name, l.snapshots[name].taken, describeTable(l.snapshots[name].tableLayout)})
 	}
 	data, err := m.encode()
 	if err != nil {
@@ -99,9 +108,9 @@ func (s *Store) writeManifest(l *layout) error {
 	return err
 }
 
-func describeTable(table *Table, t *tableLayout) manifestTable {
-	described := manifestTable{Schema: table.schema}
-	for _, f := range table.families {
+func describeTable(t *tableLayout) manifestTable {
+	described := manifestTable{Schema: t.schema, Disabled: t.disabled}
+	for _, f := range t.families {
 		described.FamilyIDs = append(described.FamilyIDs, f.id)
 	}
 	for _, r := range t.regions {
@@ -139,6 +148,9 @@ func decodeManifest(name string, data []byte) (*manifest, error) {
 	for i := 0; err == nil && i < len(m.Tables); i++ {
 		err = m.Tables[i].validate()
 	}
+	for i := 0; err == nil && i < len(m.Snapshots); i++ {
+		err = m.Snapshots[i].validate()
+	}
 	if err != nil {
 		return nil, &storage.CorruptionError{File: name, Cause: err}
 	}
@@ -158,36 +170,62 @@ func (t *manifestTable) validate() error {
 }
 
 // openLayout opens the files that m names.
-func (s *Store) openLayout(m *manifest) (*layout, error) {
-	l := &layout{tables: map[*Table]*tableLayout{}, flushedLog: m.FlushedLog, flushedSeq: m.FlushedSeq}
+func (s *Store) openLayout(m *manifest) (l *layout, err error) {
+	l = &layout{
+		tables: map[*Table]*tableLayout{}, snapshots: map[string]snapshot{}, namespaces: m.Namespaces,
+		flushedLog: m.FlushedLog, flushedSeq: m.FlushedSeq,
+	}
 	files := map[uint64]*storeFile{}
-	for _, described := range m.Tables {
-		table := newTable(s, described.Schema, described.FamilyIDs)
-		var regions []region
-		for _, r := range described.Regions {
-			regions = append(regions, newRegion(r.Start, r.Pinned))
-		}
-		var pieces []*piece
-		for _, p := range described.Pieces {
-			if files[p.File] == nil {
-				file, err := s.openFile(p.File, p.Packed)
-				if err == nil {
-					if files[p.File] = file; file.blocks.Sum() != p.Sum {
-						err = file.blocks.Corrupt(nil, errors.New("it is not the file that the manifest names"))
-					}
-				}
-				if err != nil {
-					for _, opened := range files {
-						opened.release()
-					}
-					return nil, err
-				}
+	defer func() {
+		if err != nil {
+			for _, opened := range files {
+				opened.release()
 			}
-			family := table.families[slices.Index(described.FamilyIDs, p.Family)]
-			pieces = append(pieces, &piece{shelf{family, p.Packed}, files[p.File], KeyRange{p.Start, p.End}, p.Seq, p.pieceFacts})
 		}
-		l.tables[table] = newTableLayout(regions, pieces)
+	}()
+	for _, described := range m.Tables {
+		table := &Table{store: s, name: described.Schema.Name}
+		if l.tables[table], err = table.openLayout(described, files); err != nil {
+			return nil, err
+		}
+	}
+	for _, described := range m.Snapshots {
+		t, err := (&Table{store: s}).openLayout(described.manifestTable, files)
+		if err != nil {
+			return nil, err
+		}
+		l.snapshots[described.Name] = snapshot{t, described.Taken}
 	}
 	l.seal()
 	return l, nil
+}
+
+// openLayout adds to files those that it opens.
+func (t *Table) openLayout(described manifestTable, files map[uint64]*storeFile) (*tableLayout, error) {
+	ids := described.FamilyIDs
+	state := t.newState(described.Schema, nil, func() (id uint32) {
+		id, ids = ids[0], ids[1:]
+		return id
+	})
+	state.disabled = described.Disabled
+	var regions []region
+	for _, r := range described.Regions {
+		regions = append(regions, newRegion(r.Start, r.Pinned))
+	}
+	var pieces []*piece
+	for _, p := range described.Pieces {
+		file, err := files[p.File], error(nil)
+		if file == nil {
+			if file, err = t.store.openFile(p.File, p.Packed); err != nil {
+				return nil, err
+			}
+			files[p.File] = file
+		}
+		if file.blocks.Sum() != p.Sum {
+			return nil, file.blocks.Corrupt(nil, errors.New("it is not the file that the manifest names"))
+		}
+		family := state.families[slices.Index(described.FamilyIDs, p.Family)]
+		pieces = append(pieces, &piece{shelf{family, p.Packed}, file, KeyRange{p.Start, p.End}, p.Seq, p.pieceFacts})
+	}
+	return newTableLayout(state, regions, pieces), nil
 }

@@ -51,7 +51,7 @@ const unknownRegion = -1
 
 // familyMemory is one family's part of a memtable.
 type familyMemory struct {
-	family  *Family
+	family  *Family // nil for all those that had ended before a replay
 	index   uint32
 	regions *tableLayout // whose load counters writes add to
 	cells   *memstore.Cells
@@ -79,12 +79,16 @@ func (m *memtable) successor() *memtable {
 
 func (m *memtable) of(family *Family, l *layout) *familyMemory {
 	f := m.byFamily[family]
-	if f == nil {
-		f = &familyMemory{family: family, index: uint32(len(m.families)), regions: l.tables[family.table], cells: memstore.NewCells()}
-		if p := family.schema.Packing; p != nil {
+	if f != nil {
+		return f
+	}
+	f = &familyMemory{family: family, index: uint32(len(m.families)), cells: memstore.NewCells()}
+	m.families, m.byFamily[family] = append(m.families, f), f
+	if family != nil {
+		f.regions = l.tables[family.table]
+		if p := family.packing; p != nil {
 			f.tracks, f.times = memstore.NewTracks(p.trackKeyLen(), p.Yielding, m.trackCounts[family]), p.Times()
 		}
-		m.families, m.byFamily[family] = append(m.families, f), f
 	}
 	return f
 }
@@ -93,9 +97,11 @@ func (m *memtable) of(family *Family, l *layout) *familyMemory {
 func (m *memtable) follow(l *layout) {
 	moved := false
 	for _, f := range m.families {
-		next := l.tables[f.family.table]
-		moved = moved || f.tracks != nil && !next.hasRegionsOf(f.regions)
-		f.regions = next
+		if l.has(f.family) {
+			next := l.tables[f.family.table]
+			moved = moved || f.tracks != nil && !next.hasRegionsOf(f.regions)
+			f.regions = next
+		}
 	}
 	if moved {
 		for i := range m.named {
@@ -127,13 +133,16 @@ func (m *memtable) isDueForFlush(limit int64) bool {
 }
 
 func (f *familyMemory) append(track *namedTrack, t int64, form column.Kind, word uint64) {
+	if f.family == nil {
+		return
+	}
 	taken := f.tracks.Append(track.slot, t, form, word)
 	index := int(track.region)
 	if index == unknownRegion {
 		index = f.locate(track, t)
 	}
 	if load := f.regions.regions[index].load; load.count(taken) {
-		load.sample(f.family.schema.Packing.AppendRowKey(nil, f.tracks.Key(track.slot), t))
+		load.sample(f.family.packing.AppendRowKey(nil, f.tracks.Key(track.slot), t))
 	}
 }
 
@@ -141,7 +150,7 @@ func (f *familyMemory) append(track *namedTrack, t int64, form column.Kind, word
 // track lies there.
 func (f *familyMemory) locate(track *namedTrack, t int64) int {
 	var buf [MaxPackedRowKey]byte
-	p, key := f.family.schema.Packing, f.tracks.Key(track.slot)
+	p, key := f.family.packing, f.tracks.Key(track.slot)
 	index := f.regions.locate(p.AppendRowKey(buf[:0], key, t))
 	if p.timesIn(key, f.regions.keys(index)).Covers(f.times) {
 		track.region = int32(index)
@@ -157,13 +166,13 @@ func (f *familyMemory) put(e *cell.Entry, at stamp, clock int64) {
 	key, implied := f.packedTimes(buf[:0], e.Row, e.Qualifier, nil)
 	if len(e.Qualifier) != qualifierSize || implied.IsEmpty() {
 		if at.byClock {
-			e.Time = max(e.Time, clock)
+			e.Time = clock
 		}
 		f.count(e.Row, f.cells.Add(e))
 		return
 	}
 	if at.byClock {
-		e.Time = max(e.Time, implied.From)
+		e.Time = implied.From
 	}
 	switch n, isNumber := ParseNumber(e.Value); {
 	case e.Time != implied.From:
@@ -194,7 +203,7 @@ func (f *familyMemory) packedTimes(buf, row, start, end []byte) ([]byte, column.
 	if f.tracks == nil {
 		return nil, column.NoTime()
 	}
-	key, times := f.family.schema.Packing.SplitRowKey(buf, row)
+	key, times := f.family.packing.SplitRowKey(buf, row)
 	return key, columnTimes(times, start, end)
 }
 
@@ -205,4 +214,11 @@ func (f *familyMemory) count(row []byte, taken int) {
 	if load := f.regions.regions[f.regions.locate(row)].load; load.count(taken) {
 		load.sample(row)
 	}
+}
+
+func (f *familyMemory) size() int64 {
+	if f.tracks == nil {
+		return int64(f.cells.Size())
+	}
+	return int64(f.cells.Size() + f.tracks.Size())
 }

@@ -25,7 +25,7 @@ type modelVersion struct {
 	value string
 }
 
-func (m model) clone() model { return model{m.families, maps.Clone(m.columns)} }
+func (m model) clone() model { return model{maps.Clone(m.families), maps.Clone(m.columns)} }
 
 // impliedTime returns the timestamp of a column of the packed shape.
 func (m model) impliedTime(c modelColumn) (int64, bool) {
@@ -51,9 +51,9 @@ func (m model) put(c modelColumn, at stamp, value string, now int64) {
 	f := m.families[c.family]
 	implied, packed := m.impliedTime(c)
 	if at.byClock && packed {
-		at.time = max(at.time, implied)
+		at.time = implied
 	} else if at.byClock {
-		at.time = max(at.time, now)
+		at.time = now
 	}
 	versions := slices.Clone(m.columns[c])
 	i, exists := slices.BinarySearchFunc(versions, at.time, func(v modelVersion, t int64) int { return cmp.Compare(t, v.time) })
@@ -76,17 +76,36 @@ func (c Columns) selects(column modelColumn) bool {
 	return (c.Family == "" || c.Family == column.family) && KeyRange{c.Start, c.End}.Contains([]byte(column.qualifier))
 }
 
-func (m model) mutate(mutation *Mutation, now int64) {
-	row := string(mutation.row)
-	for _, change := range mutation.changes {
-		d := change.deletion
-		if d == nil {
-			m.put(modelColumn{row, change.family, string(change.qualifier)}, change.stamp, string(change.value), now)
-			continue
+// mutate returns the values that increments and appends wrote.
+func (m model) mutate(mutation *Mutation, now int64) (written []string) {
+	row := string(mutation.Row)
+	for _, change := range mutation.Changes {
+		c := modelColumn{row, change.Family, string(change.Qualifier)}
+		newest := append(m.live(c, now), modelVersion{time: math.MinInt64})[0]
+		switch change.Op {
+		case OpPut:
+			at := clockStamp
+			if change.Timestamp != nil {
+				at = stamp{time: *change.Timestamp}
+			}
+			m.put(c, at, string(change.Value), now)
+		case OpDelete:
+			times := cmp.Or(change.Times, &column.Span{From: math.MinInt64, To: now})
+			m.deleteWhere(now, func(c modelColumn, t int64) bool {
+				return c.row == row && change.Columns.selects(c) && times.Contains(t)
+			})
+		case OpDeleteNewest:
+			m.deleteWhere(now, func(other modelColumn, t int64) bool { return other == c && t == newest.time })
+		case OpAppend, OpIncrement:
+			value := newest.value + string(change.Value)
+			if change.Op == OpIncrement {
+				value = string(be.AppendUint64(nil, be.Uint64([]byte(cmp.Or(value, "\x00\x00\x00\x00\x00\x00\x00\x00")))+uint64(change.By)))
+			}
+			m.put(c, stamp{time: max(now, newest.time)}, value, now)
+			written = append(written, value)
 		}
-		times := cmp.Or(d.Times, &column.Span{From: math.MinInt64, To: now})
-		m.deleteWhere(now, func(c modelColumn, t int64) bool { return c.row == row && d.Columns.selects(c) && times.Contains(t) })
 	}
+	return written
 }
 
 func (m model) sortedColumns() []modelColumn {
@@ -96,7 +115,11 @@ func (m model) sortedColumns() []modelColumn {
 }
 
 func (m model) scan(s Selection, ranges []KeyRange, now int64) (cells []string) {
-	for _, c := range m.sortedColumns() {
+	columns := m.sortedColumns()
+	if s.Reversed {
+		slices.SortStableFunc(columns, func(a, b modelColumn) int { return cmp.Compare(b.row, a.row) })
+	}
+	for _, c := range columns {
 		if len(ranges) > 0 && !slices.ContainsFunc(ranges, func(r KeyRange) bool { return r.Contains([]byte(c.row)) }) ||
 			len(s.Columns) > 0 && !slices.ContainsFunc(s.Columns, func(selected Columns) bool { return selected.selects(c) }) {
 			continue

@@ -2,6 +2,7 @@ package colstore
 
 import (
 	"math"
+	"slices"
 
 	"github.com/halitedb/halite/colstore/column"
 )
@@ -27,49 +28,93 @@ type Deletion struct {
 	Times *column.Span
 }
 
-// fromTheMiddle reports whether d can spare versions older than those it deletes.
-func (d *Deletion) fromTheMiddle() bool { return d.Times != nil && d.Times.From != math.MinInt64 }
-
 // Mutation is a list of changes to one row, applied in order and all at once.
 // It refers to its arguments until it is applied.
 type Mutation struct {
-	row     []byte
-	changes []change
+	Row     []byte
+	Changes []Change
 }
 
-// change is a deletion or else a put.
-type change struct {
-	deletion         *Deletion
-	family           string
-	qualifier, value []byte
-	stamp            stamp
+// Op is what a Change does.
+type Op uint8
+
+// The operations. Each is described at the Mutation method of its name.
+const (
+	OpPut Op = iota
+	OpDelete
+	OpDeleteNewest
+	OpIncrement
+	OpAppend
+)
+
+// Change is one step of a Mutation. OpDelete uses only the Deletion, and the
+// others only the fields before it.
+type Change struct {
+	Op               Op
+	Family           string
+	Qualifier, Value []byte
+	// Timestamp is a put's own, if it has one.
+	Timestamp *int64
+	By        int64
+	Deletion
 }
 
-// stamp is a timestamp, or the later of the store's clock and a floor.
+func (c *Change) family() string {
+	if c.Op == OpDelete {
+		return c.Columns.Family
+	}
+	return c.Family
+}
+
+// reads is true of a delete that can spare versions older than those it removes,
+// since that has to find which are live.
+func (c *Change) reads() bool {
+	return c.Op > OpDelete || c.Op == OpDelete && c.Times != nil && c.Times.From != math.MinInt64
+}
+
+// stamp is a timestamp, or asks for the store's.
 type stamp struct {
 	time    int64
 	byClock bool
 }
 
-var clockStamp = stamp{math.MinInt64, true}
+var clockStamp = stamp{byClock: true}
 
 // NewMutation starts a mutation of row.
-func NewMutation(row []byte) *Mutation { return &Mutation{row: row} }
+func NewMutation(row []byte) *Mutation { return &Mutation{Row: row} }
+
+// Reads reports whether the mutation has to read its row, as do all but puts and
+// deletes with no lower time bound. It then holds the row alone while it commits.
+func (m *Mutation) Reads() bool {
+	return slices.ContainsFunc(m.Changes, func(c Change) bool { return c.reads() })
+}
 
 // Put writes a cell stamped by the store's clock or, in a column of a packed
 // shape, with the timestamp that its place implies.
 func (m *Mutation) Put(family string, qualifier, value []byte) *Mutation {
-	return m.add(change{family: family, qualifier: qualifier, value: value, stamp: clockStamp})
+	return m.add(Change{Family: family, Qualifier: qualifier, Value: value})
 }
 
 // PutAt writes a cell with the given timestamp.
 func (m *Mutation) PutAt(family string, qualifier []byte, timestamp int64, value []byte) *Mutation {
-	return m.add(change{family: family, qualifier: qualifier, value: value, stamp: stamp{time: timestamp}})
+	return m.add(Change{Family: family, Qualifier: qualifier, Value: value, Timestamp: &timestamp})
+}
+
+// Increment adds to a counter: an eight-byte big-endian signed integer, zero when
+// absent. The new cell is never older than the one that it replaces.
+func (m *Mutation) Increment(family string, qualifier []byte, by int64) *Mutation {
+	return m.add(Change{Op: OpIncrement, Family: family, Qualifier: qualifier, By: by})
+}
+
+// Append adds bytes to the end of a column's newest value, empty when absent. The
+// new cell is stamped as for Increment.
+func (m *Mutation) Append(family string, qualifier, suffix []byte) *Mutation {
+	return m.add(Change{Op: OpAppend, Family: family, Qualifier: qualifier, Value: suffix})
 }
 
 // Delete removes the cells that d names. Cells written later are not affected,
 // whatever their timestamps.
-func (m *Mutation) Delete(d Deletion) *Mutation { return m.add(change{deletion: &d}) }
+func (m *Mutation) Delete(d Deletion) *Mutation { return m.add(Change{Op: OpDelete, Deletion: d}) }
 
 // DeleteRow removes the row's cells up to the store's clock.
 func (m *Mutation) DeleteRow() *Mutation { return m.Delete(Deletion{}) }
@@ -89,7 +134,12 @@ func (m *Mutation) DeleteVersion(family string, qualifier []byte, timestamp int6
 	return m.Delete(Deletion{Column(family, qualifier), &column.Span{From: timestamp, To: timestamp}})
 }
 
-func (m *Mutation) add(c change) *Mutation {
-	m.changes = append(m.changes, c)
+// DeleteNewest removes a column's newest version, if it has one.
+func (m *Mutation) DeleteNewest(family string, qualifier []byte) *Mutation {
+	return m.add(Change{Op: OpDeleteNewest, Family: family, Qualifier: qualifier})
+}
+
+func (m *Mutation) add(c Change) *Mutation {
+	m.Changes = append(m.Changes, c)
 	return m
 }

@@ -54,17 +54,24 @@ func (o *outputs) commit(f *output) (err error) {
 // install commits a layout in which the outputs replace the inputs. adjust and
 // installed may be nil; the latter is as for Store.edit.
 func (o *outputs) install(inputs []*piece, adjust func(*layout), installed func()) error {
-	added := map[*Table][]*piece{}
-	for _, p := range inputs {
-		added[p.family.table] = nil
-	}
-	for _, f := range o.files {
-		added[f.family.table] = append(added[f.family.table], new(f.piece))
-	}
+	var unused []*output
 	o.proposed = true
 	err := o.store.edit(func(next *layout) error {
+		added := map[*Table][]*piece{}
+		for _, p := range inputs {
+			added[p.family.table] = nil
+		}
+		for _, f := range o.files {
+			if next.has(f.family) {
+				added[f.family.table] = append(added[f.family.table], new(f.piece))
+			} else { // it ended while this was written
+				unused = append(unused, f)
+			}
+		}
 		for table, pieces := range added {
-			next.tables[table] = next.tables[table].replace(inputs, o.keys, pieces)
+			if t := next.tables[table]; t != nil {
+				next.tables[table] = t.replace(inputs, o.keys, pieces)
+			}
 		}
 		if adjust != nil {
 			adjust(next)
@@ -72,7 +79,7 @@ func (o *outputs) install(inputs []*piece, adjust func(*layout), installed func(
 		return nil
 	}, installed)
 	if err == nil {
-		o.files = nil
+		o.files, o.proposed = unused, false
 	}
 	return err
 }

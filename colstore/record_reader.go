@@ -25,11 +25,7 @@ func (m *memtable) applyRecord(record []byte, l *layout) error {
 			m.applyAppends(&d)
 		default:
 			id, key := d.Uvarint(), d.Bytes()
-			family := l.families[uint32(id)]
-			if family == nil {
-				return fmt.Errorf("a write to family %d, which does not exist", id)
-			}
-			m.applyKeyed(&d, op, m.of(family, l), key)
+			m.applyKeyed(&d, op, m.of(l.families[uint32(id)], l), key)
 		}
 		if err := d.Err(); err != nil {
 			return err
@@ -39,18 +35,20 @@ func (m *memtable) applyRecord(record []byte, l *layout) error {
 	return nil
 }
 
+// applyKeyed reads an operation on one row or track. If its family has ended since
+// it was logged, f takes no writes.
 func (m *memtable) applyKeyed(d *wire.Decoder, op byte, f *familyMemory, key []byte) {
 	isTrack := op == opNameTrack || op == opDeleteOfSpan
-	if len(key) == 0 || isTrack && f.family.checkTrackKey(key) != nil {
+	if len(key) == 0 || isTrack && f.family != nil && f.family.checkTrackKey(key) != nil {
 		d.Fail()
 		return
 	}
 	switch op {
-	case opPut:
-		at := stamp{time: d.Varint()}
-		f.put(&cell.Entry{Row: key, Qualifier: d.Bytes(), Value: d.Bytes(), Seq: m.lastSeq}, at, m.clock)
-	case opPutByClock:
-		at := stamp{int64(d.Uvarint()) + math.MinInt64, true}
+	case opPut, opPutByClock:
+		at := clockStamp
+		if op == opPut {
+			at = stamp{time: d.Varint()}
+		}
 		f.put(&cell.Entry{Row: key, Qualifier: d.Bytes(), Value: d.Bytes(), Seq: m.lastSeq}, at, m.clock)
 	case opDelete, opDeleteToNow:
 		times := column.Span{From: math.MinInt64, To: m.clock}
@@ -59,9 +57,15 @@ func (m *memtable) applyKeyed(d *wire.Decoder, op byte, f *familyMemory, key []b
 		}
 		f.delete(key, d.Bytes(), d.Bytes(), times, m.lastSeq)
 	case opNameTrack:
-		m.named = append(m.named, namedTrack{f.index, f.tracks.Slot(key), unknownRegion})
+		track := namedTrack{family: f.index, region: unknownRegion}
+		if f.family != nil {
+			track.slot = f.tracks.Slot(key)
+		}
+		m.named = append(m.named, track)
 	case opDeleteOfSpan:
-		f.tracks.Delete(f.tracks.Slot(key), readSpan(d).Intersect(f.times))
+		if span := readSpan(d); f.family != nil {
+			f.tracks.Delete(f.tracks.Slot(key), span.Intersect(f.times))
+		}
 	default:
 		d.Fail()
 	}

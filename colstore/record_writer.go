@@ -2,7 +2,6 @@ package colstore
 
 import (
 	"encoding/binary"
-	"math"
 	"sync/atomic"
 
 	"github.com/halitedb/halite/colstore/column"
@@ -15,7 +14,7 @@ import (
 const (
 	opClock        = iota + 1 // starts a batch, and gives its time
 	opPut                     // a cell with its own timestamp
-	opPutByClock              // a cell stamped by the clock, or by a floor if that is later
+	opPutByClock              // a cell stamped by the clock
 	opDelete                  // a qualifier range, within a span of timestamps
 	opDeleteToNow             // a qualifier range, up to the clock
 	opNameTrack               // gives a track the log's next number
@@ -43,8 +42,7 @@ func appendSpan(dst []byte, span column.Span) []byte {
 
 func appendPut(dst []byte, family uint32, row, qualifier []byte, at stamp, value []byte) []byte {
 	if at.byClock {
-		// Counted from the lowest time, the usual floor takes one byte.
-		dst = binary.AppendUvarint(appendOp(dst, opPutByClock, family, row), uint64(at.time-math.MinInt64))
+		dst = appendOp(dst, opPutByClock, family, row)
 	} else {
 		dst = binary.AppendVarint(appendOp(dst, opPut, family, row), at.time)
 	}

@@ -85,21 +85,29 @@ type RegionInfo struct {
 }
 
 // Regions describes all regions, in order of table name and key.
-func (s *Store) Regions() []RegionInfo {
+func (s *Store) Regions() (regions []RegionInfo) {
+	for _, table := range s.Tables() {
+		regions = append(regions, table.Regions()...)
+	}
+	return regions
+}
+
+// Regions describes the table's regions, in key order.
+func (t *Table) Regions() (regions []RegionInfo) {
+	s := t.store
 	s.mu.RLock()
-	l := s.layout // its indexes stay readable without a reference
+	tl := s.layout.tables[t] // its indexes stay readable without a reference
 	s.mu.RUnlock()
-	var regions []RegionInfo
-	for _, table := range l.sortedTables() {
-		t := l.tables[table]
-		for i, r := range t.regions {
-			keys := t.keys(i)
-			info := RegionInfo{table.Name(), slices.Clone(keys.Start), slices.Clone(keys.End), s.regionBytes(t, i), 0, r.load.reads.Load()}
-			s.mu.RLock()
-			info.Writes = r.load.writes
-			s.mu.RUnlock()
-			regions = append(regions, info)
-		}
+	if tl == nil {
+		return nil
+	}
+	for i, r := range tl.regions {
+		keys := tl.keys(i)
+		info := RegionInfo{t.name, slices.Clone(keys.Start), slices.Clone(keys.End), s.regionBytes(tl, i), 0, r.load.reads.Load()}
+		s.mu.RLock()
+		info.Writes = r.load.writes
+		s.mu.RUnlock()
+		regions = append(regions, info)
 	}
 	return regions
 }

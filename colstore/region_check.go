@@ -1,6 +1,7 @@
 package colstore
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
 	"slices"
@@ -33,23 +34,29 @@ func (s *Store) checkRegions(ctx context.Context) error {
 }
 
 func (s *Store) checkTable(table *Table) (changed bool, err error) {
+	s.regionsMu.Lock()
+	defer s.regionsMu.Unlock()
 	l := s.holdLayout()
 	defer l.release()
 	t := l.tables[table]
+	if t == nil || t.disabled {
+		return false, nil
+	}
+	splitSize := cmp.Or(t.schema.SplitSize, s.options.RegionSplitSize)
 	sizes, splits := make([]int64, len(t.regions)), make([][]byte, len(t.regions))
 	for i, r := range t.regions {
-		if sizes[i] = s.regionBytes(t, i); sizes[i] > s.options.RegionSplitSize {
-			splits[i] = s.sizeSamples(t, i).splitKey(table.splitLengths(true))
+		if sizes[i] = s.regionBytes(t, i); sizes[i] > splitSize && !t.schema.NoSplits {
+			splits[i] = s.sizeSamples(t, i).splitKey(t.splitLengths(true))
 		}
-		if splits[i] == nil {
-			splits[i] = s.checkLoad(table, r.load)
+		if hot := s.checkLoad(t, r.load); splits[i] == nil && !t.schema.NoSplits {
+			splits[i] = hot
 		}
 	}
 	var starts [][]byte
 	for i, r := range t.regions {
 		// A region that has just taken in its neighbour waits for the next pass.
 		joins := i > 0 && splits[i-1] == nil && splits[i] == nil && slices.Equal(starts[len(starts)-1], t.regions[i-1].start) &&
-			sizes[i-1]+sizes[i] < s.options.RegionSplitSize/mergeShare && mayMerge(table, t.regions[i-1], r)
+			sizes[i-1]+sizes[i] < splitSize/mergeShare && t.mayMerge(t.regions[i-1], r)
 		if !joins {
 			starts = append(starts, r.start)
 		}
@@ -61,18 +68,18 @@ func (s *Store) checkTable(table *Table) (changed bool, err error) {
 	if !changed {
 		return false, nil
 	}
-	return true, s.setBoundaries(table, starts)
+	return true, s.setBoundaries(table, starts, false)
 }
 
-func mayMerge(table *Table, left, right region) bool {
-	return !right.pinned && len(right.start) > table.schema.SplitPrefix &&
+func (t *tableLayout) mayMerge(left, right region) bool {
+	return !t.schema.NoMerges && !right.pinned && len(right.start) > t.schema.SplitPrefix &&
 		min(left.load.coldChecks, right.load.coldChecks) >= coldChecksToMerge
 }
 
 // checkLoad returns a key at which to split a region that stays hot, or nil. The
 // key is chosen in one interval and must divide the writes of the next ones too,
 // so neither a single hot row nor a moving one, as with rising keys, splits.
-func (s *Store) checkLoad(table *Table, load *regionLoad) []byte {
+func (s *Store) checkLoad(t *tableLayout, load *regionLoad) []byte {
 	elapsed := time.Since(load.checked)
 	if elapsed < s.options.CheckInterval*9/10 {
 		return nil
@@ -92,7 +99,7 @@ func (s *Store) checkLoad(table *Table, load *regionLoad) []byte {
 	case rate < float64(s.options.RegionSplitRate):
 		load.hotChecks, load.candidate = 0, nil
 	case load.candidate == nil || !isFair(written.shareBefore(load.candidate)):
-		load.hotChecks, load.candidate = 1, written.splitKey(table.splitLengths(false))
+		load.hotChecks, load.candidate = 1, written.splitKey(t.splitLengths(false))
 	default:
 		load.hotChecks++
 	}
@@ -102,12 +109,14 @@ func (s *Store) checkLoad(table *Table, load *regionLoad) []byte {
 	return load.candidate
 }
 
-// setBoundaries makes the table's regions start at the given keys. Only the
-// region checks may call it.
-func (s *Store) setBoundaries(table *Table, starts [][]byte) error {
+// setBoundaries makes the table's regions start at the given keys, the new ones
+// pinned or not. The caller holds regionsMu.
+func (s *Store) setBoundaries(table *Table, starts [][]byte, pinNew bool) error {
 	var before, after *tableLayout
 	err := s.edit(func(next *layout) error {
-		before = next.tables[table]
+		if before = next.tables[table]; before == nil {
+			return about(table.name, ErrNoTable)
+		}
 		regions := make([]region, len(starts))
 		for i, start := range starts {
 			at := before.locate(start)
@@ -119,10 +128,10 @@ func (s *Store) setBoundaries(table *Table, starts [][]byte) error {
 			if sameStart := slices.Equal(old.start, start); sameStart && slices.Equal(before.keys(at).End, end) {
 				regions[i] = old
 			} else {
-				regions[i] = newRegion(start, sameStart && old.pinned)
+				regions[i] = newRegion(start, sameStart && old.pinned || !sameStart && pinNew)
 			}
 		}
-		after = newTableLayout(regions, slices.Clone(before.pieces))
+		after = newTableLayout(before.tableState, regions, before.pieces)
 		next.tables[table] = after
 		return nil
 	}, func() { inheritLoads(before, after) })

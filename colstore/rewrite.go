@@ -64,11 +64,11 @@ func (r *rewrite) prepare(f *windowFile, key []byte, times column.Span, tombston
 			return err
 		}
 		f.firstKey = bytes.Clone(key)
-		if schema := &r.family.schema; r.packed {
+		if schema := r.family.schema(); r.packed {
 			f.tracks = trackfile.NewWriter(f.blocks)
 		} else {
 			f.cells = cellfile.NewWriter(f.blocks, cellfile.Options{
-				BlockSize: schema.BlockSize, Compression: cellfile.Compression(schema.Compression), Bloom: !schema.NoBloom,
+				BlockSize: schema.BlockSize, Compression: cellfile.Compression(schema.Compression), Bloom: cellfile.Bloom(schema.Bloom),
 			})
 		}
 	}
@@ -217,7 +217,7 @@ func (r *rewrite) cutTrack(key []byte, run column.Run, deleted []column.Span, fi
 		if times.IsEmpty() {
 			continue
 		}
-		if err := r.prepare(f, r.family.schema.Packing.group(key), times, len(r.deleted) > 0, to); err != nil {
+		if err := r.prepare(f, r.family.packing.group(key), times, len(r.deleted) > 0, to); err != nil {
 			return err
 		}
 		f.depth, f.trackCount = f.depth+float64(r.part.Len()), f.trackCount+1

@@ -8,6 +8,12 @@ import (
 	"github.com/halitedb/halite/colstore/column"
 )
 
+// rowSource lists the rows that a scan is to read. next returns nil at the end.
+type rowSource interface {
+	next() ([]byte, error)
+	close()
+}
+
 // rowFinder lists, in order, the rows of a key range that hold ordinary or packed
 // cells of the families that a scan selects.
 type rowFinder struct {
@@ -18,12 +24,13 @@ type rowFinder struct {
 
 func newRowFinder(s *Scanner, keys KeyRange) (*rowFinder, error) {
 	r := &rowFinder{ordinary: new(Scanner)}
-	if err := r.ordinary.open(s.table, s.selection, []KeyRange{keys}); err != nil {
+	s.view.layout.refs.Add(1)
+	if err := r.ordinary.openOn(s.view, s.table, s.selection, []KeyRange{keys}); err != nil {
 		return nil, err
 	}
-	r.ordinary.byRow = false
+	r.ordinary.packed, r.ordinary.selection.Reversed = false, false
 	for _, f := range s.families {
-		if f.family.schema.Packing != nil {
+		if f.family.packing != nil {
 			r.packed = append(r.packed, newTrackRows(f.family, &r.ordinary.view, keys, f.times))
 		}
 	}
@@ -49,7 +56,7 @@ func (r *rowFinder) next() (row []byte, err error) {
 			continue
 		case i < len(r.packed):
 			r.heads[i], err = r.packed[i].next()
-		case r.ordinary.nextRow():
+		case r.ordinary.NextRow():
 			r.heads[i] = slices.Clone(r.ordinary.cell.Row)
 		default:
 			r.heads[i], err = nil, r.ordinary.err
@@ -61,11 +68,7 @@ func (r *rowFinder) next() (row []byte, err error) {
 	return row, nil
 }
 
-func (r *rowFinder) close() {
-	if r != nil {
-		r.ordinary.Close()
-	}
-}
+func (r *rowFinder) close() { r.ordinary.Close() }
 
 // trackRows turns tracks back into rows. Within a group, rows sort by period
 // before track, so it holds the next row of each of the group's tracks in a heap.
@@ -81,7 +84,7 @@ type trackRows struct {
 }
 
 func newTrackRows(f *Family, v *view, keys KeyRange, times column.Span) *trackRows {
-	r := &trackRows{family: f, view: v, times: column.NoTime(), layers: trackLayers{packing: f.schema.Packing, keys: keys}}
+	r := &trackRows{family: f, view: v, times: column.NoTime(), layers: trackLayers{packing: f.packing, keys: keys}}
 	for _, p := range v.layout.tables[f.table].piecesOn(shelf{f, true}, keys, times) {
 		r.layers.addPiece(p)
 		r.times = r.times.Hull(p.Times)

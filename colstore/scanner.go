@@ -59,9 +59,9 @@ type Scanner struct {
 	ranges    []KeyRange // what is left; the first may have been begun
 	view      view
 	pending   *memtable // uncommitted writes to lay on top
-	// byRow is set if packed cells are read. Then rows tells which rows to read.
-	byRow bool
-	rows  *rowFinder
+	// With packed cells, or in reverse, rows are found first and read one by one.
+	packed bool
+	rows   rowSource
 
 	load    *regionLoad
 	current *familyScan
@@ -82,6 +82,9 @@ func (t *Table) Scan(selection Selection, ranges ...KeyRange) (*Scanner, error) 
 			return nil, invalid("scan ranges must ascend and not overlap")
 		}
 	}
+	if selection.Reversed {
+		slices.Reverse(ranges)
+	}
 	s := new(Scanner)
 	if err := s.open(t, selection, ranges); err != nil {
 		return nil, err
@@ -90,14 +93,27 @@ func (t *Table) Scan(selection Selection, ranges ...KeyRange) (*Scanner, error) 
 }
 
 func (s *Scanner) open(t *Table, selection Selection, ranges []KeyRange) error {
-	families, err := t.selectFamilies(s.families, selection)
+	v, err := t.store.view()
 	if err != nil {
 		return err
 	}
-	*s = Scanner{table: t, selection: selection, families: families, ranges: ranges, lastRow: s.lastRow[:0]}
-	s.byRow = slices.ContainsFunc(families, func(f *familyScan) bool { return f.family.schema.Packing != nil })
-	s.view, err = t.store.view()
-	return err
+	return s.openOn(v, t, selection, ranges)
+}
+
+// openOn takes over a reference to the view.
+func (s *Scanner) openOn(v view, t *Table, selection Selection, ranges []KeyRange) error {
+	families := s.families
+	tl, err := v.layout.serving(t)
+	if err == nil {
+		families, err = tl.selectFamilies(families, selection)
+	}
+	if err != nil {
+		v.layout.release()
+		return err
+	}
+	*s = Scanner{table: t, selection: selection, families: families, ranges: ranges, view: v, lastRow: s.lastRow[:0]}
+	s.packed = slices.ContainsFunc(families, func(f *familyScan) bool { return f.family.packing != nil })
+	return nil
 }
 
 // Next moves to the next cell. It returns false at the end or on an error.
@@ -120,7 +136,9 @@ func (s *Scanner) Close() {
 	if s.view.layout == nil {
 		return
 	}
-	s.rows.close()
+	if s.rows != nil {
+		s.rows.close()
+	}
 	for _, f := range s.families {
 		f.close()
 	}
@@ -128,8 +146,8 @@ func (s *Scanner) Close() {
 	s.view, s.ranges, s.current, s.rows, s.pending = view{}, nil, nil, nil, nil
 }
 
-// nextRow is Next, after skipping what is left of the present row.
-func (s *Scanner) nextRow() bool {
+// NextRow is Next, after passing over what is left of the present row.
+func (s *Scanner) NextRow() bool {
 	for _, f := range s.families {
 		if f.head != nil && bytes.Equal(f.head.Row, s.lastRow) {
 			f.settle(f.layers.SkipRow())
@@ -161,7 +179,7 @@ func (s *Scanner) pick() bool {
 			s.lastRow = append(s.lastRow[:0], e.Row...)
 			s.load.reads.Add(1)
 		}
-		s.current, s.cell = first, Cell{e.Row, first.family.schema.Name, e.Qualifier, e.Time, e.Value}
+		s.current, s.cell = first, Cell{e.Row, first.family.name, e.Qualifier, e.Time, e.Value}
 		return true
 	}
 }
@@ -169,20 +187,22 @@ func (s *Scanner) pick() bool {
 // openSegment takes the next stretch of keys off the ranges and opens it: as much
 // as lies in one region or, with packed cells, one row.
 func (s *Scanner) openSegment() error {
-	keys := s.ranges[0]
-	if s.byRow {
+	keys, byRow := s.ranges[0], s.packed || s.selection.Reversed
+	if byRow {
 		row, err := s.takeRow()
 		if row == nil || err != nil {
 			return err
 		}
 		keys = Row(row)
-		if err := s.refreshView(row); err != nil {
+	}
+	if s.packed {
+		if err := s.refreshView(keys.Start); err != nil {
 			return err
 		}
 	}
 	t := s.view.layout.tables[s.table]
 	region := t.locate(keys.Start)
-	if !s.byRow {
+	if !byRow {
 		if bounds := t.keys(region); bounds.covers(keys) {
 			s.ranges = s.ranges[1:]
 		} else {
@@ -192,7 +212,7 @@ func (s *Scanner) openSegment() error {
 	s.load = t.regions[region].load
 	for _, f := range s.families {
 		f.open(&s.view, region, keys, s.pending)
-		if s.byRow && f.family.schema.Packing != nil {
+		if s.packed && f.family.packing != nil {
 			if err := f.addPackedRow(&s.view, keys.Start); err != nil {
 				return err
 			}
@@ -209,10 +229,14 @@ func (s *Scanner) takeRow() (row []byte, err error) {
 		s.ranges = s.ranges[1:]
 		return keys.Start, nil
 	}
-	if s.rows == nil {
-		if s.rows, err = newRowFinder(s, keys); err != nil {
+	if s.rows == nil && s.selection.Reversed {
+		s.rows = &reverseRows{scan: s, keys: keys}
+	} else if s.rows == nil {
+		finder, err := newRowFinder(s, keys)
+		if err != nil {
 			return nil, err
 		}
+		s.rows = finder
 	}
 	if row, err = s.rows.next(); row == nil {
 		s.rows.close()
@@ -228,11 +252,17 @@ func (s *Scanner) refreshView(row []byte) error {
 	store.mu.RLock()
 	v, err := store.viewLocked()
 	for _, f := range s.families {
+		if err != nil {
+			break
+		}
+		if _, err = v.layout.servingFamily(f.family); err != nil {
+			defer v.layout.release()
+		}
 		var buf [maxTrackKey]byte
 		if v.layout != s.view.layout {
 			f.tracks.reset()
 		}
-		if packing := f.family.schema.Packing; packing != nil && len(row) == packing.RowKeyLen {
+		if packing := f.family.packing; packing != nil && len(row) == packing.RowKeyLen {
 			key, _ := packing.SplitRowKey(buf[:0], row)
 			f.tracks.snapshot(f.family, key, v.frozen, v.active, s.pending)
 		}

@@ -2,6 +2,7 @@ package colstore
 
 import (
 	"cmp"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,12 +15,22 @@ import (
 
 // TableSchema describes a table.
 type TableSchema struct {
+	// Name is "namespace:name", or a bare name in the namespace "default".
 	Name     string         `json:"name"`
 	Families []FamilySchema `json:"families"`
 	// SplitPrefix is the length of a key prefix, such as a salt. A region that
 	// holds several prefixes splits between two of them, and regions never merge
 	// across that line.
 	SplitPrefix int `json:"splitPrefix,omitempty"`
+	// SplitSize, if set, replaces Options.RegionSplitSize for this table.
+	SplitSize int64 `json:"splitSize,omitempty"`
+	// NoSplits and NoMerges keep regions from changing by themselves.
+	NoSplits bool `json:"noSplits,omitempty"`
+	NoMerges bool `json:"noMerges,omitempty"`
+	// ReadOnly refuses writes with ErrReadOnly.
+	ReadOnly bool `json:"readOnly,omitempty"`
+	// Metadata is the user's; the store only keeps it.
+	Metadata map[string]string `json:"metadata,omitempty"`
 }
 
 // FamilySchema describes a column family. The zero value of each option is its default.
@@ -31,11 +42,14 @@ type FamilySchema struct {
 	MinVersions int `json:"minVersions,omitempty"`
 	// TTL is the age of its timestamp at which a cell expires. Default: never.
 	TTL time.Duration `json:"ttl,omitempty"`
-	// Compression, BlockSize (default 16 KiB) and NoBloom shape the files of
+	// Compression, BlockSize (default 16 KiB) and Bloom shape the files of
 	// ordinary cells.
 	Compression Compression `json:"compression,omitempty"`
 	BlockSize   int         `json:"blockSize"`
-	NoBloom     bool        `json:"noBloom,omitempty"`
+	Bloom       Bloom       `json:"bloom,omitempty"`
+	Caching     Caching     `json:"caching,omitempty"`
+	// Metadata is the user's; the store only keeps it.
+	Metadata map[string]string `json:"metadata,omitempty"`
 	// TimeWindows files ordinary cells by the day or era of their timestamp, as
 	// packed ones always are. It suits cells that are written once and age out.
 	TimeWindows bool     `json:"timeWindows,omitempty"`
@@ -50,6 +64,30 @@ const (
 	Zstd          = Compression(cellfile.Zstd)
 	Snappy        = Compression(cellfile.Snappy)
 	NoCompression = Compression(cellfile.NoCompression)
+	Deflate       = Compression(cellfile.Deflate)
+	LZ4           = Compression(cellfile.LZ4)
+)
+
+// Bloom is what a file's Bloom filter knows, so that a read can pass the file by.
+type Bloom uint8
+
+// The kinds of Bloom filter.
+const (
+	RowBloom = Bloom(cellfile.RowBloom)
+	// ColumnBloom also serves reads that name single columns of one row.
+	ColumnBloom = Bloom(cellfile.ColumnBloom)
+	NoBloom     = Bloom(cellfile.NoBloom)
+)
+
+// Caching is how a family's blocks of ordinary cells use the block cache.
+type Caching uint8
+
+// The ways of caching.
+const (
+	Cached Caching = iota
+	// InMemory blocks are evicted last, while they fill under half of the cache.
+	InMemory
+	Uncached
 )
 
 const (
@@ -62,11 +100,12 @@ var tableName = regexp.MustCompile(`^(\w+:)?\w[\w.-]*$`)
 
 // normalized returns a copy with defaults filled in and families sorted.
 func (t TableSchema) normalized() TableSchema {
-	t.Families = slices.Clone(t.Families)
+	t.Name = canonicalName(t.Name)
+	t.Families, t.Metadata = slices.Clone(t.Families), maps.Clone(t.Metadata)
 	for i := range t.Families {
 		f := &t.Families[i]
 		f.Versions, f.BlockSize = cmp.Or(f.Versions, 1), cmp.Or(f.BlockSize, defaultBlockSize)
-		f.Packing = f.Packing.clone()
+		f.Packing, f.Metadata = f.Packing.clone(), maps.Clone(f.Metadata)
 	}
 	slices.SortFunc(t.Families, func(a, b FamilySchema) int { return cmp.Compare(a.Name, b.Name) })
 	return t
@@ -79,8 +118,8 @@ func (t TableSchema) validate() error {
 		return invalid("table name %q: use up to %d letters, digits, '_', '.' and '-'", t.Name, maxNameSize)
 	case len(t.Families) == 0:
 		return invalid("table %s needs a column family", t.Name)
-	case t.SplitPrefix < 0:
-		return invalid("table %s: negative split prefix", t.Name)
+	case t.SplitPrefix < 0 || t.SplitSize < 0:
+		return invalid("table %s: negative split prefix or size", t.Name)
 	}
 	for i, f := range t.Families {
 		if i > 0 && f.Name == t.Families[i-1].Name {
@@ -102,8 +141,8 @@ func (f FamilySchema) validate() error {
 		return invalid("family %q: %d versions with a minimum of %d", f.Name, f.Versions, f.MinVersions)
 	case f.TTL < 0:
 		return invalid("family %q: negative TTL", f.Name)
-	case f.Compression > NoCompression:
-		return invalid("family %q: unknown compression %d", f.Name, f.Compression)
+	case f.Compression > LZ4 || f.Bloom > NoBloom || f.Caching > Uncached:
+		return invalid("family %q: unknown compression, Bloom filter or caching", f.Name)
 	case f.BlockSize < 0 || f.BlockSize > maxBlockSize:
 		return invalid("family %q: block size %d is not between 1 and %d", f.Name, f.BlockSize, maxBlockSize)
 	case f.Packing != nil:

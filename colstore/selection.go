@@ -19,6 +19,11 @@ type Selection struct {
 	Times *column.Span
 	// Versions is the most to return of each column, newest first. Default 1.
 	Versions int
+	// Reversed makes a scan return rows in descending order. Within a row the
+	// order stays as it is.
+	Reversed bool
+	// Uncached keeps what is read out of the block cache, as suits a long scan.
+	Uncached bool
 }
 
 // familyScan yields the selected cells of one family within one region.
@@ -27,6 +32,7 @@ type familyScan struct {
 	columns  []KeyRange // of qualifiers, sorted by start; none means all
 	times    column.Span
 	versions int
+	uncached bool
 
 	layers cellLayers
 	tracks trackReader
@@ -36,18 +42,18 @@ type familyScan struct {
 }
 
 // selectFamilies fills scans, reusing their buffers, for the selected families.
-func (t *Table) selectFamilies(scans []*familyScan, s Selection) ([]*familyScan, error) {
+func (t *tableState) selectFamilies(scans []*familyScan, s Selection) ([]*familyScan, error) {
 	if s.Versions < 0 {
 		return nil, invalid("a negative number of versions")
 	}
 	for _, c := range s.Columns {
-		if _, err := t.Family(c.Family); err != nil {
+		if _, err := t.family(c.Family); err != nil {
 			return nil, err
 		}
 	}
 	scans = scans[:0]
 	for _, family := range t.families {
-		if len(s.Columns) > 0 && !slices.ContainsFunc(s.Columns, func(c Columns) bool { return c.Family == family.schema.Name }) {
+		if len(s.Columns) > 0 && !slices.ContainsFunc(s.Columns, func(c Columns) bool { return c.Family == family.name }) {
 			continue
 		}
 		n := len(scans)
@@ -61,11 +67,11 @@ func (t *Table) selectFamilies(scans []*familyScan, s Selection) ([]*familyScan,
 
 func (f *familyScan) choose(family *Family, s Selection) {
 	f.family, f.columns, f.times, f.versions, f.head = family, f.columns[:0], column.AllTime(), cmp.Or(s.Versions, 1), nil
-	if s.Times != nil {
+	if f.uncached = s.Uncached; s.Times != nil {
 		f.times = *s.Times
 	}
 	for _, c := range s.Columns {
-		if c.Family == family.schema.Name {
+		if c.Family == family.name {
 			f.columns = append(f.columns, KeyRange{c.Start, c.End})
 		}
 	}
@@ -86,20 +92,28 @@ func (f *familyScan) open(v *view, region int, keys KeyRange, pending *memtable)
 	if pending != nil && pending.byFamily[f.family] != nil {
 		f.layers.addMemory(pending.byFamily[f.family].cells, mu, pending.lastSeq)
 	}
-	oneRow, rowHash := isSingle(keys.Start, keys.End), cellfile.HashRow(keys.Start)
+	oneRow, rowHash, caching := isSingle(keys.Start, keys.End), cellfile.HashRow(keys.Start), f.family.schema().Caching
 	for _, p := range v.layout.tables[f.family.table].byRegion[region][shelf{f.family, false}] {
 		// Newer files count even outside the selected times: they push versions out.
-		if p.Times.To >= f.times.From && p.keys.overlaps(keys) && (!oneRow || p.file.cells.MayContain(rowHash)) {
-			f.layers.addPiece(p, true)
+		if p.Times.To >= f.times.From && p.keys.overlaps(keys) && (!oneRow || f.mayMatter(p.file.cells, rowHash)) {
+			p.file.blocks.SetFavoured(caching == InMemory)
+			f.layers.addPiece(p, caching != Uncached && !f.uncached)
 		}
 	}
+}
+
+// mayMatter asks a file's Bloom filter about one row's selected columns.
+func (f *familyScan) mayMatter(file *cellfile.Reader, rowHash uint64) bool {
+	return file.MayContain(rowHash) && (len(f.columns) == 0 || slices.ContainsFunc(f.columns, func(c KeyRange) bool {
+		return !isSingle(c.Start, c.End) || file.MayAffect(rowHash, c.Start)
+	}))
 }
 
 // addPackedRow adds the packed cells of the one row that is open. The track's
 // snapshot has been taken.
 func (f *familyScan) addPackedRow(v *view, row []byte) error {
 	var buf [maxTrackKey]byte
-	packing := f.family.schema.Packing
+	packing := f.family.packing
 	key, times := packing.SplitRowKey(buf[:0], row)
 	f.packed.packing, f.packed.times, f.packed.entry.Row = packing, times, row
 	f.layers.Add(&f.packed)

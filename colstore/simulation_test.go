@@ -49,14 +49,15 @@ var errPowerCut = errors.New("power cut")
 
 type simulation struct {
 	*testing.T
-	rng     *rand.Rand
-	now     atomic.Int64
-	options Options
-	store   *Store
-	table   *Table
-	handles map[string]*Handle
-	model   model
-	periods []int64
+	rng       *rand.Rand
+	now       atomic.Int64
+	options   Options
+	store     *Store
+	table     *Table
+	handles   map[string]*Handle
+	model     model
+	snapshots map[string]model
+	periods   []int64
 
 	powerMu  sync.Mutex
 	survivor *storage.Memory // what the power cut left, once it has happened
@@ -67,6 +68,7 @@ func pickOne[T any](rng *rand.Rand, from ...T) T { return from[rng.IntN(len(from
 func newSimulation(t *testing.T, seed uint64) *simulation {
 	rng := rand.New(rand.NewPCG(seed, 0))
 	sim := &simulation{T: t, rng: rng, model: model{map[string]FamilySchema{}, map[modelColumn][]modelVersion{}}}
+	sim.snapshots = map[string]model{}
 	sim.now.Store(simStart)
 	sim.options = Options{
 		Memory: pickOne[int64](rng, 8<<10, 64<<10, 1<<20), RegionSplitSize: pickOne[int64](rng, 1<<10, 1<<20),
@@ -76,8 +78,8 @@ func newSimulation(t *testing.T, seed uint64) *simulation {
 	packing := &Packing{RowKeyLen: 6, PeriodOffset: rng.IntN(3), Period: simPeriod, Yielding: new(column.FloatNumber(-1))}
 	ttl := pickOne(rng, 0, 3*24*time.Hour)
 	schema := TableSchema{Name: "t", SplitPrefix: rng.IntN(2), Families: []FamilySchema{
-		{Name: "plain", Versions: 1 + rng.IntN(3), TimeWindows: rng.IntN(2) == 0, BlockSize: pickOne(rng, 32, 512), Compression: pickOne(rng, Zstd, Snappy, NoCompression)},
-		{Name: "expiring", Versions: 3, MinVersions: rng.IntN(3), TTL: time.Second, BlockSize: 64, NoBloom: true, TimeWindows: rng.IntN(2) == 0},
+		{Name: "plain", Versions: 1 + rng.IntN(3), TimeWindows: rng.IntN(2) == 0, BlockSize: pickOne(rng, 32, 512), Bloom: pickOne(rng, RowBloom, ColumnBloom)},
+		{Name: "expiring", Versions: 3, MinVersions: rng.IntN(3), TTL: time.Second, BlockSize: 64, Bloom: NoBloom, Compression: pickOne(rng, Zstd, Snappy, NoCompression, Deflate, LZ4), TimeWindows: rng.IntN(2) == 0},
 		// Anything is put in this one, and only packed cells in the next.
 		{Name: "mixed", Versions: 1 + rng.IntN(2), MinVersions: rng.IntN(2), TTL: ttl, Packing: packing},
 		{Name: "packed", Versions: 1, TTL: ttl, Packing: packing},
@@ -116,6 +118,14 @@ func (sim *simulation) open(disk *storage.Memory) {
 	sim.table, err = sim.store.Table("t")
 	sim.must(err)
 	sim.handles = map[string]*Handle{}
+	if !sim.table.IsEnabled() {
+		if err := sim.table.Enable(); sim.powerIsCut() {
+			_ = sim.store.Close()
+			sim.open(sim.survivor)
+		} else {
+			sim.must(err)
+		}
+	}
 }
 
 // cutPowerAfter lets some more I/O operations through and fails all the rest.
@@ -157,6 +167,9 @@ func (sim *simulation) step() {
 	if err != nil && !slices.Equal(sim.scan(everything), sim.model.scan(everything, nil, sim.now.Load())) {
 		sim.model = before
 	}
+	for _, f := range sim.table.Schema().Families {
+		sim.model.families[f.Name] = f
+	}
 	sim.checkAll()
 }
 
@@ -164,13 +177,15 @@ func (sim *simulation) randomOperation() error {
 	ctx := sim.Context()
 	switch n := sim.rng.IntN(100); {
 	case n < 30:
-		m := sim.mutation()
-		sim.model.mutate(m, sim.now.Load())
-		return sim.table.Mutate(ctx, m)
-	case n < 50:
+		return sim.apply(sim.mutation())
+	case n < 48:
 		return sim.batch()
+	case n < 50:
+		return sim.apply(NewMutation(sim.trackKey()).Increment("plain", []byte("counter"), sim.rng.Int64N(10)-3))
+	case n < 51:
+		return sim.load()
 	case n < 54:
-		return sim.increment()
+		return sim.administer()
 	case n < 58:
 		return sim.checkAndMutate()
 	case n < 66:
@@ -180,7 +195,9 @@ func (sim *simulation) randomOperation() error {
 	case n < 73:
 		return sim.store.Compact(ctx)
 	case n < 76:
-		return sim.store.setBoundaries(sim.table, append([][]byte{nil}, sim.bounds(sim.rng.IntN(5))...))
+		return sim.table.moveBoundaries(func(*tableLayout, [][]byte) ([][]byte, error) {
+			return append([][]byte{nil}, sim.bounds(sim.rng.IntN(5))...), nil
+		})
 	case n < 79:
 		sim.cutPowerAfter(sim.rng.IntN(12))
 	case n < 80:
@@ -256,8 +273,8 @@ func (sim *simulation) mutation() *Mutation {
 		at := sim.timestamp()
 		// Mostly come back to a column that is there, so that versions pile up.
 		if len(existing) > 0 && sim.rng.IntN(4) > 0 {
-			if c := pickOne(sim.rng, existing...); c.family != "packed" && (i == 0 || c.row == string(m.row)) {
-				m.row, family, qualifier = []byte(c.row), c.family, []byte(c.qualifier)
+			if c := pickOne(sim.rng, existing...); c.family != "packed" && c.qualifier != "counter" && (i == 0 || c.row == string(m.Row)) {
+				m.Row, family, qualifier = []byte(c.row), c.family, []byte(c.qualifier)
 				existing = []modelColumn{c}
 				if versions := sim.model.columns[c]; len(versions) > 0 && sim.rng.IntN(2) == 0 {
 					at = pickOne(sim.rng, versions...).time
@@ -267,8 +284,12 @@ func (sim *simulation) mutation() *Mutation {
 		switch n := sim.rng.IntN(20); {
 		case n < 7:
 			m.Put(family, qualifier, value)
-		case n < 15:
+		case n < 13:
 			m.PutAt(family, qualifier, at, value)
+		case n < 14:
+			m.Append(family, []byte("appended"), value)
+		case n < 15:
+			m.DeleteNewest(family, qualifier)
 		case n < 17:
 			m.DeleteVersion(family, qualifier, at)
 		case n < 18:
@@ -301,7 +322,7 @@ func (sim *simulation) batch() error {
 			sim.model.deleteWhere(now, func(c modelColumn, t int64) bool { return sim.model.inTrack(c, "packed", key) && span.Contains(t) })
 		case 1, 2:
 			m := sim.mutation()
-			m.changes = slices.DeleteFunc(m.changes, func(c change) bool { return c.deletion != nil && c.deletion.fromTheMiddle() })
+			m.Changes = slices.DeleteFunc(m.Changes, func(c Change) bool { return c.reads() })
 			b.Mutate(sim.table, m)
 			sim.model.mutate(m, now)
 		default:
@@ -313,27 +334,71 @@ func (sim *simulation) batch() error {
 	return b.Commit(sim.Context())
 }
 
-func (sim *simulation) increment() error {
-	c, by, now := modelColumn{string(sim.trackKey()), "plain", "counter"}, sim.rng.Int64N(10)-3, sim.now.Load()
-	want, at := by, clockStamp
-	if versions := sim.model.live(c, now); len(versions) > 0 {
-		if len(versions[0].value) != 8 {
-			return nil
-		}
-		want, at.time = want+int64(be.Uint64([]byte(versions[0].value))), versions[0].time
-	}
-	sim.model.put(c, at, string(be.AppendUint64(nil, uint64(want))), now)
-	got, err := sim.table.Increment(sim.Context(), []byte(c.row), c.family, []byte(c.qualifier), by)
-	if err == nil && got != want {
-		sim.Fatalf("Increment gave %d, want %d", got, want)
+func (sim *simulation) apply(m *Mutation) error {
+	want := sim.model.mutate(m, sim.now.Load())
+	result, err := sim.table.Apply(sim.Context(), nil, m)
+	if err == nil && !slices.EqualFunc(result.Cells, want, func(c Cell, value string) bool { return string(c.Value) == value }) {
+		sim.Fatalf("the mutation wrote %v, want %q", result.Cells, want)
 	}
 	return err
 }
 
+func (sim *simulation) load() error {
+	loader, err := sim.table.NewLoader()
+	if err != nil || sim.model.families["plain"].TimeWindows {
+		return err
+	}
+	defer loader.Close()
+	for range 60 {
+		m := NewMutation(sim.row()).PutAt("plain", sim.qualifier(), sim.timestamp(), fmt.Append(nil, sim.rng.IntN(100)))
+		if sim.model.mutate(m, sim.now.Load()); err == nil {
+			err = loader.Add(sim.Context(), m)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return loader.Commit(sim.Context())
+}
+
+// administer takes, restores or deletes a snapshot, truncates, or alters a family.
+func (sim *simulation) administer() error {
+	name := fmt.Sprint("s", sim.rng.Uint64())
+	switch existing, n := sim.store.Snapshots(), sim.rng.IntN(10); {
+	case n < 2:
+		sim.snapshots[name] = sim.model.clone()
+		return sim.table.Snapshot(sim.Context(), name)
+	case n < 3 && len(existing) > 0:
+		return sim.store.DeleteSnapshot(pickOne(sim.rng, existing...).Name)
+	case n < 5 && len(existing) > 0:
+		name = pickOne(sim.rng, existing...).Name
+		sim.model, sim.handles = sim.snapshots[name].clone(), map[string]*Handle{}
+		return errors.Join(sim.table.Disable(), sim.table.Restore(name), sim.table.Enable())
+	case n < 6:
+		sim.model.columns, sim.handles = map[modelColumn][]modelVersion{}, map[string]*Handle{}
+		return errors.Join(sim.table.Disable(), sim.table.Truncate())
+	}
+	f := sim.model.families["plain"]
+	if f.TimeWindows {
+		return nil
+	}
+	f.Versions = 1 + sim.rng.IntN(3)
+	sim.model.families[f.Name] = f
+	for c, versions := range sim.model.columns {
+		if c.family == f.Name {
+			sim.model.columns[c] = versions[:min(len(versions), f.Versions)]
+		}
+	}
+	return sim.table.Alter(sim.Context(), func(schema *TableSchema) error {
+		schema.Families[len(schema.Families)-1].Versions = f.Versions
+		return nil
+	})
+}
+
 func (sim *simulation) checkAndMutate() error {
 	m := sim.mutation()
-	check := Check{"plain", m.changes[0].qualifier, pickOne(sim.rng, Absent, Less), []byte("5")}
-	versions := sim.model.live(modelColumn{string(m.row), check.Family, string(check.Qualifier)}, sim.now.Load())
+	check := Check{"plain", m.Changes[0].Qualifier, pickOne(sim.rng, Absent, Less), []byte("5")}
+	versions := sim.model.live(modelColumn{string(m.Row), check.Family, string(check.Qualifier)}, sim.now.Load())
 	want := len(versions) == 0 && check.Is == Absent || len(versions) > 0 && check.Is == Less && versions[0].value < "5"
 	if want {
 		sim.model.mutate(m, sim.now.Load())
@@ -387,7 +452,7 @@ func (sim *simulation) checkAll() {
 
 func (sim *simulation) checkReads() {
 	now := sim.now.Load()
-	s := Selection{Times: pickOne(sim.rng, nil, nil, sim.span()), Versions: sim.rng.IntN(4)}
+	s := Selection{Times: pickOne(sim.rng, nil, nil, sim.span()), Versions: sim.rng.IntN(4), Reversed: sim.rng.IntN(3) == 0}
 	families := pickOne(sim.rng, []string{"plain", "expiring"}, []string{"plain", "mixed", "packed"})
 	for range sim.rng.IntN(5) {
 		s.Columns = append(s.Columns, sim.columns(families...))

@@ -50,10 +50,10 @@ type splitLength struct {
 // splitLengths lists the places to split, best first: between prefixes, between
 // groups of tracks, between periods, and between any rows. A cut inside a group
 // shares out size but not load, which moves on to the next period.
-func (t *Table) splitLengths(forSize bool) []splitLength {
+func (t *tableLayout) splitLengths(forSize bool) []splitLength {
 	lengths := []splitLength{{t.schema.SplitPrefix, math.SmallestNonzeroFloat64}}
 	for _, f := range t.families {
-		if p := f.schema.Packing; p != nil {
+		if p := f.packing; p != nil {
 			lengths = append(lengths, splitLength{p.PeriodOffset, minShare})
 			if !forSize {
 				return lengths

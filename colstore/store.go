@@ -26,9 +26,12 @@ type Store struct {
 	rowLocks   rowLocks
 	appendGate sync.RWMutex
 	committer
+	batches sync.Pool // for single mutations
 
 	flushMu   sync.Mutex
 	compactMu sync.Mutex
+	// regionsMu orders changes to tables' regions and schemas, and bulk loads.
+	regionsMu sync.Mutex
 	// editMu orders changes of layout, and guards manifests.
 	editMu    sync.Mutex
 	manifests manifestWriter
@@ -53,6 +56,7 @@ func Open(options Options) (*Store, error) {
 		options: options, cache: blockfile.NewCache(options.cacheLimit()),
 		flushDue: newSignal(), compactionDue: newSignal(), regionsDue: newSignal(),
 	}
+	s.batches.New = func() any { return s.NewBatch() }
 	if err := s.recover(); err != nil {
 		if s.layout != nil {
 			s.layout.release()

@@ -106,7 +106,7 @@ func (p *piece) samples(keys KeyRange) iter.Seq2[[]byte, int64] {
 		}
 	}
 	return func(yield func([]byte, int64) bool) {
-		packing := p.family.schema.Packing
+		packing := p.family.packing
 		track, row := make([]byte, packing.trackKeyLen()), []byte(nil)
 		for i := max(0, blocks.Search(packing.group(keys.Start))); i < blocks.Blocks(); i++ {
 			if copy(track, blocks.FirstKey(i)); packing.pastRange(track, keys) {

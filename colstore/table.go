@@ -1,7 +1,6 @@
 package colstore
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"math"
@@ -13,17 +12,29 @@ import (
 
 // Table is a sorted map of rows. It is safe for concurrent use.
 type Table struct {
-	store    *Store
-	schema   TableSchema
-	families []*Family // sorted by name
+	store *Store
+	name  string
+	// state is that of the present layout, or the last one before a drop.
+	state atomic.Pointer[tableState]
 }
 
-// Family is one column family of a table.
+// tableState is what administration changes about a table. It is never changed
+// in place.
+type tableState struct {
+	schema   TableSchema
+	families []*Family // sorted by name, as in the schema
+	disabled bool
+}
+
+// Family is one column family of a table. It ends when it is removed, and when
+// its table is dropped, truncated or restored.
 type Family struct {
-	table  *Table
-	id     uint32 // unique in the store, never reused
-	schema FamilySchema
-	filter atomic.Pointer[CompactionFilter]
+	table   *Table
+	id      uint32 // unique in the store, never reused
+	name    string
+	packing *Packing
+	current atomic.Pointer[FamilySchema]
+	filter  atomic.Pointer[CompactionFilter]
 }
 
 // CompactionFilter returns the oldest timestamp worth keeping in a row. For a
@@ -31,52 +42,41 @@ type Family struct {
 // keep row, write to the store or wait for a compaction.
 type CompactionFilter func(row []byte) (keepFrom int64)
 
-func newTable(s *Store, schema TableSchema, familyIDs []uint32) *Table {
-	t := &Table{store: s, schema: schema}
-	for i, family := range schema.Families {
-		t.families = append(t.families, &Family{table: t, id: familyIDs[i], schema: family})
+// newState returns a state of t with the given schema. Its families are those
+// of kept that it names, and new ones with IDs from nextID.
+func (t *Table) newState(schema TableSchema, kept []*Family, nextID func() uint32) *tableState {
+	state := &tableState{schema: schema}
+	for i, described := range schema.Families {
+		if at := slices.IndexFunc(kept, func(f *Family) bool { return f.name == described.Name }); at >= 0 {
+			state.families = append(state.families, kept[at])
+			continue
+		}
+		f := &Family{table: t, id: nextID(), name: described.Name, packing: described.Packing}
+		f.current.Store(&schema.Families[i])
+		state.families = append(state.families, f)
 	}
-	return t
+	return state
 }
 
-// CreateTable makes a table, already split at the given keys. Regions never
-// merge across those.
-func (s *Store) CreateTable(schema TableSchema, splits ...[]byte) (*Table, error) {
-	schema = schema.normalized()
-	if err := schema.validate(); err != nil {
-		return nil, err
+func (t *Table) adopt(state *tableState) {
+	t.state.Store(state)
+	for i, f := range state.families {
+		f.current.Store(&state.schema.Families[i])
 	}
-	starts := slices.CompactFunc(slices.SortedFunc(slices.Values(append([][]byte{nil}, splits...)), bytes.Compare), bytes.Equal)
-	if len(starts) != len(splits)+1 {
-		return nil, invalid("split keys must be distinct and not empty")
-	}
-	var table *Table
-	err := s.edit(func(next *layout) error {
-		if next.tableNamed(schema.Name) != nil {
-			return fmt.Errorf("%w: %s", ErrTableExists, schema.Name)
-		}
-		table = newTable(s, schema, s.manifests.newFamilyIDs(len(schema.Families)))
-		regions := make([]region, len(starts))
-		for i, start := range starts {
-			regions[i] = newRegion(slices.Clone(start), true)
-		}
-		next.tables[table] = newTableLayout(regions, nil)
-		return nil
-	}, nil)
-	if err != nil {
-		return nil, err
-	}
-	return table, nil
 }
+
+func (t *Table) families() []*Family { return t.state.Load().families }
+
+func (f *Family) schema() *FamilySchema { return f.current.Load() }
 
 // Table returns the table of that name, or ErrNoTable.
 func (s *Store) Table(name string) (*Table, error) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	if t := s.layout.tableNamed(name); t != nil {
+	if t := s.layout.byName[canonicalName(name)]; t != nil {
 		return t, nil
 	}
-	return nil, fmt.Errorf("%w: %s", ErrNoTable, name)
+	return nil, about(name, ErrNoTable)
 }
 
 // Tables returns all tables, sorted by name.
@@ -87,25 +87,32 @@ func (s *Store) Tables() []*Table {
 }
 
 // Name returns the table's name.
-func (t *Table) Name() string { return t.schema.Name }
+func (t *Table) Name() string { return t.name }
 
 // Schema returns the table's schema, with defaults filled in.
-func (t *Table) Schema() TableSchema { return t.schema.normalized() }
+func (t *Table) Schema() TableSchema { return t.state.Load().schema.normalized() }
+
+// IsEnabled reports whether the table takes reads and writes.
+func (t *Table) IsEnabled() bool { return !t.state.Load().disabled }
 
 // Family returns the family of that name, or an error that is both ErrNoFamily
 // and ErrInvalid.
-func (t *Table) Family(name string) (*Family, error) {
-	i, found := slices.BinarySearchFunc(t.families, name, func(f *Family, name string) int {
-		return cmp.Compare(f.schema.Name, name)
-	})
+func (t *Table) Family(name string) (*Family, error) { return t.state.Load().family(name) }
+
+func (s *tableState) family(name string) (*Family, error) {
+	i, found := slices.BinarySearchFunc(s.families, name, func(f *Family, name string) int { return cmp.Compare(f.name, name) })
 	if !found {
-		return nil, fmt.Errorf("%w: %w: %q in table %s", ErrInvalid, ErrNoFamily, name, t.schema.Name)
+		return nil, s.noFamily(name)
 	}
-	return t.families[i], nil
+	return s.families[i], nil
+}
+
+func (s *tableState) noFamily(name string) error {
+	return fmt.Errorf("%w: %w: %q in table %s", ErrInvalid, ErrNoFamily, name, s.schema.Name)
 }
 
 func (t *Table) hasPacking() bool {
-	return slices.ContainsFunc(t.families, func(f *Family) bool { return f.schema.Packing != nil })
+	return slices.ContainsFunc(t.families(), func(f *Family) bool { return f.packing != nil })
 }
 
 // SetCompactionFilter lets compactions drop the cells that filter gives up.
@@ -119,16 +126,17 @@ func (f *Family) SetCompactionFilter(filter CompactionFilter) {
 }
 
 func (f *Family) rules() cell.Rules {
-	rules := cell.Rules{Versions: f.schema.Versions, MinVersions: f.schema.MinVersions, ExpiredBefore: math.MinInt64}
-	if f.schema.TTL > 0 {
-		rules.ExpiredBefore = f.table.store.now() - f.schema.TTL.Milliseconds()
+	schema := f.schema()
+	rules := cell.Rules{Versions: schema.Versions, MinVersions: schema.MinVersions, ExpiredBefore: math.MinInt64}
+	if schema.TTL > 0 {
+		rules.ExpiredBefore = f.table.store.now() - schema.TTL.Milliseconds()
 	}
 	return rules
 }
 
 // liveFrom returns the timestamp before which every cell has expired.
 func (f *Family) liveFrom() int64 {
-	if f.schema.MinVersions > 0 {
+	if f.schema().MinVersions > 0 {
 		return math.MinInt64
 	}
 	return f.rules().ExpiredBefore

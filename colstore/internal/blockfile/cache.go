@@ -15,15 +15,17 @@ type Cache struct {
 	mu           sync.Mutex
 	budget, used int64
 	misses       int64
+	favoured     int64     // bytes of entries that are
 	queue        list.List // of *cacheEntry, next victim first
 }
 
 type cacheEntry struct {
-	value   any
-	touched atomic.Bool
-	memory  int64
-	block   *Block
-	place   *list.Element
+	value    any
+	touched  atomic.Bool
+	memory   int64
+	favoured bool
+	block    *Block
+	place    *list.Element
 }
 
 // NewCache returns a cache of at most budget bytes.
@@ -52,8 +54,8 @@ func (e *cacheEntry) touch() {
 	}
 }
 
-func (c *Cache) add(b *Block, value any, memory int64) {
-	entry := &cacheEntry{value: value, memory: memory + entryOverhead, block: b}
+func (c *Cache) add(b *Block, value any, memory int64, favoured bool) {
+	entry := &cacheEntry{value: value, memory: memory + entryOverhead, block: b, favoured: favoured}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.misses++
@@ -62,20 +64,26 @@ func (c *Cache) add(b *Block, value any, memory int64) {
 	}
 	for chances := c.queue.Len(); c.used+entry.memory > c.budget; chances-- {
 		victim := c.queue.Front().Value.(*cacheEntry)
-		if victim.touched.Swap(false) && chances > 0 {
+		if victim.touched.Swap(false) && chances > 0 || victim.favoured && c.favoured <= c.budget/2 && c.favoured < c.used {
 			c.queue.MoveToBack(victim.place)
 		} else {
 			c.remove(victim)
 		}
 	}
 	entry.place = c.queue.PushBack(entry)
-	c.used += entry.memory
+	c.account(entry, entry.memory)
 }
 
 func (c *Cache) remove(entry *cacheEntry) {
 	entry.block.cached.Store(nil)
 	c.queue.Remove(entry.place)
-	c.used -= entry.memory
+	c.account(entry, -entry.memory)
+}
+
+func (c *Cache) account(entry *cacheEntry, memory int64) {
+	if c.used += memory; entry.favoured {
+		c.favoured += memory
+	}
 }
 
 func (c *Cache) drop(blocks []Block) {

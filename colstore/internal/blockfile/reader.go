@@ -18,6 +18,7 @@ type Reader struct {
 	file         storage.File
 	cache        *Cache
 	sum          uint32
+	favoured     atomic.Bool
 	meta, keys   []byte
 	data, extras []Block
 }
@@ -111,6 +112,14 @@ func (r *Reader) Close() error {
 	return r.file.Close()
 }
 
+// SetFavoured has the blocks read from now on evicted last, for as long as such
+// blocks fill at most half of the cache.
+func (r *Reader) SetFavoured(favoured bool) {
+	if r.favoured.Load() != favoured {
+		r.favoured.Store(favoured)
+	}
+}
+
 // Name returns the file's name.
 func (r *Reader) Name() string { return r.name }
 
@@ -195,7 +204,7 @@ func Load[T any](r *Reader, b *Block, fillCache bool, parse func(payload []byte)
 		return nil, r.Corrupt(b, err)
 	}
 	if fillCache && r.cache != nil {
-		r.cache.add(b, value, int64(memory))
+		r.cache.add(b, value, int64(memory), r.favoured.Load())
 	}
 	return value, nil
 }

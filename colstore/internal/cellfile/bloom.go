@@ -9,7 +9,23 @@ const (
 	bloomLine       = 64
 )
 
-// bloom is a Bloom filter over row hashes. An empty one passes everything.
+// Bloom is what a file's filter knows. It is stored as the meta's first byte.
+type Bloom uint8
+
+// The kinds of filter.
+const (
+	RowBloom Bloom = iota
+	// ColumnBloom knows rows, each column of a row, and the rows that have range
+	// tombstones.
+	ColumnBloom
+	NoBloom
+)
+
+func hashColumn(rowHash uint64, qualifier []byte) uint64 { return xxh3.HashSeed(qualifier, rowHash) }
+
+func hashRanges(rowHash uint64) uint64 { return ^rowHash }
+
+// bloom is a Bloom filter over hashes. An empty one passes everything.
 type bloom []byte
 
 // HashRow returns the hash that MayContain takes.

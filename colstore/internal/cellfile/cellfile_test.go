@@ -33,7 +33,7 @@ func entryAt(i int) *cell.Entry {
 func TestEveryEntryIsFoundAndAbsentRowsAreNot(t *testing.T) {
 	const entries = 7000
 	r, err := open(t, func(file *blockfile.Writer) (err error) {
-		w := NewWriter(file, Options{BlockSize: 1024, Bloom: true})
+		w := NewWriter(file, Options{BlockSize: 1024})
 		for i := range entries {
 			err = errors.Join(err, w.Add(entryAt(i)))
 		}
@@ -66,11 +66,13 @@ func FuzzBlock(f *testing.F) {
 		_ = w.Add(entryAt(i))
 	}
 	block := le.AppendUint32(append(w.block, w.restarts...), uint32(len(w.restarts)/4))
-	for _, c := range []Compression{NoCompression, Snappy, Zstd} {
+	for _, c := range []Compression{NoCompression, Snappy, Zstd, Deflate, LZ4} {
 		f.Add(w.firstKey, c.Compress(nil, block))
 	}
 	f.Fuzz(func(t *testing.T, key, stored []byte) {
-		r, err := open(t, func(file *blockfile.Writer) error { return errors.Join(file.AddBlock(key, stored), file.Finish(nil)) })
+		r, err := open(t, func(file *blockfile.Writer) error {
+			return errors.Join(file.AddBlock(key, stored), file.Finish([]byte{byte(NoBloom)}))
+		})
 		if err == nil {
 			var it Iterator
 			it.Reset(r, 0, false)

@@ -1,11 +1,15 @@
 package cellfile
 
 import (
+	"bytes"
 	"encoding/binary"
+	"io"
 	"sync"
 
+	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
+	"github.com/pierrec/lz4/v4"
 
 	"github.com/halitedb/halite/colstore/internal/wire"
 )
@@ -18,6 +22,8 @@ const (
 	Zstd Compression = iota
 	Snappy
 	NoCompression
+	Deflate
+	LZ4
 )
 
 // maxBlockSize bounds a decompressed block; the largest cell and block size
@@ -26,7 +32,7 @@ const maxBlockSize = 128 << 20
 
 var le = binary.LittleEndian
 
-// With constant, valid options neither constructor can fail.
+// With constant, valid options no constructor can fail.
 var (
 	zstdEncoder = sync.OnceValue(func() *zstd.Encoder {
 		e, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(2), zstd.WithEncoderCRC(false),
@@ -37,6 +43,10 @@ var (
 		d, _ := zstd.NewReader(nil, zstd.WithDecoderMaxMemory(maxBlockSize), zstd.WithDecoderConcurrency(0))
 		return d
 	})
+	deflaters = sync.Pool{New: func() any {
+		w, _ := flate.NewWriter(nil, flate.DefaultCompression)
+		return w
+	}}
 )
 
 // Compress returns raw in stored form, reusing buf. Data that barely shrinks is
@@ -49,6 +59,18 @@ func (c Compression) Compress(buf, raw []byte) []byte {
 	case Snappy:
 		buf = append(buf, make([]byte, s2.MaxEncodedLen(len(raw)))...)
 		buf = buf[:1+len(s2.EncodeSnappy(buf[1:], raw))]
+	case Deflate:
+		out, w := bytes.NewBuffer(buf), deflaters.Get().(*flate.Writer)
+		w.Reset(out)
+		_, _ = w.Write(raw) // a Buffer takes everything
+		_ = w.Close()
+		deflaters.Put(w)
+		buf = out.Bytes()
+	case LZ4:
+		buf = le.AppendUint32(buf, uint32(len(raw)))
+		buf = append(buf, make([]byte, lz4.CompressBlockBound(len(raw)))...)
+		n, _ := lz4.CompressBlock(raw, buf[5:], nil) // with that much room it cannot fail
+		buf = buf[:5+n]
 	}
 	if c == NoCompression || len(buf) > len(raw)-len(raw)/16 {
 		buf = append(append(buf[:0], byte(NoCompression)), raw...)
@@ -69,6 +91,14 @@ func Decompress(stored []byte) ([]byte, error) {
 	case Snappy:
 		if n, err := s2.DecodedLen(body); err == nil && n <= maxBlockSize {
 			return s2.Decode(nil, body)
+		}
+	case Deflate:
+		return io.ReadAll(io.LimitReader(flate.NewReader(bytes.NewReader(body)), maxBlockSize))
+	case LZ4:
+		if len(body) >= 4 && le.Uint32(body) <= maxBlockSize {
+			raw := make([]byte, le.Uint32(body))
+			n, err := lz4.UncompressBlock(body[4:], raw)
+			return raw[:max(n, 0)], err
 		}
 	}
 	return nil, wire.ErrMalformed

@@ -1,6 +1,7 @@
 package cellfile
 
 import (
+	"bytes"
 	"sort"
 
 	"github.com/halitedb/halite/colstore/internal/blockfile"
@@ -9,7 +10,11 @@ import (
 )
 
 // Reader reads a cell file. It is safe for concurrent use.
-type Reader struct{ file *blockfile.Reader }
+type Reader struct {
+	file   *blockfile.Reader
+	knows  Bloom
+	filter bloom
+}
 
 // NewReader checks the index of file.
 func NewReader(file *blockfile.Reader) (*Reader, error) {
@@ -18,11 +23,33 @@ func NewReader(file *blockfile.Reader) (*Reader, error) {
 			return nil, file.Corrupt(nil, err)
 		}
 	}
-	return &Reader{file}, nil
+	meta := file.Meta()
+	if len(meta) == 0 || Bloom(meta[0]) > NoBloom {
+		return nil, file.Corrupt(nil, wire.ErrMalformed)
+	}
+	return &Reader{file, Bloom(meta[0]), meta[1:]}, nil
 }
 
 // MayContain returns false only if the file has no row with this HashRow.
-func (r *Reader) MayContain(rowHash uint64) bool { return bloom(r.file.Meta()).mayContain(rowHash) }
+func (r *Reader) MayContain(rowHash uint64) bool { return r.filter.mayContain(rowHash) }
+
+// MayAffect returns false only if nothing in the file bears on a row's column.
+func (r *Reader) MayAffect(rowHash uint64, qualifier []byte) bool {
+	return r.knows != ColumnBloom || r.filter.mayContain(hashColumn(rowHash, qualifier)) || r.filter.mayContain(hashRanges(rowHash))
+}
+
+// RowBefore returns the first row of the last block that starts before row, or of
+// the last of all if row is empty. It returns nil if there is none.
+func (r *Reader) RowBefore(row []byte) []byte {
+	i := r.file.Blocks() - 1
+	if len(row) > 0 {
+		i = r.Search(cell.Position{Row: row})
+	}
+	if i < 0 || i >= r.file.Blocks() || len(row) > 0 && bytes.Compare(r.FirstRow(i), row) >= 0 {
+		return nil
+	}
+	return r.FirstRow(i)
+}
 
 // FirstRow returns the row with which block i starts.
 func (r *Reader) FirstRow(i int) []byte { return r.firstEntry(i).Row }

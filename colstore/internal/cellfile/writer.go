@@ -14,7 +14,7 @@ type Options struct {
 	// BlockSize is the uncompressed size at which a block ends.
 	BlockSize   int
 	Compression Compression
-	Bloom       bool
+	Bloom       Bloom
 }
 
 // Writer writes entries, which must come in order.
@@ -22,6 +22,7 @@ type Writer struct {
 	file    *blockfile.Writer
 	options Options
 	hashes  []uint64
+	rowHash uint64
 
 	block, restarts, firstKey, compressed []byte
 	sinceRestart, restartAt               int
@@ -36,8 +37,8 @@ func NewWriter(file *blockfile.Writer, options Options) *Writer {
 // Add writes e, without its sequence number.
 func (w *Writer) Add(e *cell.Entry) error {
 	newRow := !bytes.Equal(e.Row, w.last.Row)
-	if newRow && w.options.Bloom {
-		w.hashes = append(w.hashes, HashRow(e.Row))
+	if w.options.Bloom != NoBloom {
+		w.addHashes(e, newRow)
 	}
 	if len(w.block) == 0 {
 		w.firstKey = appendIndexKey(w.firstKey[:0], e)
@@ -54,6 +55,22 @@ func (w *Writer) Add(e *cell.Entry) error {
 		return nil
 	}
 	return w.endBlock()
+}
+
+func (w *Writer) addHashes(e *cell.Entry, newRow bool) {
+	if newRow {
+		w.rowHash = HashRow(e.Row)
+		w.hashes = append(w.hashes, w.rowHash)
+	}
+	if w.options.Bloom == ColumnBloom {
+		hash := hashColumn(w.rowHash, e.Qualifier)
+		if e.Kind == cell.DeleteRange {
+			hash = hashRanges(w.rowHash)
+		}
+		if hash != w.hashes[len(w.hashes)-1] {
+			w.hashes = append(w.hashes, hash)
+		}
+	}
 }
 
 func (w *Writer) appendEntry(e *cell.Entry, newRow bool) {
@@ -97,9 +114,9 @@ func (w *Writer) Finish() error {
 	if err := w.endBlock(); err != nil {
 		return err
 	}
-	var filter bloom
-	if w.options.Bloom {
-		filter = newBloom(w.hashes)
+	meta := []byte{byte(w.options.Bloom)}
+	if w.options.Bloom != NoBloom {
+		meta = append(meta, newBloom(w.hashes)...)
 	}
-	return w.file.Finish(filter)
+	return w.file.Finish(meta)
 }

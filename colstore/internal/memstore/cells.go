@@ -173,3 +173,18 @@ func (it *CellIterator) fetch(pivot item, n int) {
 	})
 	it.more = len(it.fetched) == n
 }
+
+// RowBefore returns a row some entries before the given one, or before the end
+// if that is empty. It returns nil if there is none. The caller holds the lock.
+func (c *Cells) RowBefore(row []byte, entries int) (before []byte) {
+	visit := func(found item) bool {
+		before, entries = found.row(), entries-1
+		return entries > 0
+	}
+	if len(row) == 0 {
+		c.tree.Reverse(visit)
+	} else {
+		c.tree.Descend(newItem(nil, &cell.Entry{Row: row, Time: math.MaxInt64, Seq: math.MaxUint64}), visit)
+	}
+	return before
+}

@@ -48,7 +48,7 @@ func openIndexTable(store *colstore.Store) (*table, error) {
 			{Name: headFamily},
 			{Name: recordFamily},
 			{Name: postingsFamily},
-			{Name: hashFamily, Compression: colstore.NoCompression, BlockSize: 4 << 10, NoBloom: true},
+			{Name: hashFamily, Compression: colstore.NoCompression, BlockSize: 4 << 10, Bloom: colstore.NoBloom},
 			{Name: dayFamily},
 		},
 	})

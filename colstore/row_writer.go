@@ -1,0 +1,132 @@
+package colstore
+
+import (
+	"bytes"
+	"math"
+	"slices"
+
+	"github.com/halitedb/halite/colstore/column"
+)
+
+// pendingSeq is above the sequence number of every committed write.
+const pendingSeq = 1 << 63
+
+// rowWriter turns changes that read a row into plain puts and deletes. The row is
+// locked, and each read sees the changes before it.
+type rowWriter struct {
+	table   *Table
+	row     []byte
+	batch   *Batch
+	written []Cell
+
+	pending *memtable // the batch so far
+	applied int       // bytes of its operations that pending holds
+}
+
+func (w *rowWriter) read(selection Selection) ([]Cell, error) {
+	if ops := w.batch.ops; len(ops) > w.applied {
+		if w.pending == nil {
+			w.pending = newMemtable(0, pendingSeq)
+			w.pending.clock = w.batch.clock
+		}
+		// With no regions in the layout, these writes count as nobody's load.
+		l := &layout{families: map[uint32]*Family{}}
+		for _, f := range w.batch.families {
+			l.families[f.id] = f
+		}
+		if err := w.pending.applyRecord(ops[w.applied:], l); err != nil {
+			return nil, err
+		}
+		w.applied = len(ops)
+	}
+	return w.table.get(w.row, selection, w.pending)
+}
+
+func (w *rowWriter) newest(family string, qualifier []byte) ([]Cell, error) {
+	return w.read(Selection{Columns: []Columns{Column(family, qualifier)}})
+}
+
+func (w *rowWriter) holds(check *Check) (bool, error) {
+	if check.Is > Present {
+		return false, invalid("unknown comparison %d", check.Is)
+	}
+	cells, err := w.newest(check.Family, check.Qualifier)
+	return err == nil && check.holdsFor(cells), err
+}
+
+func (w *rowWriter) change(c *Change) error {
+	switch {
+	case c.Op == OpIncrement || c.Op == OpAppend:
+		return w.modify(c)
+	case c.Op == OpDeleteNewest:
+		cells, err := w.newest(c.Family, c.Qualifier)
+		if len(cells) == 0 {
+			return err
+		}
+		return w.change(&NewMutation(w.row).DeleteVersion(c.Family, c.Qualifier, cells[0].Timestamp).Changes[0])
+	case c.Op == OpDelete && c.reads():
+		if err := w.buryPushedOut(c.Columns); err != nil {
+			return err
+		}
+	}
+	w.batch.change(w.table, w.row, c)
+	return nil
+}
+
+func (w *rowWriter) modify(c *Change) error {
+	family, err := w.table.Family(c.Family)
+	if err != nil {
+		return err
+	}
+	cells, err := w.newest(c.Family, c.Qualifier)
+	if err != nil {
+		return err
+	}
+	old := append(cells, Cell{Timestamp: math.MinInt64})[0]
+	value := slices.Concat(old.Value, c.Value)
+	if c.Op == OpIncrement {
+		if value, err = increment(cells, c.By); err != nil {
+			return err
+		}
+	}
+	// The timestamp is spelled out, so that the caller can be told.
+	at := max(old.Timestamp, w.batch.clock)
+	w.batch.put(family, w.row, c.Qualifier, stamp{time: at}, value)
+	w.written = append(w.written, Cell{w.row, c.Family, c.Qualifier, at, value})
+	return nil
+}
+
+func increment(counter []Cell, by int64) ([]byte, error) {
+	var old int64
+	if len(counter) > 0 {
+		if len(counter[0].Value) != 8 {
+			return nil, invalid("cannot increment a value of %d bytes: a counter has 8", len(counter[0].Value))
+		}
+		old = int64(be.Uint64(counter[0].Value))
+	}
+	if (old+by < old) != (by < 0) {
+		return nil, invalid("adding %d to %d overflows the counter", by, old)
+	}
+	return be.AppendUint64(nil, uint64(old+by)), nil
+}
+
+// buryPushedOut deletes the versions older than each column's live ones. They
+// may still be stored, and would show again once a newer one is deleted.
+func (w *rowWriter) buryPushedOut(columns Columns) error {
+	selection := Selection{Columns: []Columns{columns}, Versions: math.MaxInt}
+	if columns.Family == "" {
+		selection.Columns = nil
+		for _, f := range w.table.families() {
+			selection.Columns = append(selection.Columns, Columns{f.name, columns.Start, columns.End})
+		}
+	}
+	cells, err := w.read(selection)
+	for i, c := range cells {
+		isOldest := i+1 == len(cells) || cells[i+1].Family != c.Family || !bytes.Equal(cells[i+1].Qualifier, c.Qualifier)
+		if isOldest && c.Timestamp > math.MinInt64 {
+			older := Deletion{Column(c.Family, c.Qualifier), &column.Span{From: math.MinInt64, To: c.Timestamp - 1}}
+			w.batch.change(w.table, w.row, &Change{Op: OpDelete, Deletion: older})
+		}
+	}
+	return err
+}

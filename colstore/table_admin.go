@@ -1,0 +1,264 @@
+package colstore
+
+import (
+	"bytes"
+	"context"
+	"reflect"
+	"slices"
+)
+
+// maxRegions bounds how far a table can be split on request.
+const maxRegions = 10_000
+
+// CreateTable makes a table, already split at the given keys. Regions never
+// merge across those by themselves.
+func (s *Store) CreateTable(schema TableSchema, splits ...[]byte) (*Table, error) {
+	starts := slices.CompactFunc(slices.SortedFunc(slices.Values(append([][]byte{nil}, splits...)), bytes.Compare), bytes.Equal)
+	if len(starts) != len(splits)+1 || len(starts) > maxRegions {
+		return nil, invalid("split keys must be distinct, not empty, and fewer than %d", maxRegions)
+	}
+	regions := make([]region, len(starts))
+	for i, start := range starts {
+		regions[i] = newRegion(slices.Clone(start), true)
+	}
+	return s.createTable(schema.Name, func(*layout) (*tableLayout, error) {
+		return &tableLayout{tableState: &tableState{schema: schema}, regions: regions}, nil
+	})
+}
+
+// createTable makes a table as a copy of what source returns.
+func (s *Store) createTable(name string, source func(*layout) (*tableLayout, error)) (*Table, error) {
+	table := &Table{store: s, name: canonicalName(name)}
+	err := s.edit(func(next *layout) error {
+		original, err := source(next)
+		if err != nil {
+			return err
+		}
+		t := table.copyOf(original)
+		switch namespace := NamespaceOf(table.name); {
+		case t.schema.validate() != nil:
+			return t.schema.validate()
+		case next.byName[table.name] != nil:
+			return about(table.name, ErrTableExists)
+		case !next.hasNamespace(namespace):
+			return about(namespace, ErrNoNamespace)
+		}
+		next.tables[table] = t
+		return nil
+	}, nil)
+	if err != nil {
+		return nil, err
+	}
+	return table, nil
+}
+
+// copyOf returns a layout for t with the schema, boundaries and files of another.
+// Its families are new, so nothing in a memstore or log belongs to them. It needs editMu.
+func (t *Table) copyOf(original *tableLayout) *tableLayout {
+	schema := original.schema.normalized()
+	schema.Name = t.name
+	state := t.newState(schema, nil, t.store.manifests.newFamilyID)
+	regions := make([]region, len(original.regions))
+	for i, r := range original.regions {
+		regions[i] = newRegion(r.start, r.pinned)
+	}
+	pieces := make([]*piece, len(original.pieces))
+	for i, p := range original.pieces {
+		pieces[i] = new(*p)
+		pieces[i].family = state.families[slices.Index(original.families, p.family)]
+	}
+	return newTableLayout(state, regions, pieces)
+}
+
+// change replaces the table's layout, or drops the table if that is nil. No write
+// is between its check and its commit meanwhile.
+func (t *Table) change(replace func(old *tableLayout, l *layout) (*tableLayout, error)) error {
+	s := t.store
+	s.regionsMu.Lock()
+	defer s.regionsMu.Unlock()
+	s.logMu.Lock()
+	defer s.logMu.Unlock()
+	return s.edit(func(next *layout) (err error) {
+		if next.tables[t] == nil {
+			return about(t.name, ErrNoTable)
+		}
+		if next.tables[t], err = replace(next.tables[t], next); next.tables[t] == nil {
+			delete(next.tables, t)
+		}
+		return err
+	}, nil)
+}
+
+// changeDisabled is change for a table that must be disabled.
+func (t *Table) changeDisabled(replace func(old *tableLayout, l *layout) (*tableLayout, error)) error {
+	return t.change(func(old *tableLayout, l *layout) (*tableLayout, error) {
+		if !old.disabled {
+			return nil, about(t.name, ErrNotDisabled)
+		}
+		return replace(old, l)
+	})
+}
+
+func (t *tableLayout) withDisabled(disabled bool) *tableLayout {
+	return newTableLayout(&tableState{t.schema, t.families, disabled}, t.regions, t.pieces)
+}
+
+// Disable makes reads and writes fail with ErrDisabled, as does a second Disable.
+func (t *Table) Disable() error {
+	return t.change(func(old *tableLayout, l *layout) (*tableLayout, error) {
+		_, err := l.serving(t)
+		return old.withDisabled(true), err
+	})
+}
+
+// Enable undoes Disable. It fails with ErrNotDisabled otherwise.
+func (t *Table) Enable() error {
+	return t.changeDisabled(func(old *tableLayout, _ *layout) (*tableLayout, error) { return old.withDisabled(false), nil })
+}
+
+// Drop deletes a disabled table. Its snapshots stay.
+func (t *Table) Drop() error {
+	return t.changeDisabled(func(*tableLayout, *layout) (*tableLayout, error) { return nil, nil })
+}
+
+// Truncate empties a disabled table and enables it. It keeps its schema and regions.
+func (t *Table) Truncate() error {
+	return t.changeDisabled(func(old *tableLayout, _ *layout) (*tableLayout, error) {
+		return t.copyOf(&tableLayout{tableState: old.tableState, regions: old.regions}), nil
+	})
+}
+
+// Alter changes the schema while the table is in use. change gets a copy, and may
+// be called more than once. A family that it leaves out is destroyed. File formats
+// apply to files written from then on.
+//
+// If a family is to keep more versions, or for longer, its files are compacted
+// first, so that what is gone stays gone.
+func (t *Table) Alter(ctx context.Context, change func(*TableSchema) error) error {
+	altered, err := t.state.Load().altered(change)
+	if err != nil {
+		return err
+	}
+	keepsMore := map[*Family]bool{}
+	for _, next := range altered.Families {
+		if f, err := t.Family(next.Name); err == nil && next.keepsMoreThan(f.schema()) {
+			keepsMore[f] = true
+		}
+	}
+	if len(keepsMore) > 0 {
+		if err := t.store.compactFully(ctx, true, func(g *pieceGroup) bool { return keepsMore[g.family] }); err != nil {
+			return err
+		}
+	}
+	return t.change(func(old *tableLayout, _ *layout) (*tableLayout, error) {
+		schema, err := old.altered(change)
+		if err != nil {
+			return nil, err
+		}
+		state := t.newState(schema, old.families, t.store.manifests.newFamilyID)
+		state.disabled = old.disabled
+		return newTableLayout(state, old.regions, old.pieces), nil
+	})
+}
+
+func (s *tableState) altered(change func(*TableSchema) error) (TableSchema, error) {
+	schema := s.schema.normalized()
+	if err := change(&schema); err != nil {
+		return schema, err
+	}
+	if schema = schema.normalized(); schema.Name != s.schema.Name {
+		return schema, invalid("a table cannot be renamed")
+	}
+	for _, next := range schema.Families {
+		if f, err := s.family(next.Name); err == nil && (!reflect.DeepEqual(next.Packing, f.packing) || next.TimeWindows != f.schema().TimeWindows) {
+			return schema, invalid("the packing and time windows of family %q cannot change", f.name)
+		}
+	}
+	return schema, schema.validate()
+}
+
+func (f *FamilySchema) keepsMoreThan(old *FamilySchema) bool {
+	return f.Versions > old.Versions || old.TTL > 0 && (f.TTL == 0 || f.TTL > old.TTL || f.MinVersions > old.MinVersions)
+}
+
+// Split divides the region that holds key there. With no key it divides each
+// region that it can at the middle of its data. No merge undoes it by itself.
+func (t *Table) Split(key []byte) error {
+	return t.moveBoundaries(func(tl *tableLayout, starts [][]byte) ([][]byte, error) {
+		if len(key) > 0 {
+			if slices.ContainsFunc(starts, func(start []byte) bool { return bytes.Equal(start, key) }) {
+				return nil, invalid("a region already starts at %q", key)
+			}
+			return append(starts, slices.Clone(key)), nil
+		}
+		for i := range tl.regions {
+			if middle := t.store.sizeSamples(tl, i).splitKey(tl.splitLengths(true)); middle != nil {
+				starts = append(starts, middle)
+			}
+		}
+		return starts, nil
+	})
+}
+
+// Merge joins the region that starts at key to the one before it.
+func (t *Table) Merge(key []byte) error {
+	return t.moveBoundaries(func(_ *tableLayout, starts [][]byte) ([][]byte, error) {
+		i := slices.IndexFunc(starts, func(start []byte) bool { return bytes.Equal(start, key) })
+		if i <= 0 {
+			return nil, invalid("no two regions meet at %q", key)
+		}
+		return slices.Delete(starts, i, i+1), nil
+	})
+}
+
+func (t *Table) moveBoundaries(move func(*tableLayout, [][]byte) ([][]byte, error)) error {
+	s := t.store
+	s.regionsMu.Lock()
+	defer s.regionsMu.Unlock()
+	l := s.holdLayout()
+	defer l.release()
+	tl, err := l.serving(t)
+	if err != nil {
+		return err
+	}
+	var starts [][]byte
+	for _, r := range tl.regions {
+		starts = append(starts, r.start)
+	}
+	if starts, err = move(tl, starts); err != nil {
+		return err
+	}
+	if len(starts) > max(maxRegions, len(tl.regions)) {
+		return invalid("a table cannot be split into more than %d regions", maxRegions)
+	}
+	slices.SortFunc(starts, bytes.Compare)
+	return s.setBoundaries(t, starts, true)
+}
+
+// FamilySize is the room that a family takes.
+type FamilySize struct {
+	Family                   string
+	Files                    int
+	FileBytes, MemstoreBytes int64
+}
+
+// Sizes returns the size of each family, in order of name.
+func (t *Table) Sizes() (sizes []FamilySize) {
+	s := t.store
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	for _, f := range t.families() {
+		size, files := FamilySize{Family: f.name}, map[*storeFile]bool{}
+		for _, p := range s.layout.piecesOf(f) {
+			size.FileBytes, files[p.file] = size.FileBytes+p.Bytes, true
+		}
+		for _, m := range []*memtable{s.frozen, s.active} {
+			if m != nil && m.byFamily[f] != nil {
+				size.MemstoreBytes += m.byFamily[f].size()
+			}
+		}
+		size.Files = len(files)
+		sizes = append(sizes, size)
+	}
+	return sizes
+}
