@@ -1,0 +1,63 @@
+package service
+
+import (
+	"bytes"
+	"context"
+
+	"github.com/halitedb/halite/colstore"
+)
+
+func (e *embedded) Get(ctx context.Context, name string, read Read, rows ...[]byte) ([][]colstore.Cell, error) {
+	table, err := e.store.Table(name)
+	if err != nil {
+		return nil, err
+	}
+	cells := make([][]colstore.Cell, len(rows))
+	for i, row := range rows {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		if cells[i], err = table.Get(row, read.Selection); err != nil {
+			return nil, err
+		}
+	}
+	return cells, nil
+}
+
+func (e *embedded) Scan(ctx context.Context, name string, scan Scan) (Scanner, error) {
+	table, err := e.store.Table(name)
+	if err != nil {
+		return nil, err
+	}
+	scanner, err := table.Scan(scan.Selection, scan.Ranges...)
+	if err != nil {
+		return nil, err
+	}
+	return &limitedScanner{Scanner: scanner, ctx: ctx, limit: scan.Limit}, nil
+}
+
+// limitedScanner ends a scan after some rows, or with its context.
+type limitedScanner struct {
+	Scanner
+	ctx         context.Context
+	limit, rows int
+	row         []byte
+	err         error
+}
+
+func (s *limitedScanner) Next() bool {
+	if s.err != nil || s.limit > 0 && s.rows > s.limit || !s.Scanner.Next() {
+		return false
+	}
+	if row := s.Cell().Row; !bytes.Equal(row, s.row) {
+		s.row, s.rows, s.err = append(s.row[:0], row...), s.rows+1, s.ctx.Err()
+	}
+	return s.err == nil && (s.limit == 0 || s.rows <= s.limit)
+}
+
+func (s *limitedScanner) Err() error {
+	if s.err != nil {
+		return s.err
+	}
+	return s.Scanner.Err()
+}
