@@ -1,0 +1,109 @@
+package parallel
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+	"sort"
+
+	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/colstore/parallel/reach"
+	"github.com/halitedb/halite/colstore/service"
+)
+
+// Split is the part of a scan that lay in one region when it was planned.
+type Split struct {
+	Table string
+	// Keys run from the first to the last key that the scan wants of the region.
+	Keys colstore.KeyRange
+	// Bytes estimates the size of the whole region.
+	Bytes int64
+}
+
+// Splits returns a split for each region that the scan's ranges touch, in the
+// order of the scan. It refuses a scan in which one row's fate depends on those
+// before it, as with a limit, PageFilter or WHILE.
+func Splits(ctx context.Context, svc service.Service, table string, scan service.Scan) ([]Split, error) {
+	ranges, err := divisibleRanges(scan)
+	if err != nil {
+		return nil, err
+	}
+	return plan(ctx, svc, table, ranges, scan.Reversed)
+}
+
+func plan(ctx context.Context, svc service.Admin, table string, ranges []colstore.KeyRange, reversed bool) ([]Split, error) {
+	description, err := svc.Describe(ctx, table)
+	if err != nil {
+		return nil, err
+	}
+	var splits []Split
+	for _, region := range description.Regions {
+		if parts := clip(ranges, colstore.KeyRange{Start: region.Start, End: region.End}); len(parts) > 0 {
+			keys := colstore.KeyRange{Start: parts[0].Start, End: parts[len(parts)-1].End}
+			splits = append(splits, Split{description.Schema.Name, keys, region.Bytes})
+		}
+	}
+	if reversed {
+		slices.Reverse(splits)
+	}
+	return splits, nil
+}
+
+// Open scans the split's share of the scan that it was planned from. A split is
+// plain data, so it can be opened in another process.
+func (s Split) Open(ctx context.Context, svc service.Data, scan service.Scan) (service.Scanner, error) {
+	ranges, err := divisibleRanges(scan)
+	if err != nil {
+		return nil, err
+	}
+	return s.open(ctx, svc, scan.Read, ranges)
+}
+
+func (s Split) open(ctx context.Context, svc service.Data, read service.Read, ranges []colstore.KeyRange) (service.Scanner, error) {
+	if ranges = clip(ranges, s.Keys); len(ranges) == 0 {
+		return nil, fmt.Errorf("%w: the split from %q to %q is no part of this scan", colstore.ErrInvalid, s.Keys.Start, s.Keys.End)
+	}
+	return svc.Scan(ctx, s.Table, service.Scan{Read: read, Ranges: ranges})
+}
+
+// divisibleRanges returns the ranges, none of them empty, of a scan whose parts
+// add up to the whole.
+func divisibleRanges(scan service.Scan) ([]colstore.KeyRange, error) {
+	if scan.Limit != 0 {
+		return nil, fmt.Errorf("%w: a scan with a limit cannot be divided", colstore.ErrInvalid)
+	}
+	if err := reach.Refuse(scan.Filter, reach.EarlierRows); err != nil {
+		return nil, err
+	}
+	if len(scan.Ranges) == 0 {
+		return []colstore.KeyRange{{}}, nil
+	}
+	ranges := slices.DeleteFunc(slices.Clone(scan.Ranges), func(r colstore.KeyRange) bool { return !endsAfter(r, r.Start) })
+	for i := 1; i < len(ranges); i++ {
+		if endsAfter(ranges[i-1], ranges[i].Start) {
+			return nil, fmt.Errorf("%w: scan ranges must ascend and not overlap", colstore.ErrInvalid)
+		}
+	}
+	return ranges, nil
+}
+
+// clip returns the parts of ascending ranges that lie within bounds.
+func clip(ranges []colstore.KeyRange, bounds colstore.KeyRange) []colstore.KeyRange {
+	ranges = ranges[sort.Search(len(ranges), func(i int) bool { return endsAfter(ranges[i], bounds.Start) }):]
+	ranges = slices.Clone(ranges[:sort.Search(len(ranges), func(i int) bool { return !endsAfter(bounds, ranges[i].Start) })])
+	if len(ranges) == 0 {
+		return nil
+	}
+	if first := &ranges[0]; first.Contains(bounds.Start) {
+		first.Start = bounds.Start
+	}
+	if last := &ranges[len(ranges)-1]; len(bounds.End) > 0 && endsAfter(*last, bounds.End) {
+		last.End = bounds.End
+	}
+	return ranges
+}
+
+func endsAfter(r colstore.KeyRange, key []byte) bool {
+	return len(r.End) == 0 || bytes.Compare(key, r.End) < 0
+}
