@@ -3,8 +3,10 @@ package service
 import (
 	"bytes"
 	"context"
+	"fmt"
 
 	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/colstore/filter"
 )
 
 func (e *embedded) Get(ctx context.Context, name string, read Read, rows ...[]byte) ([][]colstore.Cell, error) {
@@ -12,12 +14,20 @@ func (e *embedded) Get(ctx context.Context, name string, read Read, rows ...[]by
 	if err != nil {
 		return nil, err
 	}
+	get := func(row []byte) ([]colstore.Cell, error) { return table.Get(row, read.Selection) }
+	if read.Filter != "" {
+		reader, err := filter.NewReader(table, read.Selection, read.Filter)
+		if err != nil {
+			return nil, err
+		}
+		get = func(row []byte) ([]colstore.Cell, error) { return reader.Get(ctx, row) }
+	}
 	cells := make([][]colstore.Cell, len(rows))
 	for i, row := range rows {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		if cells[i], err = table.Get(row, read.Selection); err != nil {
+		if cells[i], err = get(row); err != nil {
 			return nil, err
 		}
 	}
@@ -29,11 +39,31 @@ func (e *embedded) Scan(ctx context.Context, name string, scan Scan) (Scanner, e
 	if err != nil {
 		return nil, err
 	}
+	if scan.Limit < 0 {
+		return nil, fmt.Errorf("%w: a negative limit", colstore.ErrInvalid)
+	}
+	if scan.Filter != "" {
+		return scanFiltered(ctx, table, scan)
+	}
 	scanner, err := table.Scan(scan.Selection, scan.Ranges...)
 	if err != nil {
 		return nil, err
 	}
 	return &limitedScanner{Scanner: scanner, ctx: ctx, limit: scan.Limit}, nil
+}
+
+// scanFiltered leaves the limit to the filter's scanner, which need not search for
+// one more row to learn that the last has ended.
+func scanFiltered(ctx context.Context, table *colstore.Table, scan Scan) (Scanner, error) {
+	reader, err := filter.NewReader(table, scan.Selection, scan.Filter)
+	if err != nil {
+		return nil, err
+	}
+	scanner, err := reader.Scan(ctx, scan.Limit, scan.Ranges...)
+	if err != nil {
+		return nil, err
+	}
+	return scanner, nil
 }
 
 // limitedScanner ends a scan after some rows, or with its context.

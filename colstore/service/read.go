@@ -19,7 +19,7 @@ type Scan struct {
 	// Ranges ascend and do not overlap, also when the scan is reversed. None means
 	// the whole table.
 	Ranges []colstore.KeyRange
-	// Limit, if set, is the most rows to return.
+	// Limit, if set, is the most rows to return, counted after the filter.
 	Limit int
 }
 
