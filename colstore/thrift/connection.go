@@ -1,0 +1,114 @@
+package thrift
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"time"
+
+	"github.com/apache/thrift/lib/go/thrift"
+
+	"github.com/halitedb/halite/colstore/service"
+)
+
+const (
+	readTimeout  = 2 * time.Minute  // for one request, from its first byte
+	writeTimeout = 10 * time.Minute // for one reply
+	// drainTimeout is how long a refused client has to finish sending and read why.
+	drainTimeout = 2 * time.Second
+)
+
+// connection answers one client's calls, in order.
+type connection struct {
+	ctx      context.Context // of calls and scanners; it outlasts the order to stop
+	service  service.Service
+	scanners *scanners
+
+	conn      net.Conn
+	transport *transport
+	protocol  thrift.TProtocol
+}
+
+// serve returns nil if the client leaves, or accepting ends, between two calls.
+func (c *connection) serve(accepting context.Context) error {
+	hangUp := func() { c.conn.Close() }
+	defer context.AfterFunc(c.ctx, hangUp)()
+	in := bufio.NewReader(c.conn)
+	for {
+		_ = c.conn.SetReadDeadline(time.Time{}) // a dead connection fails its next read too
+		stayOpen := context.AfterFunc(accepting, hangUp)
+		if _, err := in.Peek(1); !stayOpen() || err != nil {
+			return nil
+		}
+		_ = c.conn.SetReadDeadline(time.Now().Add(readTimeout))
+		if c.transport == nil {
+			var err error
+			if c.transport, c.protocol, err = detect(in, c.conn); err != nil {
+				return err
+			}
+		}
+		if err := c.answer(); err != nil {
+			return err
+		}
+	}
+}
+
+// answer serves one call. After an error the stream is out of step, and has to end.
+func (c *connection) answer() error {
+	if err := c.transport.beginRequest(); err != nil {
+		return err
+	}
+	name, kind, sequence, err := c.protocol.ReadMessageBegin(c.ctx)
+	if err != nil {
+		return err
+	}
+	if kind != thrift.CALL {
+		return fmt.Errorf("a message of type %d is not a call", kind)
+	}
+	method, known := methods[name]
+	args := newArguments()
+	if err := c.readArguments(args.fields(method.signature)); err != nil {
+		err = fmt.Errorf("cannot read the arguments of %.64s: %w", name, err)
+		if c.reply(name, thrift.EXCEPTION, sequence, applicationException(thrift.PROTOCOL_ERROR, err.Error())) == nil {
+			c.drain()
+		}
+		return err
+	}
+	if !known {
+		return c.reply(name, thrift.EXCEPTION, sequence,
+			applicationException(thrift.UNKNOWN_METHOD, fmt.Sprintf("Halite's Thrift 1 gateway has no method %.64q", name)))
+	}
+	return c.reply(name, thrift.REPLY, sequence, method.call(c, args))
+}
+
+func (c *connection) readArguments(targets fields) error {
+	if c.transport.oversized() {
+		return errTooLarge
+	}
+	d := decoder{ctx: c.ctx, in: c.protocol}
+	err := d.structure(targets)
+	if refusal, ok := errors.AsType[thrift.TProtocolException](err); ok && refusal.TypeId() == thrift.SIZE_LIMIT {
+		return fmt.Errorf("%w: %w", errTooLarge, err)
+	}
+	if err != nil {
+		return err
+	}
+	return c.transport.endRequest()
+}
+
+func (c *connection) reply(name string, kind thrift.TMessageType, sequence int32, body result) error {
+	e := encoder{ctx: c.ctx, out: c.protocol}
+	e.message(name, kind, sequence, body)
+	_ = c.conn.SetWriteDeadline(time.Now().Add(writeTimeout))
+	return c.transport.Flush(c.ctx)
+}
+
+// drain discards what the client still sends. Closing on unread bytes would
+// reset the connection, and lose the reply.
+func (c *connection) drain() {
+	_ = c.conn.SetReadDeadline(time.Now().Add(drainTimeout))
+	_, _ = io.Copy(io.Discard, c.conn)
+}
