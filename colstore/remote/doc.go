@@ -1,0 +1,69 @@
+// Package remote carries a [service.Service] over HTTP: [Routes] serves one, and
+// [Dial] returns a client that is one.
+//
+// Every call is a POST to a path under /api/colstore/v1/. Rows travel in a compact
+// binary form, and administration in JSON. The protocol is private to this package.
+//
+// Invariants:
+//   - Arguments and results arrive as they were sent, and errors match the same sentinels.
+//   - A scan ends with a frame that says so. Without that frame it has failed.
+//   - A scan or a bulk load lasts no longer than the connection that opened it.
+//   - The client never repeats a request that the server may have received.
+package remote
+
+import (
+	"time"
+
+	"github.com/halitedb/halite/httpkit"
+)
+
+// Limits that an embedded store does not have. Passing either of the first two is
+// a colstore.ErrInvalid. Mutate and a bulk load divide their work among requests,
+// so for them these bound a single mutation.
+const (
+	// MaxRequestSize bounds the encoded arguments of a call, in bytes.
+	MaxRequestSize = httpkit.MaxBodySize
+	// MaxRequestItems bounds the rows, changes, columns and ranges of a call
+	// together. Each takes far more room in memory than on the wire.
+	MaxRequestItems = 1 << 20
+	// MaxLoads is how many bulk loads a server runs at once, since each sorts in
+	// memory. One more gets colstore.ErrOverloaded.
+	MaxLoads = 8
+	// MaxScanPause is how long the server keeps a scan whose client has stopped reading.
+	MaxScanPause = 10 * time.Minute
+)
+
+const (
+	pathPrefix = "/api/colstore/v1/"
+
+	// The content types also tell our answers from those of a proxy or another program.
+	answerType = "application/vnd.halite.colstore"
+	errorType  = "application/vnd.halite.error+json"
+)
+
+// The calls, as the last part of their paths.
+const (
+	callGet        = "get"
+	callScan       = "scan"
+	callMutate     = "mutate"
+	callApply      = "apply"
+	callLoad       = "load"
+	callLoadAdd    = "load-add"
+	callLoadCommit = "load-commit"
+
+	callNamespaces      = "namespaces"
+	callCreateNamespace = "create-namespace"
+	callDropNamespace   = "drop-namespace"
+	callTables          = "tables"
+	callDescribe        = "describe"
+	callCreateTable     = "create-table"
+	callAlter           = "alter"
+	callDo              = "do"
+	callSplit           = "split"
+	callMerge           = "merge"
+	callSnapshots       = "snapshots"
+	callSnapshot        = "snapshot"
+	callClone           = "clone"
+	callRestore         = "restore"
+	callDeleteSnapshot  = "delete-snapshot"
+)

@@ -1,0 +1,113 @@
+package remote
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/valyala/fasthttp"
+
+	"github.com/halitedb/halite/colstore/service"
+	"github.com/halitedb/halite/httpkit"
+)
+
+// server answers the calls on rows.
+type server struct{ svc service.Service }
+
+// Routes serves svc to the clients that [Dial] returns. Scans and bulk loads belong
+// to their requests, so none is left once the HTTP server has stopped.
+func Routes(svc service.Service) []httpkit.Route {
+	s, loads := server{svc}, newLoads(svc)
+	return append(adminRoutes(svc),
+		route(callGet, httpkit.Read, whole(s.get)),
+		route(callScan, httpkit.Read, s.scan),
+		route(callMutate, httpkit.Write, whole(s.mutate)),
+		route(callApply, httpkit.Write, whole(s.apply)),
+		route(callLoad, httpkit.Write, loads.open),
+		route(callLoadAdd, httpkit.Write, whole(loads.add)),
+		route(callLoadCommit, httpkit.Write, whole(loads.commit)),
+	)
+}
+
+func route(call string, access httpkit.Access, handle func(*fasthttp.RequestCtx) error) httpkit.Route {
+	return httpkit.Route{Methods: []string{fasthttp.MethodPost}, Path: pathPrefix + call, Access: access, Handler: func(rc *fasthttp.RequestCtx) {
+		rc.SetContentType(answerType)
+		if err := handle(rc); err != nil {
+			body, status := encodeError(err)
+			rc.SetStatusCode(status)
+			rc.SetContentType(errorType)
+			rc.SetBody(body)
+		}
+	}}
+}
+
+// whole is the handler of a call whose answer is not streamed. The request's
+// bytes are valid until call returns.
+func whole(call func(ctx context.Context, request []byte) (answer []byte, _ error)) func(*fasthttp.RequestCtx) error {
+	return func(rc *fasthttp.RequestCtx) error {
+		ctx, cancel := httpkit.Context(rc)
+		defer cancel()
+		answer, err := call(ctx, rc.PostBody())
+		rc.Response.SetBodyRaw(answer)
+		return err
+	}
+}
+
+var errCannotStream = invalid(errors.New("long scans and bulk loads need HTTP/1.1, also from a proxy"))
+
+// stream answers with what write sends, each piece at once. It replaces the time
+// limit on a whole answer with one on each piece. write is called exactly once,
+// after the handler has returned. The request must be one that can stream.
+func stream(rc *fasthttp.RequestCtx, write func(send func([]byte) error) error) {
+	conn := rc.Conn()
+	httpkit.Stream(rc, answerType, func(w *bufio.Writer) error {
+		return write(func(piece []byte) error {
+			_ = conn.SetWriteDeadline(time.Now().Add(MaxScanPause)) // a closed connection fails the write too
+			w.Write(piece)
+			return w.Flush()
+		})
+	})
+}
+
+func (s server) get(ctx context.Context, request []byte) ([]byte, error) {
+	d := decodeRequest(request)
+	table, read, keys := d.string(), d.read(), d.keys()
+	if err := d.end(); err != nil {
+		return nil, invalid(err)
+	}
+	rows, err := s.svc.Get(ctx, table, read, keys...)
+	if err != nil {
+		return nil, err
+	}
+	size := 0
+	for _, cells := range rows {
+		for i := range cells {
+			size += itemOverhead + len(cells[i].Qualifier) + len(cells[i].Value)
+		}
+	}
+	e := encoder{buf: make([]byte, 0, len(request)+size)}
+	encodeList(&e, rows, (*encoder).cells)
+	return e.buf, nil
+}
+
+func (s server) mutate(ctx context.Context, request []byte) ([]byte, error) {
+	d := decodeRequest(request)
+	table, mutations := d.string(), d.mutations()
+	if err := d.end(); err != nil {
+		return nil, invalid(err)
+	}
+	return nil, s.svc.Mutate(ctx, table, mutations...)
+}
+
+func (s server) apply(ctx context.Context, request []byte) ([]byte, error) {
+	d := decodeRequest(request)
+	table, check, m := d.string(), d.check(), d.mutation()
+	if err := d.end(); err != nil {
+		return nil, invalid(err)
+	}
+	result, err := s.svc.Apply(ctx, table, check, m)
+	var e encoder
+	e.result(&result)
+	return e.buf, err
+}

@@ -1,0 +1,74 @@
+package remote
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/colstore/service"
+	"github.com/halitedb/halite/httpkit"
+)
+
+// maxAdminSize bounds the JSON of a call, which grows many times over when decoded.
+const maxAdminSize = 4 << 20
+
+// adminArgs holds the arguments of any call of service.Admin.
+type adminArgs struct {
+	Namespace string               `json:"namespace,omitzero"`
+	Table     string               `json:"table,omitzero"`
+	Snapshot  string               `json:"snapshot,omitzero"`
+	Action    service.Action       `json:"action,omitzero"`
+	Schema    colstore.TableSchema `json:"schema,omitzero"`
+	Key       []byte               `json:"key,omitzero"`
+	Splits    [][]byte             `json:"splits,omitzero"`
+}
+
+func adminRoutes(svc service.Admin) []httpkit.Route {
+	type ctx = context.Context
+	return []httpkit.Route{
+		question(callNamespaces, func(c ctx, _ *adminArgs) (any, error) { return svc.Namespaces(c) }),
+		question(callTables, func(c ctx, _ *adminArgs) (any, error) { return svc.Tables(c) }),
+		question(callDescribe, func(c ctx, a *adminArgs) (any, error) { return svc.Describe(c, a.Table) }),
+		question(callSnapshots, func(c ctx, _ *adminArgs) (any, error) { return svc.Snapshots(c) }),
+
+		order(callCreateNamespace, func(c ctx, a *adminArgs) error { return svc.CreateNamespace(c, a.Namespace) }),
+		order(callDropNamespace, func(c ctx, a *adminArgs) error { return svc.DropNamespace(c, a.Namespace) }),
+		order(callCreateTable, func(c ctx, a *adminArgs) error { return svc.CreateTable(c, a.Schema, a.Splits...) }),
+		order(callAlter, func(c ctx, a *adminArgs) error { return svc.Alter(c, a.Schema) }),
+		order(callDo, func(c ctx, a *adminArgs) error { return svc.Do(c, a.Table, a.Action) }),
+		order(callSplit, func(c ctx, a *adminArgs) error { return svc.Split(c, a.Table, a.Key) }),
+		order(callMerge, func(c ctx, a *adminArgs) error { return svc.Merge(c, a.Table, a.Key) }),
+		order(callSnapshot, func(c ctx, a *adminArgs) error { return svc.Snapshot(c, a.Table, a.Snapshot) }),
+		order(callClone, func(c ctx, a *adminArgs) error { return svc.Clone(c, a.Snapshot, a.Table) }),
+		order(callRestore, func(c ctx, a *adminArgs) error { return svc.Restore(c, a.Snapshot) }),
+		order(callDeleteSnapshot, func(c ctx, a *adminArgs) error { return svc.DeleteSnapshot(c, a.Snapshot) }),
+	}
+}
+
+// question is the route of a call that changes nothing.
+func question(call string, ask func(context.Context, *adminArgs) (any, error)) httpkit.Route {
+	return adminRoute(call, httpkit.Read, ask)
+}
+
+// order is the route of a call that has no result.
+func order(call string, do func(context.Context, *adminArgs) error) httpkit.Route {
+	return adminRoute(call, httpkit.Admin, func(ctx context.Context, args *adminArgs) (any, error) { return nil, do(ctx, args) })
+}
+
+func adminRoute(call string, access httpkit.Access, run func(context.Context, *adminArgs) (any, error)) httpkit.Route {
+	return route(call, access, whole(func(ctx context.Context, request []byte) ([]byte, error) {
+		if len(request) > maxAdminSize {
+			return nil, invalid(fmt.Errorf("a schema and its split keys may take %d bytes as JSON, not %d", maxAdminSize, len(request)))
+		}
+		var args adminArgs
+		if err := json.Unmarshal(request, &args); err != nil {
+			return nil, invalid(err)
+		}
+		result, err := run(ctx, &args)
+		if err != nil {
+			return nil, err
+		}
+		return json.Marshal(result)
+	}))
+}
