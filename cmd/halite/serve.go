@@ -18,6 +18,8 @@ import (
 type serveCommand struct {
 	Data            string     `default:"./halite-data" placeholder:"DIR" help:"Directory of the database, made if missing (default: ${default})."`
 	Listen          string     `default:"127.0.0.1:4242" placeholder:"ADDR" help:"Address for HTTP and telnet; port 0 picks a free one (default: ${default})."`
+	REST            string     `name:"rest" placeholder:"ADDR" help:"Address for HBase's REST protocol, such as 127.0.0.1:8080 (default: off)."`
+	Thrift          string     `placeholder:"ADDR" help:"Address for HBase's Thrift protocol, such as 127.0.0.1:9090 (default: off)."`
 	Memory          byteSize   `placeholder:"SIZE" help:"Memory to stay within, such as 2GiB (default: 60% of the machine's or cgroup's)."`
 	SaltBuckets     *int       `placeholder:"N" help:"Buckets that series are spread over, from 1 to 256; fixed when the database is made (default: 16)."`
 	RegionSplitSize byteSize   `placeholder:"SIZE" help:"Size at which a region splits, such as 1MiB (default: 4GiB)."`
@@ -51,6 +53,8 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	return server.Run(ctx, server.Options{
 		DataDir:         c.Data,
 		Listen:          c.Listen,
+		REST:            c.REST,
+		Thrift:          c.Thrift,
 		Memory:          int64(c.Memory),
 		SaltBuckets:     *cmp.Or(c.SaltBuckets, new(0)),
 		RegionSplitSize: int64(c.RegionSplitSize),

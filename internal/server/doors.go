@@ -8,6 +8,7 @@ import (
 	"github.com/valyala/fasthttp"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/halitedb/halite/colstore/remote"
 	"github.com/halitedb/halite/httpkit"
 	"github.com/halitedb/halite/httpkit/opentsdbkit"
 	"github.com/halitedb/halite/ingest"
@@ -50,6 +51,7 @@ func (s *server) newDoors() doors {
 		export.New(s.db).Routes(),
 		remoteread.New(s.db, remoteread.Options{Timeout: s.opts.QueryTimeout, Logger: s.opts.Logger}).Routes(),
 		promadmin.New(s.db, promadmin.Options{AllowDelete: s.opts.AllowDelete, Logger: s.opts.Logger}).Routes(),
+		remote.Routes(s.tables),
 		s.adminRoutes(),
 		metrics.routes(),
 	)

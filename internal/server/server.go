@@ -6,6 +6,7 @@
 //     store has closed.
 //   - Every HTTP request passes the origin guard.
 //   - The doors open after the database, and are shut before it closes.
+//   - No door to the store's tables can change those of the server.
 package server
 
 import (
@@ -21,6 +22,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/colstore/service"
 	"github.com/halitedb/halite/colstore/storage"
 	"github.com/halitedb/halite/internal/memory"
 	"github.com/halitedb/halite/internal/originguard"
@@ -50,7 +52,8 @@ const (
 type Options struct {
 	DataDir         string
 	Listen          string
-	Memory          int64 // bytes, for the whole process
+	REST, Thrift    string // addresses of HBase's gateways; empty means off
+	Memory          int64  // bytes, for the whole process
 	SaltBuckets     int
 	RegionSplitSize int64 // bytes
 	MaxFuture       time.Duration
@@ -97,6 +100,7 @@ type server struct {
 	opened chan struct{} // closed once the fields below are set
 	store  *colstore.Store
 	db     *tsdb.DB
+	tables service.Service
 	doors  doors
 }
 
@@ -117,14 +121,20 @@ func Run(ctx context.Context, opts Options) (err error) {
 	}
 	defer func() { err = errors.Join(err, dir.Close()) }()
 
-	listener, err := net.Listen("tcp", opts.Listen)
+	listener, err := listen("listen", opts.Listen)
 	if err != nil {
-		return fmt.Errorf("%w; choose another address with --listen", err)
+		return err
 	}
 	s := &server{opts: opts, address: listener.Addr().String(), opened: make(chan struct{})}
+	gateways, err := s.bindGateways()
+	if err != nil {
+		return errors.Join(err, listener.Close())
+	}
+	defer gateways.unbind()
+	s.warnIfExposed(listener)
 	// Serving starts first so that health checks pass during a long recovery.
-	mux := portmux.Serve(listener.(*net.TCPListener), portmux.Options{
-		HTTP:   s.newGuard(listener.Addr().(*net.TCPAddr).IP).Wrap(s.serveHTTP),
+	mux := portmux.Serve(listener, portmux.Options{
+		HTTP:   s.newGuard(listener, opts.Listen).Wrap(s.serveHTTP),
 		Telnet: s.serveTelnet,
 		Logger: opts.Logger,
 	})
@@ -132,11 +142,13 @@ func Run(ctx context.Context, opts Options) (err error) {
 		mux.Shutdown(0)
 		return fmt.Errorf("open %s: %w", opts.DataDir, err)
 	}
+	awaitGateways := s.serveGateways(ctx, gateways)
 	opts.Logger.Info("listening", "address", s.address, "data", opts.DataDir, "memory", humanize.IBytes(uint64(opts.Memory)))
 
 	<-ctx.Done()
 	opts.Logger.Info("stopping")
 	mux.Shutdown(shutdownGrace)
+	awaitGateways()
 	if err := errors.Join(s.db.Close(), s.store.Close()); err != nil {
 		return fmt.Errorf("close %s: %w", opts.DataDir, err)
 	}
@@ -144,12 +156,20 @@ func Run(ctx context.Context, opts Options) (err error) {
 	return nil
 }
 
-func (s *server) newGuard(ip net.IP) *originguard.Guard {
-	machine, _ := os.Hostname() // a name that is missing allows nothing
-	if !ip.IsLoopback() {
-		s.opts.Logger.Warn("anyone who can reach this address can read and write all data", "address", s.address)
+func isLoopback(listener *net.TCPListener) bool {
+	return listener.Addr().(*net.TCPAddr).IP.IsLoopback()
+}
+
+func (s *server) warnIfExposed(listener *net.TCPListener) {
+	if !isLoopback(listener) {
+		s.opts.Logger.Warn("anyone who can reach this address can read and write all data", "address", listener.Addr().String())
 	}
-	return originguard.New(ip.IsLoopback(), append([]string{machine, s.opts.Listen}, s.opts.AllowedHosts...))
+}
+
+// newGuard returns the guard of a listener that was bound to the given address.
+func (s *server) newGuard(listener *net.TCPListener, given string) *originguard.Guard {
+	machine, _ := os.Hostname() // a name that is missing allows nothing
+	return originguard.New(isLoopback(listener), append([]string{machine, given}, s.opts.AllowedHosts...))
 }
 
 func (s *server) open(files storage.Storage) (err error) {
@@ -178,6 +198,7 @@ func (s *server) open(files storage.Storage) (err error) {
 		return errors.Join(err, s.store.Close())
 	}
 	s.opts.Logger.Info("retention", "policy", s.db.Retention())
+	s.tables = newUserTables(s.store)
 	s.doors = s.newDoors()
 	close(s.opened)
 	return nil
