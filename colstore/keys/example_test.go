@@ -145,10 +145,10 @@ func ExampleSuperFamily() {
 }
 
 // newService returns a store in memory with one table. A client of a server would do as well.
-func newService(table string, families ...colstore.FamilySchema) (svc service.Service, closeStore func() error) {
+func newService(table string, families ...colstore.FamilySchema) (svc service.Service, closeStore func()) {
 	store := must(colstore.Open(colstore.Options{Storage: storage.NewMemory()}))
 	must(store.CreateTable(colstore.TableSchema{Name: table, Families: families}))
-	return service.Embed(store), store.Close
+	return service.Embed(store), func() { check(store.Close()) }
 }
 
 func each(svc service.Service, table string, scan service.Scan, visit func(*colstore.Cell)) {
