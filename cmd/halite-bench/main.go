@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -26,14 +27,14 @@ import (
 type command struct {
 	Workloads []string `arg:"" default:"devops" help:"What to run: ${workloads}, or all. The default is devops."`
 
-	Halite     string   `required:"" placeholder:"BINARY" help:"The halite binary."`
+	Halite     string   `placeholder:"BINARY" help:"The halite binary, which all workloads but ycsb need."`
 	HaliteFlag []string `sep:"none" placeholder:"FLAG" help:"One more argument for halite serve, as in --halite-flag=--memory=1GiB. Repeatable."`
 	Peer       string   `placeholder:"BINARY" help:"The victoria-metrics binary."`
 	Prometheus string   `placeholder:"BINARY" help:"A prometheus binary, as a further peer."`
 	SkipPeer   bool     `help:"Run Halite alone."`
 
 	Seed    uint64        `default:"1" help:"Chooses the generated data and the parameters of the queries."`
-	Scale   float64       `default:"1" help:"Multiplies the number of series."`
+	Scale   float64       `default:"1" help:"Multiplies the number of series, or of rows and operations."`
 	Day     time.Time     `format:"2006-01-02" default:"${yesterday}" help:"The UTC day on which the data ends."`
 	Capture string        `default:"testdata/scrapes.jsonl.gz" help:"The recorded scrapes that real, fleet and churn play."`
 	Rounds  int           `default:"5" help:"How often the query suite is gone through on a quiet server."`
@@ -71,7 +72,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 		kong.Description("Send Halite and its peers the same load, one after the other, and compare what it costs them."),
 		kong.Writers(stdout, stderr),
 		kong.Vars{
-			"workloads": strings.Join(workload.Names(), ", "),
+			"workloads": strings.Join(workloadNames(), ", "),
 			"yesterday": yesterday().Format(time.DateOnly),
 		})
 	if _, err := parser.Parse(args); err != nil {
@@ -96,7 +97,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	}
 	return c.measure(ctx, workloads, stdout, bench.Config{
 		Servers: servers, Dir: dir, Keep: c.Keep, Seed: c.Seed, Rounds: c.Rounds, Live: c.Live,
-		ProfileDir: c.Profile, Progress: stderr,
+		Scale: c.Scale, SkipPeer: c.SkipPeer, ProfileDir: c.Profile, Progress: stderr,
 	})
 }
 
@@ -107,6 +108,8 @@ func (c *command) Validate() error {
 	switch {
 	case runtime.GOOS != "linux":
 		return errors.New("CPU time and memory are read from /proc, so the benchmark runs on Linux only")
+	case !(c.Scale > 0 && c.Scale <= 1000):
+		return fmt.Errorf("scale %v is not above 0 and at most 1000", c.Scale)
 	case c.Rounds < 1 || c.Live <= 0:
 		return errors.New("--rounds and --live must be above zero")
 	case c.Day.After(yesterday()):
@@ -115,10 +118,17 @@ func (c *command) Validate() error {
 	return nil
 }
 
+// servers returns those that the named workloads need.
 func (c *command) servers() ([]target.Program, error) {
+	if !slices.ContainsFunc(c.Workloads, func(name string) bool { return name != "ycsb" }) {
+		return nil, nil
+	}
+	if c.Halite == "" {
+		return nil, errors.New("name the halite binary with --halite")
+	}
 	servers := []target.Program{target.Halite(c.Halite, c.HaliteFlag...)}
 	_, err := exec.LookPath(c.Halite)
-	if err != nil || c.SkipPeer {
+	if err != nil || c.SkipPeer || !slices.ContainsFunc(c.Workloads, func(name string) bool { return tableWorkloads[name] == nil }) {
 		return servers, err
 	}
 	for _, peer := range []struct {
@@ -139,26 +149,42 @@ func (c *command) servers() ([]target.Program, error) {
 	return servers, nil
 }
 
-func (c *command) workloads() ([]workload.Workload, error) {
+// A runner measures one workload.
+type runner func(context.Context, bench.Config) (*bench.Report, error)
+
+// tableWorkloads are those of the wide-column store.
+var tableWorkloads = map[string]runner{"ycsb": bench.RunYCSB}
+
+func workloadNames() []string {
+	return append(workload.Names(), slices.Sorted(maps.Keys(tableWorkloads))...)
+}
+
+func (c *command) workloads() ([]runner, error) {
 	names := c.Workloads
 	if slices.Contains(names, "all") {
-		names = workload.Names()
+		names = workloadNames()
 	}
-	var workloads []workload.Workload
+	var runners []runner
 	for i, name := range names {
-		if slices.Contains(names[:i], name) {
+		switch {
+		case !slices.Contains(workloadNames(), name):
+			return nil, fmt.Errorf("no workload %q: choose from %s", name, strings.Join(workloadNames(), ", "))
+		case slices.Contains(names[:i], name):
 			return nil, fmt.Errorf("workload %q is named twice", name)
+		case tableWorkloads[name] != nil:
+			runners = append(runners, tableWorkloads[name])
+			continue
 		}
 		w, err := workload.New(name, workload.Options{Seed: c.Seed, Scale: c.Scale, Day: c.Day, Capture: c.Capture})
 		if err != nil {
 			return nil, err
 		}
-		workloads = append(workloads, w)
+		runners = append(runners, func(ctx context.Context, cfg bench.Config) (*bench.Report, error) { return bench.Run(ctx, w, cfg) })
 	}
-	return workloads, nil
+	return runners, nil
 }
 
-func (c *command) measure(ctx context.Context, workloads []workload.Workload, stdout io.Writer, cfg bench.Config) error {
+func (c *command) measure(ctx context.Context, workloads []runner, stdout io.Writer, cfg bench.Config) error {
 	all := figures{Seed: c.Seed, Scale: c.Scale, Day: c.Day.Format(time.DateOnly), CPUs: runtime.NumCPU()}
 	fmt.Fprintf(stdout, "Seed %d, scale %g, day %s, %d CPUs. A ratio is its column divided by the first: above 1, the first is better.\n",
 		all.Seed, all.Scale, all.Day, all.CPUs)
@@ -167,8 +193,8 @@ func (c *command) measure(ctx context.Context, workloads []workload.Workload, st
 		return err
 	}
 	var problems int
-	for _, w := range workloads {
-		report, err := bench.Run(ctx, w, cfg)
+	for _, run := range workloads {
+		report, err := run(ctx, cfg)
 		if err != nil {
 			return err
 		}

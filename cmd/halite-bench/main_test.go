@@ -34,10 +34,7 @@ func TestHaliteAlone(t *testing.T) {
 	require.NoError(t, err, text.String())
 	require.Equal(t, 5, strings.Count(text.String(), "Every sample is held by Halite."))
 
-	content, err := os.ReadFile(results)
-	require.NoError(t, err)
-	var all figures
-	require.NoError(t, json.Unmarshal(content, &all))
+	all := readFigures(t, results)
 	require.Len(t, all.Reports, 5)
 	for _, report := range all.Reports {
 		cost := map[string]float64{}
@@ -51,6 +48,40 @@ func TestHaliteAlone(t *testing.T) {
 	left, err := os.ReadDir(dir)
 	require.NoError(t, err)
 	require.Len(t, left, 2, "the run's directory is still there")
+}
+
+func TestYCSB(t *testing.T) {
+	linuxOnly(t)
+	dir := t.TempDir()
+	results := filepath.Join(dir, "results.json")
+	var text strings.Builder
+	err := run(t.Context(), []string{"--scale=0.005", "--dir", dir, "--json", results, "ycsb"}, &text, io.Discard)
+	require.NoError(t, err, text.String())
+	require.Contains(t, text.String(), "Every read was answered rightly by Halite and Pebble.")
+	times := readFigures(t, results).Reports[0].Sections[0]
+	require.Len(t, times.Rows, 7)
+	for _, row := range times.Rows {
+		require.Positive(t, row.Ratios["Pebble"], row.Name)
+	}
+
+	text.Reset()
+	require.NoError(t, run(t.Context(), []string{"--scale=0.001", "--skip-peer", "--profile", dir, "ycsb"}, &text, io.Discard))
+	require.NotContains(t, text.String(), "Pebble")
+	require.FileExists(t, filepath.Join(dir, "ycsb-wide-scan", "000.pprof"))
+}
+
+func TestHaliteIsBuiltWithoutPebble(t *testing.T) {
+	packages, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "../halite").Output()
+	require.NoError(t, err)
+	require.Contains(t, string(packages), "halite/colstore\n")
+	require.NotContains(t, string(packages), "cockroachdb")
+}
+
+func readFigures(t *testing.T, path string) (all figures) {
+	content, err := os.ReadFile(path)
+	require.NoError(t, err)
+	require.NoError(t, json.Unmarshal(content, &all))
+	return all
 }
 
 func TestServerThatDiesIsReportedWithItsLog(t *testing.T) {
@@ -67,6 +98,7 @@ func TestBadArguments(t *testing.T) {
 	linuxOnly(t)
 	for args, cause := range map[string]string{
 		"":                                "name a peer",
+		"--halite= --skip-peer":           "name the halite binary",
 		"--peer=./absent":                 "./absent",
 		"--skip-peer nope":                `no workload "nope": choose from devops`,
 		"--skip-peer put put":             "named twice",

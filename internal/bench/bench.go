@@ -28,8 +28,12 @@ type Config struct {
 	Dir string
 	// Keep leaves the servers' data and logs in Dir.
 	Keep bool
-	// Seed chooses the parameters of the queries.
+	// Seed chooses the parameters of the queries, and the operations on tables.
 	Seed uint64
+	// Scale multiplies the rows of tables and the operations on them.
+	Scale float64
+	// SkipPeer leaves Pebble out.
+	SkipPeer bool
 	// Rounds is how often the query suite is gone through on a quiet server.
 	Rounds int
 	// Live is how long ingest goes on beside the queries.

@@ -1,10 +1,13 @@
 package bench
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/pprof"
 	"sync/atomic"
 )
 
@@ -14,10 +17,7 @@ func profile(ctx context.Context, server getter, dir, name string) (stop func() 
 	dir = filepath.Join(dir, name)
 	var stopped atomic.Bool
 	record := func() error {
-		if err := os.MkdirAll(dir, 0o750); err != nil {
-			return err
-		}
-		if err := removeProfiles(dir); err != nil {
+		if err := emptyProfileDir(dir); err != nil {
 			return err
 		}
 		for n := 0; n == 0 || !stopped.Load(); n++ {
@@ -42,7 +42,23 @@ func profile(ctx context.Context, server getter, dir, name string) (stop func() 
 	}
 }
 
-func removeProfiles(dir string) error {
+// profileSelf is profile for this process.
+func profileSelf(dir string) (stop func() error) {
+	var recorded bytes.Buffer
+	if err := errors.Join(emptyProfileDir(dir), pprof.StartCPUProfile(&recorded)); err != nil {
+		pprof.StopCPUProfile()
+		return func() error { return fmt.Errorf("profile: %w", err) }
+	}
+	return func() error {
+		pprof.StopCPUProfile()
+		return os.WriteFile(filepath.Join(dir, "000.pprof"), recorded.Bytes(), 0o600)
+	}
+}
+
+func emptyProfileDir(dir string) error {
+	if err := os.MkdirAll(dir, 0o750); err != nil {
+		return err
+	}
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
 		if ours, _ := filepath.Match("[0-9][0-9][0-9].pprof", entry.Name()); ours && err == nil {

@@ -12,9 +12,11 @@ import (
 
 // A Report holds the figures of one workload.
 type Report struct {
-	Workload string     `json:"workload"`
-	Series   int        `json:"series"`
-	Samples  int        `json:"samples"`
+	Workload string `json:"workload"`
+	Series   int    `json:"series,omitempty"`
+	Samples  int    `json:"samples,omitempty"`
+	// Tables describe the data of a workload that has rows in place of series.
+	Tables   []string   `json:"tables,omitempty"`
 	Servers  []string   `json:"servers"`
 	Sections []*Section `json:"sections"`
 	// Problems are failed runs, missing samples and wrong answers. A run with any has failed.
@@ -74,7 +76,11 @@ func (s *Section) set(name, unit, column string, value float64) {
 // WriteText writes the report as aligned tables.
 func (r *Report) WriteText(w io.Writer) error {
 	var text strings.Builder
-	fmt.Fprintf(&text, "\n== %s: %d series, %d samples\n", r.Workload, r.Series, r.Samples)
+	data, verdict := fmt.Sprintf("%d series, %d samples", r.Series, r.Samples), "Every sample is held by"
+	if len(r.Tables) > 0 {
+		data, verdict = strings.Join(r.Tables, "; "), "Every read was answered rightly by"
+	}
+	fmt.Fprintf(&text, "\n== %s: %s\n", r.Workload, data)
 	for _, s := range r.Sections {
 		s.writeText(&text)
 	}
@@ -83,7 +89,7 @@ func (r *Report) WriteText(w io.Writer) error {
 		fmt.Fprintf(&text, "PROBLEM: %s\n", problem)
 	}
 	if len(r.Problems) == 0 {
-		fmt.Fprintf(&text, "Every sample is held by %s.\n", strings.Join(r.Servers, " and "))
+		fmt.Fprintf(&text, "%s %s.\n", verdict, strings.Join(r.Servers, " and "))
 	}
 	_, err := io.WriteString(w, text.String())
 	return err

@@ -3,7 +3,6 @@ package workload
 import (
 	"fmt"
 	"math"
-	"strings"
 	"time"
 )
 
@@ -12,7 +11,7 @@ const day = 24 * time.Hour
 // Options choose the data of a workload.
 type Options struct {
 	Seed uint64
-	// Scale multiplies the number of series.
+	// Scale multiplies the number of series. It is above zero.
 	Scale float64
 	// Day is the UTC day on which the data ends.
 	Day time.Time
@@ -66,9 +65,6 @@ func Names() []string {
 
 // New returns the named workload.
 func New(name string, o Options) (Workload, error) {
-	if !(o.Scale > 0 && o.Scale <= 1000) {
-		return Workload{}, fmt.Errorf("scale %v is not above 0 and at most 1000", o.Scale)
-	}
 	for _, entry := range catalog {
 		if entry.name == name {
 			w, err := entry.build(o)
@@ -76,7 +72,7 @@ func New(name string, o Options) (Workload, error) {
 			return w, err
 		}
 	}
-	return Workload{}, fmt.Errorf("no workload %q: choose from %s", name, strings.Join(Names(), ", "))
+	return Workload{}, fmt.Errorf("no workload %q", name)
 }
 
 func (o Options) scaled(n int) int { return max(1, int(math.Round(float64(n)*o.Scale))) }
