@@ -65,7 +65,7 @@ func FuzzFilter(f *testing.F) {
 		requireClientsFault(t, err)
 		found, err := matches(t, fmt.Appendf(nil, `{"type":"PrefixFilter","value":%q}`, base64.StdEncoding.EncodeToString(text)))
 		require.NoError(t, err)
-		require.Equal(t, strings.HasPrefix("row", string(text)), found)
+		require.Equal(t, colstore.Prefix(text).Contains([]byte("row")), found)
 	})
 }
 
