@@ -178,6 +178,6 @@ func (s *Shell) help(_ context.Context, r *request) error {
 }
 
 func (s *Shell) version(context.Context, *request) error {
-	s.say("Halite %s", s.opts.Version)
+	s.say("%s", s.opts.Version)
 	return nil
 }

@@ -44,7 +44,7 @@ func newFixture(t *testing.T) fixture {
 		}
 		return []string{"m", "", `\xFF`}, nil
 	}
-	return fixture{New(service.Embed(store, "system"), Options{Stdout: output, Stderr: output, Version: "1.2.3", Now: now, ReadLines: readLines}), t, output}
+	return fixture{New(service.Embed(store, "system"), Options{Stdout: output, Stderr: output, Version: "halite 1.2.3", Now: now, ReadLines: readLines}), t, output}
 }
 
 func (f fixture) try(ctx context.Context, lines ...string) (string, error) {
@@ -207,7 +207,7 @@ func TestCompletion(t *testing.T) {
 	for typed, want := range map[string][]string{
 		"sc": {"an "}, "list; t.get_c": {"ounter "}, "help 'sna": {"pshot'"},
 		"scan 'em": {"p'", "pty'"}, `get("s`: {`ystem"`}, "describe ": {"'emp'", "'empty'", "'system'"},
-		"": nil, "scan 'emp', 'e": nil, "create_namespace 'e": nil,
+		"": {"\t"}, "put 'emp', 'e": {"\t"}, "create_namespace 'e": nil,
 	} {
 		endings, _ := completer(func(typed string) ([]string, string) { return f.complete(t.Context(), typed) }).Do([]rune(typed), len(typed))
 		var got []string

@@ -69,7 +69,8 @@ func (s *Shell) Interact(ctx context.Context, historyDir string) error {
 		return line, err
 	}
 
-	s.say(`Halite shell %s. Type "help" for the commands, and "exit" to leave.`, s.opts.Version)
+	s.say("%s", s.opts.Version)
+	s.say(`Type "help" for the commands, and "exit" to leave.`)
 	for n := 1; ctx.Err() == nil; n++ {
 		line, err := read(fmt.Sprintf("halite:%03d:0> ", n))
 		if err == nil {
@@ -104,7 +105,6 @@ func (c completer) Do(line []rune, cursor int) (endings [][]rune, shared int) {
 }
 
 var (
-	// A blank line gets no completion, so that a pasted tab stays harmless.
 	typingCommand  = regexp.MustCompile(`(?:^|[;=])\s*(?:\w+\.)?([a-z]\w*)$`)
 	typingArgument = regexp.MustCompile(`(?:^|[;=])\s*(\w+)[\s(]+((['"]?)[\w:.-]*)$`)
 )
@@ -115,7 +115,7 @@ func (s *Shell) complete(ctx context.Context, typed string) (words []string, par
 	}
 	match := typingArgument.FindStringSubmatch(typed)
 	if match == nil {
-		return nil, ""
+		return []string{"\t"}, "" // a tab that is pasted, perhaps in a value, stays a tab
 	}
 	partial, mark := match[2], match[3]
 	if mark == "" {
