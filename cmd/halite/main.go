@@ -16,6 +16,7 @@ type commands struct {
 	Query   queryCommand   `cmd:"" help:"Evaluate PromQL on a running server."`
 	Import  importCommand  `cmd:"" help:"Store files, or a Prometheus's history, in a running server."`
 	Export  exportCommand  `cmd:"" help:"Write out the data of a running server."`
+	Shell   shellCommand   `cmd:"" help:"Run HBase shell commands on the tables of a running server."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }
 
