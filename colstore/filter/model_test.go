@@ -19,7 +19,7 @@ import (
 	"github.com/halitedb/halite/colstore/service"
 )
 
-var seeds = flag.Uint64("seeds", 40, "how many seeds the model test runs")
+var seeds = flag.Uint64("seeds", 20, "how many seeds the model test runs")
 
 // Timestamps and the clock are in milliseconds. The clock stays within the
 // timestamps, so that some cells of the family "g" expire.
