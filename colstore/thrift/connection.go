@@ -70,18 +70,20 @@ func (c *connection) answer() error {
 	}
 	method, known := methods[name]
 	args := newArguments()
-	if err := c.readArguments(args.fields(method.signature)); err != nil {
-		err = fmt.Errorf("cannot read the arguments of %.64s: %w", name, err)
-		if c.reply(name, thrift.EXCEPTION, sequence, applicationException(thrift.PROTOCOL_ERROR, err.Error())) == nil {
-			c.drain()
-		}
-		return err
+	unreadable := c.readArguments(args.fields(method.signature))
+	switch {
+	case !known:
+		err = c.reply(name, thrift.EXCEPTION, sequence, unknownMethod(name))
+	case unreadable != nil: // an IOError, since HappyBase cannot print Thrift's protocol exception
+		err = c.reply(name, thrift.REPLY, sequence, method.throw(fmt.Errorf("cannot read the request: %w", unreadable)))
+	default:
+		err = c.reply(name, thrift.REPLY, sequence, method.call(c, args))
 	}
-	if !known {
-		return c.reply(name, thrift.EXCEPTION, sequence,
-			applicationException(thrift.UNKNOWN_METHOD, fmt.Sprintf("Halite's Thrift 1 gateway has no method %.64q", name)))
+	if unreadable != nil {
+		c.drain()
+		return fmt.Errorf("cannot read a call of %.64q: %w", name, unreadable)
 	}
-	return c.reply(name, thrift.REPLY, sequence, method.call(c, args))
+	return err
 }
 
 func (c *connection) readArguments(targets fields) error {

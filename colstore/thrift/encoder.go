@@ -2,6 +2,7 @@ package thrift
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/apache/thrift/lib/go/thrift"
 
@@ -116,10 +117,10 @@ func rowList(rows [][]colstore.Cell, sorted bool) result {
 	}
 }
 
-// applicationException is Thrift's own error, for a call that reached no method.
-func applicationException(kind int32, message string) result {
+// unknownMethod writes Thrift's own TApplicationException.
+func unknownMethod(name string) result {
 	return func(e *encoder) {
-		e.textField(1, message)
-		e.i32Field(2, kind)
+		e.textField(1, fmt.Sprintf("Halite's Thrift 1 gateway has no method %.64q", name))
+		e.i32Field(2, thrift.UNKNOWN_METHOD)
 	}
 }

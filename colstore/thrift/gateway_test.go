@@ -64,7 +64,7 @@ func TestBadRequestsAreExplainedAndDoNothing(t *testing.T) {
 		conn := dial()
 		must(conn.Write(request))
 		check(conn.(*net.TCPConn).CloseWrite())
-		require.Regexp(t, `^Application\(1=.*`+cause+`.* 2=7\)$`, d.client(t, conn).receive())
+		require.Regexp(t, `^IOError\(1=cannot read the request: .*`+cause, d.client(t, conn).receive())
 		requireDropped(t, conn)
 	}
 	plain, framed := dialect{}, dialect{framed: true}
