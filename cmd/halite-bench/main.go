@@ -153,7 +153,7 @@ func (c *command) servers() ([]target.Program, error) {
 type runner func(context.Context, bench.Config) (*bench.Report, error)
 
 // tableWorkloads are those of the wide-column store.
-var tableWorkloads = map[string]runner{"ycsb": bench.RunYCSB}
+var tableWorkloads = map[string]runner{"ycsb": bench.RunYCSB, "gateways": bench.RunGateways}
 
 func workloadNames() []string {
 	return append(workload.Names(), slices.Sorted(maps.Keys(tableWorkloads))...)

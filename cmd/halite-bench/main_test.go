@@ -19,15 +19,34 @@ func linuxOnly(t *testing.T) {
 	}
 }
 
-func TestHaliteAlone(t *testing.T) {
+func TestWithHalite(t *testing.T) {
 	linuxOnly(t)
-	dir := t.TempDir()
-	halite, results := filepath.Join(dir, "halite"), filepath.Join(dir, "results.json")
+	halite := filepath.Join(t.TempDir(), "halite")
 	out, err := exec.CommandContext(t.Context(), "go", "build", "-o", halite, "../halite").CombinedOutput()
 	require.NoError(t, err, "%s", out)
+	t.Run("time series", func(t *testing.T) { testTimeSeries(t, halite) })
+	t.Run("gateways", func(t *testing.T) { testGateways(t, halite) })
+}
 
+func testGateways(t *testing.T, halite string) {
+	results := filepath.Join(t.TempDir(), "results.json")
 	var text strings.Builder
-	err = run(t.Context(), []string{
+	err := run(t.Context(), []string{"--halite", halite, "--scale=0.01", "--json", results, "gateways"}, &text, io.Discard)
+	require.NoError(t, err, text.String())
+	times := readFigures(t, results).Reports[0].Sections[0]
+	require.Len(t, times.Rows, 4)
+	for _, row := range times.Rows {
+		for _, door := range []string{"Go", "REST", "Thrift"} {
+			require.Positive(t, row.Ratios[door], "%s through %s", row.Name, door)
+		}
+	}
+}
+
+func testTimeSeries(t *testing.T, halite string) {
+	dir := t.TempDir()
+	results := filepath.Join(dir, "results.json")
+	var text strings.Builder
+	err := run(t.Context(), []string{
 		"--halite", halite, "--skip-peer", "--scale=0.002", "--rounds=1", "--dir", dir, "--json", results,
 		"steady", "telnet", "put", "import", "sparse",
 	}, &text, io.Discard)
@@ -47,7 +66,7 @@ func TestHaliteAlone(t *testing.T) {
 	}
 	left, err := os.ReadDir(dir)
 	require.NoError(t, err)
-	require.Len(t, left, 2, "the run's directory is still there")
+	require.Len(t, left, 1, "the run's directory is still there")
 }
 
 func TestYCSB(t *testing.T) {

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
+
+	"github.com/dustin/go-humanize/english"
 )
 
 // A Report holds the figures of one workload.
@@ -89,7 +91,7 @@ func (r *Report) WriteText(w io.Writer) error {
 		fmt.Fprintf(&text, "PROBLEM: %s\n", problem)
 	}
 	if len(r.Problems) == 0 {
-		fmt.Fprintf(&text, "%s %s.\n", verdict, strings.Join(r.Servers, " and "))
+		fmt.Fprintf(&text, "%s %s.\n", verdict, english.WordSeries(r.Servers, "and"))
 	}
 	_, err := io.WriteString(w, text.String())
 	return err

@@ -27,6 +27,8 @@ const patience = 10 * time.Minute
 type Process struct {
 	// WriteAddr takes samples in the protocol given to Start.
 	WriteAddr string
+	// RESTAddr and ThriftAddr are set if the program runs WithGateways.
+	RESTAddr, ThriftAddr string
 
 	program         Program
 	protocol        workload.Protocol

@@ -49,6 +49,22 @@ func Halite(binary string, flags ...string) Program {
 	}
 }
 
+// WithGateways has Halite also serve HBase's protocols.
+func (p Program) WithGateways() Program {
+	plain := p.args
+	p.args = func(process *Process) (args []string, err error) {
+		if process.RESTAddr, err = freeAddr(); err != nil {
+			return nil, err
+		}
+		if process.ThriftAddr, err = freeAddr(); err != nil {
+			return nil, err
+		}
+		args, err = plain(process)
+		return append(args, "--rest", process.RESTAddr, "--thrift", process.ThriftAddr), err
+	}
+	return p
+}
+
 // VictoriaMetrics runs with its defaults, but keeps old samples, caches no results and refuses no query for its size.
 func VictoriaMetrics(binary string) Program {
 	return Program{
