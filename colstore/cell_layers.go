@@ -43,7 +43,7 @@ func (c *cellLayers) newLayer(keys KeyRange) *cellLayer {
 	}
 	l := c.layers[c.used]
 	c.used++
-	l.keys = keys.intersect(c.keys)
+	l.keys = keys.Intersect(c.keys)
 	c.Add(l)
 	return l
 }
@@ -66,7 +66,7 @@ func (l *cellLayer) Seek(p cell.Position) *cell.Entry {
 	if bytes.Compare(p.Row, l.keys.Start) < 0 {
 		p = cell.Position{Row: l.keys.Start}
 	}
-	if !l.keys.endsAfter(p.Row) {
+	if !l.keys.EndsAfter(p.Row) {
 		return nil
 	}
 	return l.clip(l.Iterator.Seek(p))
@@ -75,7 +75,7 @@ func (l *cellLayer) Seek(p cell.Position) *cell.Entry {
 func (l *cellLayer) Next() *cell.Entry { return l.clip(l.Iterator.Next()) }
 
 func (l *cellLayer) clip(e *cell.Entry) *cell.Entry {
-	if e == nil || !l.keys.endsAfter(e.Row) {
+	if e == nil || !l.keys.EndsAfter(e.Row) {
 		return nil
 	}
 	return e

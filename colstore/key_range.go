@@ -34,24 +34,27 @@ func isSingle(start, end []byte) bool {
 
 // Contains reports whether key lies in r.
 func (r KeyRange) Contains(key []byte) bool {
-	return bytes.Compare(r.Start, key) <= 0 && r.endsAfter(key)
+	return bytes.Compare(r.Start, key) <= 0 && r.EndsAfter(key)
 }
 
-func (r KeyRange) endsAfter(key []byte) bool { return len(r.End) == 0 || bytes.Compare(key, r.End) < 0 }
+// EndsAfter reports whether key comes before the end of r.
+func (r KeyRange) EndsAfter(key []byte) bool { return len(r.End) == 0 || bytes.Compare(key, r.End) < 0 }
 
-func (r KeyRange) isEmpty() bool { return !r.endsAfter(r.Start) }
+// IsEmpty reports whether r holds no key.
+func (r KeyRange) IsEmpty() bool { return !r.EndsAfter(r.Start) }
 
-func (r KeyRange) overlaps(o KeyRange) bool { return !r.intersect(o).isEmpty() }
+func (r KeyRange) overlaps(o KeyRange) bool { return !r.Intersect(o).IsEmpty() }
 
 func (r KeyRange) covers(o KeyRange) bool {
 	return bytes.Compare(r.Start, o.Start) <= 0 && (len(r.End) == 0 || len(o.End) > 0 && bytes.Compare(o.End, r.End) <= 0)
 }
 
-func (r KeyRange) intersect(o KeyRange) KeyRange {
+// Intersect returns the keys that lie in both ranges.
+func (r KeyRange) Intersect(o KeyRange) KeyRange {
 	if bytes.Compare(o.Start, r.Start) > 0 {
 		r.Start = o.Start
 	}
-	if len(o.End) > 0 && r.endsAfter(o.End) {
+	if len(o.End) > 0 && r.EndsAfter(o.End) {
 		r.End = o.End
 	}
 	return r
@@ -62,7 +65,7 @@ func (r KeyRange) without(o KeyRange) (rest []KeyRange) {
 	if bytes.Compare(r.Start, o.Start) < 0 {
 		rest = append(rest, KeyRange{r.Start, o.Start})
 	}
-	if len(o.End) > 0 && r.endsAfter(o.End) {
+	if len(o.End) > 0 && r.EndsAfter(o.End) {
 		rest = append(rest, KeyRange{o.End, r.End})
 	}
 	return rest

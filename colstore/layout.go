@@ -78,7 +78,7 @@ func newTableLayout(state *tableState, regions []region, pieces []*piece) *table
 	slices.SortStableFunc(pieces, func(a, b *piece) int { return cmp.Compare(a.seq, b.seq) })
 	t := &tableLayout{tableState: state, regions: regions, pieces: pieces, byRegion: make([]map[shelf][]*piece, len(regions))}
 	for _, p := range pieces {
-		for i := t.locate(p.keys.Start); i < len(regions) && p.keys.endsAfter(regions[i].start); i++ {
+		for i := t.locate(p.keys.Start); i < len(regions) && p.keys.EndsAfter(regions[i].start); i++ {
 			if t.byRegion[i] == nil {
 				t.byRegion[i] = map[shelf][]*piece{}
 			}

@@ -42,7 +42,7 @@ func (r *reverseRows) stepBack() []byte {
 			region--
 		}
 	}
-	start := r.keys.intersect(t.keys(region)).Start
+	start := r.keys.Intersect(t.keys(region)).Start
 	if r.scan.packed {
 		return start
 	}

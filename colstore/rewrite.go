@@ -87,7 +87,7 @@ func finish(files []windowFile, to *outputs) (err error) {
 			continue
 		}
 		// Regions that the file has nothing for need never read or compact it.
-		f.keys = f.keys.intersect(KeyRange{f.firstKey[:min(len(f.firstKey), maxBoundSize)], Prefix(f.lastKey[:min(len(f.lastKey), maxBoundSize)]).End})
+		f.keys = f.keys.Intersect(KeyRange{f.firstKey[:min(len(f.firstKey), maxBoundSize)], Prefix(f.lastKey[:min(len(f.lastKey), maxBoundSize)]).End})
 		if err == nil {
 			err = to.commit(f.output)
 		}

@@ -76,9 +76,9 @@ func (t *Table) Scan(selection Selection, ranges ...KeyRange) (*Scanner, error) 
 	if len(ranges) == 0 {
 		ranges = []KeyRange{{}}
 	}
-	ranges = slices.DeleteFunc(slices.Clone(ranges), KeyRange.isEmpty)
+	ranges = slices.DeleteFunc(slices.Clone(ranges), KeyRange.IsEmpty)
 	for i := 1; i < len(ranges); i++ {
-		if ranges[i-1].endsAfter(ranges[i].Start) {
+		if ranges[i-1].EndsAfter(ranges[i].Start) {
 			return nil, invalid("scan ranges must ascend and not overlap")
 		}
 	}

@@ -147,7 +147,7 @@ func (f *familyScan) skipUnselected(e *cell.Entry) (next *cell.Entry, skipped bo
 	if len(f.columns) == 0 {
 		return nil, false
 	}
-	switch i := slices.IndexFunc(f.columns, func(c KeyRange) bool { return c.endsAfter(e.Qualifier) }); {
+	switch i := slices.IndexFunc(f.columns, func(c KeyRange) bool { return c.EndsAfter(e.Qualifier) }); {
 	case i < 0:
 		return f.layers.SkipRow(), true
 	case bytes.Compare(e.Qualifier, f.columns[i].Start) < 0:

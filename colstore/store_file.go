@@ -93,13 +93,13 @@ func (p *piece) bytesIn(keys KeyRange) (bytes int64) {
 // samples yields a row key, valid until the next, and a size for each of the
 // piece's blocks within keys.
 func (p *piece) samples(keys KeyRange) iter.Seq2[[]byte, int64] {
-	keys = keys.intersect(p.keys)
+	keys = keys.Intersect(p.keys)
 	blocks := p.file.blocks
 	if !p.packed {
 		return func(yield func([]byte, int64) bool) {
 			for i := p.file.cells.Search(cell.Position{Row: keys.Start}); i < blocks.Blocks(); i++ {
 				row := p.file.cells.FirstRow(i)
-				if !keys.endsAfter(row) || keys.Contains(row) && !yield(row, blocks.Block(i).Size()) {
+				if !keys.EndsAfter(row) || keys.Contains(row) && !yield(row, blocks.Block(i).Size()) {
 					return
 				}
 			}

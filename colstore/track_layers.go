@@ -31,7 +31,7 @@ type trackLayer struct {
 func (t *trackLayers) addPiece(p *piece) {
 	cursor := new(trackfile.Cursor)
 	cursor.Reset(p.file.tracks, false)
-	t.layers = append(t.layers, trackLayer{Cursor: cursor, keys: p.keys.intersect(t.keys)})
+	t.layers = append(t.layers, trackLayer{Cursor: cursor, keys: p.keys.Intersect(t.keys)})
 }
 
 func (t *trackLayers) addMemory(tracks *memstore.Tracks, lock *sync.RWMutex) {
