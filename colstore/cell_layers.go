@@ -30,7 +30,7 @@ type cellLayer struct {
 
 func (c *cellLayers) reset(rules cell.Rules, keys KeyRange) {
 	for _, l := range c.layers[:c.used] {
-		l.memory.Reset(nil, nil, 0)
+		l.memory.Reset(nil, nil, 0, nil)
 		l.file.Reset(nil, 0, false)
 	}
 	c.Reset(rules)
@@ -50,7 +50,7 @@ func (c *cellLayers) newLayer(keys KeyRange) *cellLayer {
 
 func (c *cellLayers) addMemory(cells *memstore.Cells, lock *sync.RWMutex, maxSeq uint64) {
 	l := c.newLayer(KeyRange{})
-	l.memory.Reset(cells, lock, maxSeq)
+	l.memory.Reset(cells, lock, maxSeq, l.keys.End)
 	l.Iterator = &l.memory
 }
 

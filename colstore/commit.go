@@ -182,8 +182,12 @@ func (s *Store) apply(record []byte) error {
 	before := s.active.size()
 	err := s.active.applyRecord(record, s.layout)
 	s.seq = s.active.lastSeq
+	after := s.active.size()
+	if step := s.options.cacheStep(); after/step != before/step {
+		s.resizeCache()
+	}
 	// A region can outgrow its limit between two checks by the clock.
-	if step := max(s.options.RegionSplitSize/4, 1); s.active.size()/step != before/step {
+	if step := max(s.options.RegionSplitSize/4, 1); after/step != before/step {
 		s.regionsDue.send()
 	}
 	return err

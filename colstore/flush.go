@@ -101,6 +101,7 @@ func (s *Store) flushMemtable(ctx context.Context, m *memtable) error {
 	}
 	err := written.install(nil, func(next *layout) { next.flushedLog, next.flushedSeq = m.number, m.lastSeq }, func() {
 		s.frozen = nil
+		s.resizeCache()
 		for load := range s.layout.loads() {
 			load.frozenBytes = 0
 		}

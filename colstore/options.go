@@ -48,7 +48,9 @@ func (o Options) withDefaults() Options {
 	return o
 }
 
-// Memory is split three ways: the active memtable, the one being flushed, and
-// the block cache. A memtable's 32-bit page addresses cap its share.
+// A third of the memory is the limit of the active memtable, and a third that of
+// the one being flushed. A memtable's 32-bit page addresses cap its share.
 func (o Options) memtableLimit() int64 { return min(o.Memory/3, 16<<30) }
-func (o Options) cacheLimit() int64    { return o.Memory - 2*o.memtableLimit() }
+
+// cacheStep is the growth of the memtables at which the block cache makes way.
+func (o Options) cacheStep() int64 { return max(o.Memory/64, 1) }

@@ -32,18 +32,38 @@ func (t *Table) get(row []byte, selection Selection, pending *memtable) ([]Cell,
 	}
 	defer s.Close()
 	s.pending = pending
-	var cells []Cell
-	row = slices.Clone(row)
+	// The cells are gathered in the scanner's buffers, and then copied out at once.
+	found, text := s.found[:0], append(s.text[:0], row...)
 	for s.Next() {
-		c, n := s.cell, len(s.cell.Qualifier)
-		copied := slices.Concat(c.Qualifier, c.Value)
-		c.Row, c.Qualifier, c.Value = row, copied[:n:n], copied[n:]
-		cells = append(cells, c)
+		c := &s.cell
+		text = append(append(text, c.Qualifier...), c.Value...)
+		found = append(found, foundCell{c.Family, c.Timestamp, len(c.Qualifier), len(c.Value)})
 	}
-	if s.err != nil {
+	if cap(text) <= maxKeptText {
+		s.found, s.text = found, text
+	}
+	if s.err != nil || len(found) == 0 {
 		return nil, s.err
 	}
+	text = bytes.Clone(text)
+	cut := func(n int) (part []byte) {
+		part, text = text[:n:n], text[n:]
+		return part
+	}
+	cells, row := make([]Cell, len(found)), cut(len(row))
+	for i, c := range found {
+		cells[i] = Cell{row, c.family, cut(c.qualifierLen), c.timestamp, cut(c.valueLen)}
+	}
 	return cells, nil
+}
+
+// maxKeptText keeps one huge row from pinning its size in the pool.
+const maxKeptText = 256 << 10
+
+type foundCell struct {
+	family                 string
+	timestamp              int64
+	qualifierLen, valueLen int
 }
 
 // Scanner streams cells in order of row, family and qualifier, and then from
@@ -68,6 +88,10 @@ type Scanner struct {
 	lastRow []byte
 	cell    Cell
 	err     error
+
+	// For Get.
+	found []foundCell
+	text  []byte
 }
 
 // Scan opens a scan of the given ranges, which must ascend and not overlap, or
@@ -111,7 +135,7 @@ func (s *Scanner) openOn(v view, t *Table, selection Selection, ranges []KeyRang
 		v.layout.release()
 		return err
 	}
-	*s = Scanner{table: t, selection: selection, families: families, ranges: ranges, view: v, lastRow: s.lastRow[:0]}
+	*s = Scanner{table: t, selection: selection, families: families, ranges: ranges, view: v, lastRow: s.lastRow[:0], found: s.found, text: s.text}
 	s.packed = slices.ContainsFunc(families, func(f *familyScan) bool { return f.family.packing != nil })
 	return nil
 }
@@ -119,7 +143,12 @@ func (s *Scanner) openOn(v view, t *Table, selection Selection, ranges []KeyRang
 // Next moves to the next cell. It returns false at the end or on an error.
 func (s *Scanner) Next() bool {
 	if f := s.current; f != nil {
-		f.settle(f.layers.Next())
+		row := f.layers.Rows()
+		// No other family can come before the rest of this one's row.
+		if f.settle(f.layers.Next()); f.head != nil && f.layers.Rows() == row {
+			s.cell.Row, s.cell.Qualifier, s.cell.Timestamp, s.cell.Value = f.head.Row, f.head.Qualifier, f.head.Time, f.head.Value
+			return true
+		}
 	}
 	return s.pick()
 }

@@ -42,7 +42,7 @@ type FamilySchema struct {
 	MinVersions int `json:"minVersions,omitempty"`
 	// TTL is the age of its timestamp at which a cell expires. Default: never.
 	TTL time.Duration `json:"ttl,omitempty"`
-	// Compression, BlockSize (default 16 KiB) and Bloom shape the files of
+	// Compression, BlockSize (default 4 KiB) and Bloom shape the files of
 	// ordinary cells.
 	Compression Compression `json:"compression,omitempty"`
 	BlockSize   int         `json:"blockSize"`
@@ -91,7 +91,7 @@ const (
 )
 
 const (
-	defaultBlockSize = 16 << 10
+	defaultBlockSize = 4 << 10
 	maxBlockSize     = 16 << 20
 	maxNameSize      = 127
 )

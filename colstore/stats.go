@@ -37,9 +37,7 @@ func (s *Store) Stats() Stats {
 	stats.CacheBytes, stats.CacheMisses = s.cache.Stats()
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	if stats.MemstoreBytes = s.active.size(); s.frozen != nil {
-		stats.MemstoreBytes += s.frozen.size()
-	}
+	stats.MemstoreBytes = s.memstoreBytes()
 	for file := range s.layout.files {
 		stats.Files++
 		stats.FileBytes += file.blocks.Size()

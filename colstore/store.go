@@ -53,7 +53,7 @@ func Open(options Options) (*Store, error) {
 	}
 	options = options.withDefaults()
 	s := &Store{
-		options: options, cache: blockfile.NewCache(options.cacheLimit()),
+		options: options, cache: blockfile.NewCache(options.Memory - options.cacheStep()),
 		flushDue: newSignal(), compactionDue: newSignal(), regionsDue: newSignal(),
 	}
 	s.batches.New = func() any { return s.NewBatch() }
@@ -104,6 +104,19 @@ func (s *Store) Err() error {
 		return ErrClosed
 	}
 	return s.err
+}
+
+// memstoreBytes needs mu.
+func (s *Store) memstoreBytes() int64 {
+	if s.frozen == nil {
+		return s.active.size()
+	}
+	return s.active.size() + s.frozen.size()
+}
+
+// resizeCache gives the block cache the memory that the memtables leave.
+func (s *Store) resizeCache() {
+	s.cache.SetBudget(s.options.Memory - s.memstoreBytes() - s.options.cacheStep())
 }
 
 // DropCaches empties the block cache.

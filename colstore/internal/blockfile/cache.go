@@ -62,7 +62,21 @@ func (c *Cache) add(b *Block, value any, memory int64, favoured bool) {
 	if entry.memory > c.budget || !b.cached.CompareAndSwap(nil, entry) {
 		return
 	}
-	for chances := c.queue.Len(); c.used+entry.memory > c.budget; chances-- {
+	c.makeRoom(entry.memory)
+	entry.place = c.queue.PushBack(entry)
+	c.account(entry, entry.memory)
+}
+
+// SetBudget changes the budget, evicting what no longer fits.
+func (c *Cache) SetBudget(budget int64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.budget = max(budget, 0)
+	c.makeRoom(0)
+}
+
+func (c *Cache) makeRoom(memory int64) {
+	for chances := c.queue.Len(); c.used+memory > c.budget; chances-- {
 		victim := c.queue.Front().Value.(*cacheEntry)
 		if victim.touched.Swap(false) && chances > 0 || victim.favoured && c.favoured <= c.budget/2 && c.favoured < c.used {
 			c.queue.MoveToBack(victim.place)
@@ -70,8 +84,6 @@ func (c *Cache) add(b *Block, value any, memory int64, favoured bool) {
 			c.remove(victim)
 		}
 	}
-	entry.place = c.queue.PushBack(entry)
-	c.account(entry, entry.memory)
 }
 
 func (c *Cache) remove(entry *cacheEntry) {

@@ -65,10 +65,25 @@ func (e *Entry) CompareTo(p *Position) int {
 // Compare orders entries by position, then tombstones first, then from the
 // newest timestamp, then from the latest write.
 func Compare(a, b *Entry) int {
-	if c := a.CompareTo(&Position{b.Row, b.Qualifier, b.Kind != DeleteRange}); c != 0 {
+	if c := bytes.Compare(a.Row, b.Row); c != 0 {
 		return c
 	}
-	return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(b.Time, a.Time), cmp.Compare(b.Seq, a.Seq))
+	return compareInRow(a, b)
+}
+
+func compareInRow(a, b *Entry) int {
+	if a.Kind != DeleteRange && b.Kind != DeleteRange {
+		if c := bytes.Compare(a.Qualifier, b.Qualifier); c != 0 {
+			return c
+		}
+	}
+	switch {
+	case a.Kind != b.Kind:
+		return cmp.Compare(a.Kind, b.Kind)
+	case a.Time != b.Time:
+		return cmp.Compare(b.Time, a.Time)
+	}
+	return cmp.Compare(b.Seq, a.Seq)
 }
 
 // Iterator walks one layer's entries in order. Seek and Next return nil at the

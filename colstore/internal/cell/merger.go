@@ -21,7 +21,10 @@ type Merger struct {
 	rules  Rules
 	layers []layer
 	top    *layer // holds the entry last returned
-	err    error
+	// alone means that no other layer has more of the row, so none need be compared.
+	alone bool
+	rows  uint64 // entered so far
+	err   error
 
 	row, qualifier []byte
 	inColumns      bool
@@ -49,7 +52,7 @@ func (t *tombstone) hasColumn(qualifier []byte) bool {
 // Reset forgets all layers.
 func (m *Merger) Reset(rules Rules) {
 	clear(m.layers)
-	m.rules, m.layers, m.top, m.err = rules, m.layers[:0], nil, nil
+	m.rules, m.layers, m.top, m.alone, m.err = rules, m.layers[:0], nil, false, nil
 }
 
 // Add adds a layer. A SeekRow must follow.
@@ -63,7 +66,7 @@ func (m *Merger) SeekRow(row []byte) *Entry {
 	for i := range m.layers {
 		m.move(&m.layers[i], m.layers[i].Seek(Position{Row: row}))
 	}
-	m.row = m.row[:0] // no row is empty, so the next entry starts a row
+	m.row, m.alone = m.row[:0], false // no row is empty, so the next entry starts a row
 	return m.settle()
 }
 
@@ -109,16 +112,10 @@ func (m *Merger) move(l *layer, to *Entry) {
 // settle finds the first entry that is live, from where the layers stand.
 func (m *Merger) settle() *Entry {
 	for m.err == nil {
-		m.top = nil
-		for i := range m.layers {
-			if l := &m.layers[i]; l.head != nil && (m.top == nil || Compare(l.head, m.top.head) < 0) {
-				m.top = l
-			}
-		}
-		if m.top == nil {
+		e := m.pick()
+		if e == nil {
 			break
 		}
-		e := m.top.head
 		m.enter(e)
 		switch {
 		case e.Kind != Put:
@@ -139,11 +136,42 @@ func (m *Merger) settle() *Entry {
 	return nil
 }
 
-// enter drops the state of the row or column that e has left.
-func (m *Merger) enter(e *Entry) {
+// pick finds the layer with the first entry, and enters that entry's row.
+func (m *Merger) pick() *Entry {
+	if m.alone && m.top.head != nil && bytes.Equal(m.top.head.Row, m.row) {
+		return m.top.head
+	}
+	m.top, m.alone = nil, false
+	for i := range m.layers {
+		l := &m.layers[i]
+		if l.head == nil {
+			continue
+		}
+		order := -1
+		if m.top != nil {
+			order = bytes.Compare(l.head.Row, m.top.head.Row)
+		}
+		if order < 0 {
+			m.top, m.alone = l, true
+		} else if order == 0 {
+			if m.alone = false; compareInRow(l.head, m.top.head) < 0 {
+				m.top = l
+			}
+		}
+	}
+	if m.top == nil {
+		return nil
+	}
+	e := m.top.head
 	if !bytes.Equal(e.Row, m.row) {
 		m.row, m.ranges, m.inColumns = append(m.row[:0], e.Row...), m.ranges[:0], false
+		m.rows++
 	}
+	return e
+}
+
+// enter drops the state of the column that e has left.
+func (m *Merger) enter(e *Entry) {
 	if e.Kind == DeleteRange || m.inColumns && bytes.Equal(e.Qualifier, m.qualifier) {
 		return
 	}
@@ -189,3 +217,6 @@ func (m *Merger) addTombstone(e *Entry) bool {
 
 // StartsColumn reports whether the cell last returned is its column's newest.
 func (m *Merger) StartsColumn() bool { return m.versions == 1 }
+
+// Rows counts the rows entered, so it changes whenever the row does.
+func (m *Merger) Rows() uint64 { return m.rows }

@@ -22,11 +22,17 @@ const (
 // full, where a search can begin.
 const restartInterval = 16
 
-// appendIndexKey adds e's position to dst. The row leads and has its length
-// last, so that neighbouring keys share a prefix.
-func appendIndexKey(dst []byte, e *cell.Entry) []byte {
+// Within a row, a block ends at this multiple of the block size, up to a limit.
+const (
+	wideRowBlocks   = 8
+	maxWideRowBlock = 64 << 10
+)
+
+// appendIndexKey adds e's position to dst, or its row's if it starts that. The row
+// leads and has its length last, so that neighbouring keys share a prefix.
+func appendIndexKey(dst []byte, e *cell.Entry, startsRow bool) []byte {
 	dst = append(dst, e.Row...)
-	if e.Kind != cell.DeleteRange {
+	if !startsRow {
 		dst = append(append(dst, 1), e.Qualifier...)
 	}
 	return le.AppendUint32(dst, uint32(len(e.Row)))

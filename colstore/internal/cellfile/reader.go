@@ -41,11 +41,8 @@ func (r *Reader) MayAffect(rowHash uint64, qualifier []byte) bool {
 // RowBefore returns the first row of the last block that starts before row, or of
 // the last of all if row is empty. It returns nil if there is none.
 func (r *Reader) RowBefore(row []byte) []byte {
-	i := r.file.Blocks() - 1
-	if len(row) > 0 {
-		i = r.Search(cell.Position{Row: row})
-	}
-	if i < 0 || i >= r.file.Blocks() || len(row) > 0 && bytes.Compare(r.FirstRow(i), row) >= 0 {
+	i := sort.Search(r.file.Blocks(), func(i int) bool { return len(row) > 0 && bytes.Compare(r.FirstRow(i), row) >= 0 }) - 1
+	if i < 0 {
 		return nil
 	}
 	return r.FirstRow(i)
@@ -62,8 +59,13 @@ func (r *Reader) firstEntry(i int) cell.Entry {
 // Search returns the first block that may hold entries at or after p.
 func (r *Reader) Search(p cell.Position) int {
 	return max(0, sort.Search(r.file.Blocks(), func(i int) bool {
+		key := r.file.FirstKey(i)
+		if c := bytes.Compare(key[:le.Uint32(key[len(key)-4:])], p.Row); c != 0 {
+			return c > 0
+		}
+		// A block that starts within a row may share a column with the one before.
 		first := r.firstEntry(i)
-		return first.CompareTo(&p) >= 0
+		return first.Kind == cell.Put && first.CompareTo(&p) >= 0
 	})-1)
 }
 

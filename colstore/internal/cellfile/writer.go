@@ -11,7 +11,7 @@ import (
 
 // Options shape a file. A reader needs none of them.
 type Options struct {
-	// BlockSize is the uncompressed size at which a block ends.
+	// BlockSize is the uncompressed size from which a block ends with its row.
 	BlockSize   int
 	Compression Compression
 	Bloom       Bloom
@@ -40,8 +40,13 @@ func (w *Writer) Add(e *cell.Entry) error {
 	if w.options.Bloom != NoBloom {
 		w.addHashes(e, newRow)
 	}
+	if w.endsBefore(e, newRow) {
+		if err := w.endBlock(); err != nil {
+			return err
+		}
+	}
 	if len(w.block) == 0 {
-		w.firstKey = appendIndexKey(w.firstKey[:0], e)
+		w.firstKey = appendIndexKey(w.firstKey[:0], e, newRow)
 	}
 	// A long row key is repeated only as often as the cells pay for it.
 	if len(w.block) == 0 || w.sinceRestart >= restartInterval && len(w.block)-w.restartAt > 2*len(e.Row) {
@@ -51,10 +56,17 @@ func (w *Writer) Add(e *cell.Entry) error {
 	}
 	w.appendEntry(e, newRow)
 	w.sinceRestart++
-	if len(w.block) < max(w.options.BlockSize, 8*len(e.Row)) {
-		return nil
+	return nil
+}
+
+// endsBefore prefers to end a block between rows, so that a read of one row takes
+// one small block, and a wide row streams in large ones.
+func (w *Writer) endsBefore(e *cell.Entry, newRow bool) bool {
+	size := max(w.options.BlockSize, 8*len(e.Row))
+	if newRow {
+		return len(w.block) >= size
 	}
-	return w.endBlock()
+	return len(w.block) >= max(size, min(wideRowBlocks*size, maxWideRowBlock)) && e.Kind != cell.DeleteRange
 }
 
 func (w *Writer) addHashes(e *cell.Entry, newRow bool) {

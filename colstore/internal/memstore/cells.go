@@ -27,8 +27,9 @@ const (
 	minSlab = 4 << 10
 	maxSlab = 256 << 10
 	// An iterator fetches more items at a time the longer it runs.
-	minFetch = 4
-	maxFetch = 256
+	firstFetch = 12
+	minFetch   = 32
+	maxFetch   = 256
 )
 
 var le = binary.LittleEndian
@@ -118,6 +119,7 @@ type CellIterator struct {
 	cells  *Cells
 	lock   *sync.RWMutex
 	maxSeq uint64
+	end    []byte
 
 	fetched []item
 	next    int // index in fetched
@@ -126,10 +128,11 @@ type CellIterator struct {
 	entry   cell.Entry
 }
 
-// Reset points it at the entries of c up to maxSeq. lock is the writer's.
-func (it *CellIterator) Reset(c *Cells, lock *sync.RWMutex, maxSeq uint64) {
-	clear(it.fetched[:cap(it.fetched)])
-	*it = CellIterator{cells: c, lock: lock, maxSeq: maxSeq, fetched: it.fetched[:0], pivot: it.pivot}
+// Reset points it at the entries of c up to maxSeq, in rows before end unless that
+// is empty. lock is the writer's.
+func (it *CellIterator) Reset(c *Cells, lock *sync.RWMutex, maxSeq uint64, end []byte) {
+	clear(it.fetched)
+	*it = CellIterator{cells: c, lock: lock, maxSeq: maxSeq, end: end, fetched: it.fetched[:0], pivot: it.pivot}
 }
 
 // Err implements cell.Iterator.
@@ -143,7 +146,7 @@ func (it *CellIterator) Seek(p cell.Position) *cell.Entry {
 	}
 	pivot := newItem(it.pivot[:0], &first)
 	it.pivot = pivot.record
-	it.fetch(pivot, minFetch)
+	it.fetch(pivot, firstFetch)
 	return it.Next()
 }
 
@@ -151,7 +154,7 @@ func (it *CellIterator) Seek(p cell.Position) *cell.Entry {
 func (it *CellIterator) Next() *cell.Entry {
 	for it.next < len(it.fetched) || it.more {
 		if it.next == len(it.fetched) {
-			it.fetch(it.fetched[it.next-1], min(2*it.next, maxFetch))
+			it.fetch(it.fetched[it.next-1], min(max(2*it.next, minFetch), maxFetch))
 			it.next = 1 // the pivot itself was seen already
 			continue
 		}
@@ -164,10 +167,14 @@ func (it *CellIterator) Next() *cell.Entry {
 }
 
 func (it *CellIterator) fetch(pivot item, n int) {
+	clear(it.fetched)
 	it.fetched, it.next = it.fetched[:0], 0
 	it.lock.RLock()
 	defer it.lock.RUnlock()
 	it.cells.tree.Ascend(pivot, func(found item) bool {
+		if len(it.end) > 0 && bytes.Compare(found.row(), it.end) >= 0 {
+			return false
+		}
 		it.fetched = append(it.fetched, found)
 		return len(it.fetched) < n
 	})

@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -54,10 +55,17 @@ func openIndexTable(store *colstore.Store) (*table, error) {
 	})
 }
 
+// blockSize favours compression, since what is read is cached in decoded form.
+const blockSize = 16 << 10
+
 // EnsureTable opens the table that schema describes, creating it if need be.
 func EnsureTable(store *colstore.Store, schema colstore.TableSchema, splits ...[]byte) (*colstore.Table, error) {
 	t, err := store.Table(schema.Name)
 	if errors.Is(err, colstore.ErrNoTable) {
+		for i := range schema.Families {
+			f := &schema.Families[i]
+			f.BlockSize = cmp.Or(f.BlockSize, blockSize)
+		}
 		t, err = store.CreateTable(schema, splits...)
 	}
 	if err != nil {
