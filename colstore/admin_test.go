@@ -126,3 +126,36 @@ func TestFamilyOptionsHaveTheirEffect(t *testing.T) {
 		get(500, "")
 	})
 }
+
+func TestAnOpenScanIgnoresALaterAlter(t *testing.T) {
+	_, table := open(t, colstore.Options{}, []byte("m"))
+	for at := range int64(3) {
+		for _, row := range []string{"a", "z"} {
+			check(table.Mutate(t.Context(), colstore.NewMutation([]byte(row)).PutAt("f", nil, at, nil)))
+		}
+	}
+	scanner := must(table.Scan(colstore.Selection{Columns: []colstore.Columns{{Family: "f"}}, Versions: 3}))
+	defer scanner.Close()
+	alter(t, table, func(s *colstore.TableSchema) { s.Families[0].Versions = 3 })
+	cells := 0
+	for ; scanner.Next(); cells++ {
+	}
+	if cells != 2 {
+		t.Errorf("%d cells, want the 2 that were live", cells)
+	}
+}
+
+func TestADeleteThatMatchesNothingWritesOneTombstone(t *testing.T) {
+	store, table := open(t, colstore.Options{})
+	m := colstore.NewMutation([]byte("r"))
+	for i := range 1000 {
+		m.PutAt("f", fmt.Append(nil, i), 100, nil)
+	}
+	check(table.Mutate(t.Context(), m))
+	check(table.Mutate(t.Context(), colstore.NewMutation(m.Row).Delete(colstore.Deletion{
+		Columns: colstore.Columns{Family: "f"}, Times: &column.Span{From: 7, To: 7},
+	})))
+	if writes := store.Regions()[0].Writes; writes != 1001 {
+		t.Errorf("%d cells were written", writes)
+	}
+}

@@ -193,13 +193,13 @@ func (s *Store) apply(record []byte) error {
 	return err
 }
 
-// stopWrites makes a log failure permanent. Retrying could report as durable
-// what the failed sync has dropped.
+// stopWrites makes permanent a failure that leaves what is stored in doubt. Going on
+// could report as durable what a replay would not find.
 func (s *Store) stopWrites(cause error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.err = fmt.Errorf("writes have stopped because the log failed: %w", cause)
-	s.options.Logger.Error("log failed; writes are refused until a restart", "err", cause)
+	s.err = fmt.Errorf("writes have stopped because storage failed: %w", cause)
+	s.options.Logger.Error("storage failed; writes are refused until a restart", "err", cause)
 	return s.err
 }
 

@@ -111,3 +111,45 @@ func TestAFilterNeverUncoversAnOverwrittenCell(t *testing.T) {
 		t.Errorf("got %q", cells[0].Value)
 	}
 }
+
+// landingStorage reports a failure for commits that have in fact landed.
+type landingStorage struct {
+	*storage.Memory
+	failures int
+}
+
+type landingWriter struct {
+	storage.Writer
+	storage *landingStorage
+}
+
+func (s *landingStorage) Create(name string) (storage.Writer, error) {
+	w, err := s.Memory.Create(name)
+	return landingWriter{w, s}, err
+}
+
+func (w landingWriter) Commit() error {
+	err := w.Writer.Commit()
+	if w.storage.failures > 0 {
+		w.storage.failures--
+		return errDisk
+	}
+	return err
+}
+
+func TestAFailedAlterLosesNoLaterWrite(t *testing.T) {
+	for failures := 1; failures <= 2; failures++ {
+		disk := &landingStorage{Memory: storage.NewMemory()}
+		_, table := open(t, colstore.Options{Storage: disk})
+		disk.failures = failures
+		wantError(t, table.Alter(t.Context(), func(s *colstore.TableSchema) error {
+			s.Families = s.Families[1:]
+			return nil
+		}), errDisk)
+		acknowledged := put(t, table, "later", "") == nil
+		_, table = open(t, colstore.Options{Storage: disk.Crash(rand.New(rand.NewPCG(1, 1)))})
+		if cells := must(dump(table, colstore.Selection{})); acknowledged != (failures == 1) || acknowledged && len(cells) != 1 {
+			t.Errorf("%d failures: acknowledged %v, and found %v", failures, acknowledged, cells)
+		}
+	}
+}

@@ -14,7 +14,14 @@ var builtInNamespaces = []string{DefaultNamespace, "hbase"}
 
 var namespaceName = regexp.MustCompile(`^\w+$`)
 
-func canonicalName(table string) string { return strings.TrimPrefix(table, DefaultNamespace+":") }
+// canonicalName drops the default namespace. A name with a second colon stays as
+// it is: invalid, rather than an alias of another.
+func canonicalName(table string) string {
+	if bare := strings.TrimPrefix(table, DefaultNamespace+":"); !strings.Contains(bare, ":") {
+		return bare
+	}
+	return table
+}
 
 // NamespaceOf returns the namespace in a table's name.
 func NamespaceOf(table string) string {

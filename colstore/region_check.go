@@ -60,6 +60,9 @@ func (s *Store) checkTable(table *Table) (changed bool, err error) {
 		if !joins {
 			starts = append(starts, r.start)
 		}
+		if len(starts)+len(t.regions)-i > maxRegions {
+			splits[i] = nil
+		}
 		if splits[i] != nil {
 			starts = append(starts, splits[i])
 		}

@@ -23,7 +23,8 @@ type rowWriter struct {
 	applied int       // bytes of its operations that pending holds
 }
 
-func (w *rowWriter) read(selection Selection) ([]Cell, error) {
+// catchUp applies the batch's latest operations to pending.
+func (w *rowWriter) catchUp() error {
 	if ops := w.batch.ops; len(ops) > w.applied {
 		if w.pending == nil {
 			w.pending = newMemtable(0, pendingSeq)
@@ -35,15 +36,18 @@ func (w *rowWriter) read(selection Selection) ([]Cell, error) {
 			l.families[f.id] = f
 		}
 		if err := w.pending.applyRecord(ops[w.applied:], l); err != nil {
-			return nil, err
+			return err
 		}
 		w.applied = len(ops)
 	}
-	return w.table.get(w.row, selection, w.pending)
+	return nil
 }
 
 func (w *rowWriter) newest(family string, qualifier []byte) ([]Cell, error) {
-	return w.read(Selection{Columns: []Columns{Column(family, qualifier)}})
+	if err := w.catchUp(); err != nil {
+		return nil, err
+	}
+	return w.table.get(w.row, Selection{Columns: []Columns{Column(family, qualifier)}}, w.pending)
 }
 
 func (w *rowWriter) holds(check *Check) (bool, error) {
@@ -65,7 +69,7 @@ func (w *rowWriter) change(c *Change) error {
 		}
 		return w.change(&NewMutation(w.row).DeleteVersion(c.Family, c.Qualifier, cells[0].Timestamp).Changes[0])
 	case c.Op == OpDelete && c.reads():
-		if err := w.buryPushedOut(c.Columns); err != nil {
+		if err := w.buryPushedOut(c.Columns, *c.Times); err != nil {
 			return err
 		}
 	}
@@ -110,9 +114,9 @@ func increment(counter []Cell, by int64) ([]byte, error) {
 	return be.AppendUint64(nil, uint64(old+by)), nil
 }
 
-// buryPushedOut deletes the versions older than each column's live ones. They
-// may still be stored, and would show again once a newer one is deleted.
-func (w *rowWriter) buryPushedOut(columns Columns) error {
+// buryPushedOut deletes the versions older than the live ones, in each column that
+// is to lose one within times. They may still be stored, and would show again.
+func (w *rowWriter) buryPushedOut(columns Columns, times column.Span) error {
 	selection := Selection{Columns: []Columns{columns}, Versions: math.MaxInt}
 	if columns.Family == "" {
 		selection.Columns = nil
@@ -120,13 +124,25 @@ func (w *rowWriter) buryPushedOut(columns Columns) error {
 			selection.Columns = append(selection.Columns, Columns{f.name, columns.Start, columns.End})
 		}
 	}
-	cells, err := w.read(selection)
-	for i, c := range cells {
-		isOldest := i+1 == len(cells) || cells[i+1].Family != c.Family || !bytes.Equal(cells[i+1].Qualifier, c.Qualifier)
-		if isOldest && c.Timestamp > math.MinInt64 {
-			older := Deletion{Column(c.Family, c.Qualifier), &column.Span{From: math.MinInt64, To: c.Timestamp - 1}}
-			w.batch.change(w.table, w.row, &Change{Op: OpDelete, Deletion: older})
+	var s Scanner
+	if err := w.catchUp(); err != nil {
+		return err
+	}
+	if err := s.open(w.table, selection, []KeyRange{Row(w.row)}); err != nil {
+		return err
+	}
+	defer s.Close()
+	s.pending = w.pending
+	var qualifier []byte
+	for more := s.Next(); more; {
+		f, live, loses, oldest := s.current, 0, false, int64(0)
+		qualifier = append(qualifier[:0], s.cell.Qualifier...)
+		for ; more && s.current == f && bytes.Equal(s.cell.Qualifier, qualifier); more = s.Next() {
+			live, loses, oldest = live+1, loses || times.Contains(s.cell.Timestamp), s.cell.Timestamp
+		}
+		if loses && (live == f.rules.Versions || f.rules.MinVersions > 0) && oldest > math.MinInt64 {
+			w.batch.delete(f.family, w.row, &Deletion{Column(f.family.name, qualifier), &column.Span{From: math.MinInt64, To: oldest - 1}})
 		}
 	}
-	return err
+	return s.err
 }

@@ -33,6 +33,7 @@ type familyScan struct {
 	times    column.Span
 	versions int
 	uncached bool
+	rules    cell.Rules // as they were when the scan opened
 
 	layers cellLayers
 	tracks trackReader
@@ -52,7 +53,7 @@ func (t *tableState) selectFamilies(scans []*familyScan, s Selection) ([]*family
 		}
 	}
 	scans = scans[:0]
-	for _, family := range t.families {
+	for i, family := range t.families {
 		if len(s.Columns) > 0 && !slices.ContainsFunc(s.Columns, func(c Columns) bool { return c.Family == family.name }) {
 			continue
 		}
@@ -61,6 +62,7 @@ func (t *tableState) selectFamilies(scans []*familyScan, s Selection) ([]*family
 			scans[n] = new(familyScan)
 		}
 		scans[n].choose(family, s)
+		scans[n].rules = t.schema.Families[i].rules(family.table.store)
 	}
 	return scans, nil
 }
@@ -81,7 +83,7 @@ func (f *familyScan) choose(family *Family, s Selection) {
 // open starts on keys, which lie in the given region.
 func (f *familyScan) open(v *view, region int, keys KeyRange, pending *memtable) {
 	mu := &f.family.table.store.mu
-	f.layers.reset(f.family.rules(), keys)
+	f.layers.reset(f.rules, keys)
 	mu.RLock()
 	for _, m := range []*memtable{v.frozen, v.active} {
 		if m != nil && m.byFamily[f.family] != nil {

@@ -125,11 +125,12 @@ func (f *Family) SetCompactionFilter(filter CompactionFilter) {
 	}
 }
 
-func (f *Family) rules() cell.Rules {
-	schema := f.schema()
-	rules := cell.Rules{Versions: schema.Versions, MinVersions: schema.MinVersions, ExpiredBefore: math.MinInt64}
-	if schema.TTL > 0 {
-		rules.ExpiredBefore = f.table.store.now() - schema.TTL.Milliseconds()
+func (f *Family) rules() cell.Rules { return f.schema().rules(f.table.store) }
+
+func (f *FamilySchema) rules(s *Store) cell.Rules {
+	rules := cell.Rules{Versions: f.Versions, MinVersions: f.MinVersions, ExpiredBefore: math.MinInt64}
+	if f.TTL > 0 {
+		rules.ExpiredBefore = s.now() - f.TTL.Milliseconds()
 	}
 	return rules
 }

@@ -3,19 +3,22 @@ package colstore
 import (
 	"bytes"
 	"context"
+	"errors"
 	"reflect"
 	"slices"
 )
 
-// maxRegions bounds how far a table can be split on request.
+// maxRegions bounds how far a table is split.
 const maxRegions = 10_000
+
+func isTooLong(key []byte) bool { return len(key) > MaxRowKeySize }
 
 // CreateTable makes a table, already split at the given keys. Regions never
 // merge across those by themselves.
 func (s *Store) CreateTable(schema TableSchema, splits ...[]byte) (*Table, error) {
 	starts := slices.CompactFunc(slices.SortedFunc(slices.Values(append([][]byte{nil}, splits...)), bytes.Compare), bytes.Equal)
-	if len(starts) != len(splits)+1 || len(starts) > maxRegions {
-		return nil, invalid("split keys must be distinct, not empty, and fewer than %d", maxRegions)
+	if len(starts) != len(splits)+1 || len(starts) > maxRegions || slices.ContainsFunc(starts, isTooLong) {
+		return nil, invalid("split keys must be distinct row keys, and fewer than %d", maxRegions)
 	}
 	regions := make([]region, len(starts))
 	for i, start := range starts {
@@ -78,15 +81,25 @@ func (t *Table) change(replace func(old *tableLayout, l *layout) (*tableLayout, 
 	defer s.regionsMu.Unlock()
 	s.logMu.Lock()
 	defer s.logMu.Unlock()
-	return s.edit(func(next *layout) (err error) {
+	proposed := false
+	err := s.edit(func(next *layout) (err error) {
 		if next.tables[t] == nil {
 			return about(t.name, ErrNoTable)
 		}
 		if next.tables[t], err = replace(next.tables[t], next); next.tables[t] == nil {
 			delete(next.tables, t)
 		}
+		proposed = err == nil
 		return err
 	}, nil)
+	// A manifest that failed may have landed, and a replay would then pass over writes
+	// to the families that it ends. So none is taken until a newer one overrules it.
+	if err != nil && proposed && !errors.Is(err, ErrClosed) {
+		if again := s.edit(func(*layout) error { return nil }, nil); again != nil {
+			return s.stopWrites(err)
+		}
+	}
+	return err
 }
 
 // changeDisabled is change for a table that must be disabled.
@@ -133,7 +146,8 @@ func (t *Table) Truncate() error {
 // apply to files written from then on.
 //
 // If a family is to keep more versions, or for longer, its files are compacted
-// first, so that what is gone stays gone.
+// first, so that what was gone before the call stays gone. What writes push out
+// during the call may be kept.
 func (t *Table) Alter(ctx context.Context, change func(*TableSchema) error) error {
 	altered, err := t.state.Load().altered(change)
 	if err != nil {
@@ -227,6 +241,9 @@ func (t *Table) moveBoundaries(move func(*tableLayout, [][]byte) ([][]byte, erro
 	}
 	if starts, err = move(tl, starts); err != nil {
 		return err
+	}
+	if slices.ContainsFunc(starts, isTooLong) {
+		return invalid("a split key may have up to %d bytes", MaxRowKeySize)
 	}
 	if len(starts) > max(maxRegions, len(tl.regions)) {
 		return invalid("a table cannot be split into more than %d regions", maxRegions)
