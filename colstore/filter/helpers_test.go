@@ -8,15 +8,12 @@ import (
 
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/service"
-	"github.com/halitedb/halite/colstore/storage"
+	"github.com/halitedb/halite/colstore/service/servicetest"
 )
 
 // open returns a store with a table "t" of the families "f" and "g".
 func open(t testing.TB, options colstore.Options) service.Service {
-	options.Storage = storage.NewMemory()
-	store, err := colstore.Open(options)
-	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, store.Close()) })
+	store := servicetest.Store(t, options)
 	svc := service.Embed(store)
 	require.NoError(t, svc.CreateTable(t.Context(), colstore.TableSchema{
 		Name: "t", Families: []colstore.FamilySchema{{Name: "f", Versions: 3}, {Name: "g", Versions: 3}},

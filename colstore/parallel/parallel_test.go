@@ -15,14 +15,12 @@ import (
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/parallel"
 	"github.com/halitedb/halite/colstore/service"
-	"github.com/halitedb/halite/colstore/storage"
+	"github.com/halitedb/halite/colstore/service/servicetest"
 )
 
 // letters returns a table "t" with the rows a to z, split at h, m and t.
 func letters(t *testing.T) service.Service {
-	store, err := colstore.Open(colstore.Options{Storage: storage.NewMemory()})
-	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, store.Close()) })
+	store := servicetest.Store(t, colstore.Options{})
 	table, err := store.CreateTable(colstore.TableSchema{Name: "t", Families: []colstore.FamilySchema{{Name: "f"}}},
 		[]byte("h"), []byte("m"), []byte("t"))
 	require.NoError(t, err)

@@ -9,7 +9,7 @@ import (
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/remote"
 	"github.com/halitedb/halite/colstore/service"
-	"github.com/halitedb/halite/colstore/storage"
+	"github.com/halitedb/halite/colstore/service/servicetest"
 	"github.com/halitedb/halite/httpkit/httpkittest"
 )
 
@@ -19,9 +19,7 @@ func schema(name string) colstore.TableSchema {
 
 // embed returns a store with the table "t", and the protected table "own".
 func embed(t testing.TB) service.Service {
-	store, err := colstore.Open(colstore.Options{Storage: storage.NewMemory()})
-	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, store.Close()) })
+	store := servicetest.Store(t, colstore.Options{})
 	for _, name := range []string{"t", "own"} {
 		_, err := store.CreateTable(schema(name))
 		require.NoError(t, err)

@@ -15,7 +15,7 @@ import (
 
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/service"
-	"github.com/halitedb/halite/colstore/storage"
+	"github.com/halitedb/halite/colstore/service/servicetest"
 	"github.com/halitedb/halite/httpkit"
 	"github.com/halitedb/halite/httpkit/httpkittest"
 )
@@ -23,9 +23,7 @@ import (
 // newService has a table "t", with the families "f" (three versions) and "g", and
 // a protected table "own".
 func newService(t testing.TB) service.Service {
-	store, err := colstore.Open(colstore.Options{Storage: storage.NewMemory()})
-	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, store.Close()) })
+	store := servicetest.Store(t, colstore.Options{})
 	for _, name := range []string{"t", "own"} {
 		_, err := store.CreateTable(colstore.TableSchema{Name: name, Families: []colstore.FamilySchema{{Name: "f", Versions: 3}, {Name: "g"}}}, []byte("m"))
 		require.NoError(t, err)

@@ -18,7 +18,7 @@ import (
 
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/service"
-	"github.com/halitedb/halite/colstore/storage"
+	"github.com/halitedb/halite/colstore/service/servicetest"
 )
 
 // rowState is a row of two columns, in two families: a counter and a text. Each
@@ -124,9 +124,7 @@ var rowModel = porcupine.Model{
 func TestRowOperationsAreLinearizable(t *testing.T) {
 	const clients, reshapes, opsPerReshape = 6, 120, 100
 	rows := []string{"a", "b", "c"}
-	store, err := colstore.Open(colstore.Options{Storage: storage.NewMemory()})
-	require.NoError(t, err)
-	defer func() { require.NoError(t, store.Close()) }()
+	store := servicetest.Store(t, colstore.Options{})
 	svc, ctx := service.Embed(store), t.Context()
 	require.NoError(t, svc.CreateTable(ctx, colstore.TableSchema{
 		Name: "t", Families: []colstore.FamilySchema{{Name: "count"}, {Name: "text", Versions: 3}},

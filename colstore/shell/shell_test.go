@@ -18,7 +18,7 @@ import (
 
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/service"
-	"github.com/halitedb/halite/colstore/storage"
+	"github.com/halitedb/halite/colstore/service/servicetest"
 )
 
 var update = flag.Bool("update", false, "rewrite the output in testdata")
@@ -32,10 +32,8 @@ type fixture struct {
 
 func newFixture(t *testing.T) fixture {
 	now := func() time.Time { return time.UnixMilli(1700000000000) }
-	store, err := colstore.Open(colstore.Options{Storage: storage.NewMemory(), Now: now})
-	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, store.Close()) })
-	_, err = store.CreateTable(colstore.TableSchema{Name: "system", Families: []colstore.FamilySchema{{Name: "s"}}})
+	store := servicetest.Store(t, colstore.Options{Now: now})
+	_, err := store.CreateTable(colstore.TableSchema{Name: "system", Families: []colstore.FamilySchema{{Name: "s"}}})
 	require.NoError(t, err)
 	output := new(strings.Builder)
 	readLines := func(file string) ([]string, error) {

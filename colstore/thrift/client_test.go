@@ -14,7 +14,7 @@ import (
 
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/service"
-	"github.com/halitedb/halite/colstore/storage"
+	"github.com/halitedb/halite/colstore/service/servicetest"
 )
 
 // now is the store's clock in these tests.
@@ -22,8 +22,7 @@ const now = 1000
 
 // newService returns a store with the table t, of the families f and g.
 func newService(t testing.TB) service.Service {
-	store := must(colstore.Open(colstore.Options{Storage: storage.NewMemory(), Now: func() time.Time { return time.UnixMilli(now) }}))
-	t.Cleanup(func() { require.NoError(t, store.Close()) })
+	store := servicetest.Store(t, colstore.Options{Now: func() time.Time { return time.UnixMilli(now) }})
 	for _, name := range []string{"t", "own"} {
 		must(store.CreateTable(colstore.TableSchema{Name: name, Families: []colstore.FamilySchema{{Name: "f", Versions: 3}, {Name: "g"}}}, []byte("m")))
 	}
