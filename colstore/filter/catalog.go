@@ -12,82 +12,83 @@ const singleColumnParameters = "'family', 'qualifier', op, 'comparator'[, filter
 
 // catalog has every filter by name. Its parameters are for error messages.
 var catalog = map[string]struct {
+	reach      Reach
 	parameters string
 	build      func(*arguments) node
 }{
-	"RowFilter": {"op, 'comparator'", func(a *arguments) node { return a.keyTest(a.comparison()) }},
-	"PrefixFilter": {"'prefix'", func(a *arguments) node {
+	"RowFilter": {RowKey, "op, 'comparator'", func(a *arguments) node { return a.keyTest(a.comparison()) }},
+	"PrefixFilter": {RowKey, "'prefix'", func(a *arguments) node {
 		return a.keyTest(within(colstore.Prefix(a.bytes())))
 	}},
-	"InclusiveStopFilter": {"'row'", func(a *arguments) node {
+	"InclusiveStopFilter": {RowKey, "'row'", func(a *arguments) node {
 		stop := a.bytes()
 		if a.reversed || len(stop) == 0 {
 			return a.keyTest(within(colstore.KeyRange{Start: stop}))
 		}
 		return a.keyTest(within(colstore.KeyRange{End: colstore.Row(stop).End}))
 	}},
-	"MultiRowRangeFilter": {"'start', inclusive, 'stop', inclusive, ...", func(a *arguments) node {
+	"MultiRowRangeFilter": {RowKey, "'start', inclusive, 'stop', inclusive, ...", func(a *arguments) node {
 		return a.keyTest(within(repeated(a, a.interval)...))
 	}},
-	"FuzzyRowFilter": {"'pattern', 'mask', ...", func(a *arguments) node {
+	"FuzzyRowFilter": {RowKey, "'pattern', 'mask', ...", func(a *arguments) node {
 		return a.keyTest(anyOf(repeated(a, a.fuzzyKey)))
 	}},
-	"RandomRowFilter": {"'chance'", func(a *arguments) node {
+	"RandomRowFilter": {cellsOnly, "'chance'", func(a *arguments) node {
 		chance := a.chance()
 		return a.keyTest(unbounded(func([]byte) bool { return rand.Float64() < chance }))
 	}},
 
-	"FamilyFilter": {"op, 'comparator'", func(a *arguments) node {
+	"FamilyFilter": {cellsOnly, "op, 'comparator'", func(a *arguments) node {
 		test, family := a.comparison(), []byte(nil)
 		return &cellTest{passes: func(c *cell) bool {
 			family = append(family[:0], c.Family...)
 			return test.passes(family)
 		}}
 	}},
-	"QualifierFilter": {"op, 'comparator'", func(a *arguments) node { return &qualifierTest{predicate: a.comparison()} }},
-	"ColumnPrefixFilter": {"'prefix'", func(a *arguments) node {
+	"QualifierFilter": {cellsOnly, "op, 'comparator'", func(a *arguments) node { return &qualifierTest{predicate: a.comparison()} }},
+	"ColumnPrefixFilter": {cellsOnly, "'prefix'", func(a *arguments) node {
 		return &qualifierTest{predicate: within(colstore.Prefix(a.bytes()))}
 	}},
-	"MultipleColumnPrefixFilter": {"'prefix', ...", func(a *arguments) node {
+	"MultipleColumnPrefixFilter": {cellsOnly, "'prefix', ...", func(a *arguments) node {
 		return &qualifierTest{predicate: within(repeated(a, func() colstore.KeyRange { return colstore.Prefix(a.bytes()) })...)}
 	}},
-	"ColumnRangeFilter": {"'min', inclusive, 'max', inclusive", func(a *arguments) node {
+	"ColumnRangeFilter": {cellsOnly, "'min', inclusive, 'max', inclusive", func(a *arguments) node {
 		return &qualifierTest{predicate: within(a.interval())}
 	}},
-	"ValueFilter": {"op, 'comparator'", func(a *arguments) node {
+	"ValueFilter": {cellsOnly, "op, 'comparator'", func(a *arguments) node {
 		test := a.comparison()
 		return &cellTest{passes: func(c *cell) bool { return test.passes(c.Value) }}
 	}},
-	"ColumnValueFilter": {"'family', 'qualifier', op, 'comparator'", func(a *arguments) node {
+	"ColumnValueFilter": {cellsOnly, "'family', 'qualifier', op, 'comparator'", func(a *arguments) node {
 		column, test := a.column(), a.comparison()
 		return &cellTest{passes: func(c *cell) bool { return column.holds(c) && test.passes(c.Value) }}
 	}},
-	"TimestampsFilter": {"timestamp, ...", func(a *arguments) node {
+	"TimestampsFilter": {cellsOnly, "timestamp, ...", func(a *arguments) node {
 		timestamps := map[int64]bool{}
 		for a.more() {
 			timestamps[a.integer()] = true
 		}
 		return &cellTest{passes: func(c *cell) bool { return timestamps[c.Timestamp] }}
 	}},
-	"KeyOnlyFilter": {"[lengthAsValue]", func(a *arguments) node {
+	"KeyOnlyFilter": {cellsOnly, "[lengthAsValue]", func(a *arguments) node {
 		if a.more() && a.boolean() {
 			return &keyOnly{form: lengthOfValue}
 		}
 		return &keyOnly{form: noValue}
 	}},
 
-	"PageFilter":         {"rows", func(a *arguments) node { return &page{size: a.integer(), rows: a.counter()} }},
-	"FirstKeyOnlyFilter": {"", func(*arguments) node { return &columnPage{limit: 1} }},
-	"ColumnPaginationFilter": {"limit, offset", func(a *arguments) node {
+	"PageFilter":         {EarlierRows, "rows", func(a *arguments) node { return &page{size: a.integer(), rows: a.counter()} }},
+	"FirstKeyOnlyFilter": {cellsOnly, "", func(*arguments) node { return &columnPage{limit: 1} }},
+	"ColumnPaginationFilter": {cellsOnly, "limit, offset", func(a *arguments) node {
 		return &columnPage{limit: a.integer(), offset: a.integer()}
 	}},
-	"ColumnCountGetFilter": {"columns", func(a *arguments) node {
+	"ColumnCountGetFilter": {EarlierRows, "columns", func(a *arguments) node {
 		return &columnCount{limit: a.integer(), wideRows: a.counter()}
 	}},
 
-	"SingleColumnValueFilter":        {singleColumnParameters, func(a *arguments) node { return a.singleColumn(false) }},
-	"SingleColumnValueExcludeFilter": {singleColumnParameters, func(a *arguments) node { return a.singleColumn(true) }},
-	"DependentColumnFilter": {"'family', 'qualifier'[, drop[, op, 'comparator']]", func(a *arguments) node {
+	"SingleColumnValueFilter":        {cellsOnly, singleColumnParameters, func(a *arguments) node { return a.singleColumn(false) }},
+	"SingleColumnValueExcludeFilter": {cellsOnly, singleColumnParameters, func(a *arguments) node { return a.singleColumn(true) }},
+	"DependentColumnFilter": {cellsOnly, "'family', 'qualifier'[, drop[, op, 'comparator']]", func(a *arguments) node {
 		n := &dependentColumn{column: a.testedColumn(), test: within(colstore.KeyRange{}), timestamps: map[int64]bool{}}
 		if n.exclude = a.more() && a.boolean(); a.more() {
 			n.test = a.comparison()

@@ -14,19 +14,15 @@ type keySet []colstore.KeyRange
 
 var allKeys = keySet{{}}
 
-func endsAfter(r colstore.KeyRange, key []byte) bool {
-	return len(r.End) == 0 || bytes.Compare(key, r.End) < 0
-}
-
 // union returns the keys that are in any of the ranges.
 func union(ranges ...colstore.KeyRange) (set keySet) {
 	byStart := func(a, b colstore.KeyRange) int { return bytes.Compare(a.Start, b.Start) }
 	for _, r := range slices.SortedFunc(slices.Values(ranges), byStart) {
 		switch last := len(set) - 1; {
-		case !endsAfter(r, r.Start):
-		case last < 0 || !endsAfter(set[last], r.Start):
+		case r.IsEmpty():
+		case last < 0 || !set[last].EndsAfter(r.Start):
 			set = append(set, r)
-		case len(set[last].End) > 0 && endsAfter(r, set[last].End):
+		case len(set[last].End) > 0 && r.EndsAfter(set[last].End):
 			set[last].End = r.End
 		}
 	}
@@ -35,7 +31,7 @@ func union(ranges ...colstore.KeyRange) (set keySet) {
 
 // from returns the ranges that end after key.
 func (s keySet) from(key []byte) keySet {
-	return s[sort.Search(len(s), func(i int) bool { return endsAfter(s[i], key) }):]
+	return s[sort.Search(len(s), func(i int) bool { return s[i].EndsAfter(key) }):]
 }
 
 func (s keySet) contains(key []byte) bool {
@@ -47,14 +43,8 @@ func (s keySet) contains(key []byte) bool {
 func (s keySet) clip(ranges ...colstore.KeyRange) (parts []colstore.KeyRange) {
 	for _, r := range ranges {
 		for _, part := range s.from(r.Start) {
-			if bytes.Compare(part.Start, r.Start) < 0 {
-				part.Start = r.Start
-			}
-			if !endsAfter(r, part.Start) {
+			if part = part.Intersect(r); part.IsEmpty() {
 				break
-			}
-			if len(r.End) > 0 && endsAfter(part, r.End) {
-				part.End = r.End
 			}
 			parts = append(parts, part)
 		}

@@ -31,13 +31,18 @@ type parser struct {
 	lexer
 	expression
 	reversed                   bool
+	forbidden                  Reach
 	depth, filters, regexSteps int
 }
 
 // parse builds the nodes of a filter, for a scan in the given direction.
 func parse(text string, reversed bool) (expression, error) {
 	p := parser{lexer: lexer{text: text}, reversed: reversed}
-	if len(text) > maxTextSize {
+	return p.parse()
+}
+
+func (p *parser) parse() (expression, error) {
+	if len(p.text) > maxTextSize {
 		p.fail(token{offset: maxTextSize}, "longer than %d bytes", maxTextSize)
 	}
 	if p.advance(); p.token.kind == endToken {
@@ -65,13 +70,14 @@ func (p *parser) list(keyword string, operand func() node, join func([]node) nod
 func (p *parser) factor() node {
 	p.depth++
 	defer func() { p.depth-- }()
-	switch {
+	switch first := p.token; {
 	case p.depth > maxDepth:
 		p.fail(p.token, "nested more than %d deep", maxDepth)
 		return keepAll{}
 	case p.accept("SKIP"):
 		return &skip{operand: p.factor()}
 	case p.accept("WHILE"):
+		p.checkReach(first, EarlierRows)
 		return &while{operand: p.factor(), rejections: p.counter()}
 	case p.accept("("):
 		defer p.expect(")")
@@ -91,6 +97,7 @@ func (p *parser) call() node {
 	case p.filters > maxFilters:
 		p.fail(name, "more than %d filters", maxFilters)
 	}
+	p.checkReach(name, kind.reach)
 	if p.expect("("); p.err != nil {
 		return keepAll{}
 	}

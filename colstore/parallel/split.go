@@ -1,14 +1,13 @@
 package parallel
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"slices"
 	"sort"
 
 	"github.com/halitedb/halite/colstore"
-	"github.com/halitedb/halite/colstore/parallel/reach"
+	"github.com/halitedb/halite/colstore/filter"
 	"github.com/halitedb/halite/colstore/service"
 )
 
@@ -73,15 +72,15 @@ func divisibleRanges(scan service.Scan) ([]colstore.KeyRange, error) {
 	if scan.Limit != 0 {
 		return nil, fmt.Errorf("%w: a scan with a limit cannot be divided", colstore.ErrInvalid)
 	}
-	if err := reach.Refuse(scan.Filter, reach.EarlierRows); err != nil {
+	if err := filter.Refuse(scan.Filter, filter.EarlierRows); err != nil {
 		return nil, err
 	}
 	if len(scan.Ranges) == 0 {
 		return []colstore.KeyRange{{}}, nil
 	}
-	ranges := slices.DeleteFunc(slices.Clone(scan.Ranges), func(r colstore.KeyRange) bool { return !endsAfter(r, r.Start) })
+	ranges := slices.DeleteFunc(slices.Clone(scan.Ranges), colstore.KeyRange.IsEmpty)
 	for i := 1; i < len(ranges); i++ {
-		if endsAfter(ranges[i-1], ranges[i].Start) {
+		if ranges[i-1].EndsAfter(ranges[i].Start) {
 			return nil, fmt.Errorf("%w: scan ranges must ascend and not overlap", colstore.ErrInvalid)
 		}
 	}
@@ -90,20 +89,13 @@ func divisibleRanges(scan service.Scan) ([]colstore.KeyRange, error) {
 
 // clip returns the parts of ascending ranges that lie within bounds.
 func clip(ranges []colstore.KeyRange, bounds colstore.KeyRange) []colstore.KeyRange {
-	ranges = ranges[sort.Search(len(ranges), func(i int) bool { return endsAfter(ranges[i], bounds.Start) }):]
-	ranges = slices.Clone(ranges[:sort.Search(len(ranges), func(i int) bool { return !endsAfter(bounds, ranges[i].Start) })])
+	ranges = ranges[sort.Search(len(ranges), func(i int) bool { return ranges[i].EndsAfter(bounds.Start) }):]
+	ranges = slices.Clone(ranges[:sort.Search(len(ranges), func(i int) bool { return !bounds.EndsAfter(ranges[i].Start) })])
 	if len(ranges) == 0 {
 		return nil
 	}
-	if first := &ranges[0]; first.Contains(bounds.Start) {
-		first.Start = bounds.Start
-	}
-	if last := &ranges[len(ranges)-1]; len(bounds.End) > 0 && endsAfter(*last, bounds.End) {
-		last.End = bounds.End
-	}
+	last := len(ranges) - 1
+	ranges[0] = ranges[0].Intersect(bounds)
+	ranges[last] = ranges[last].Intersect(bounds)
 	return ranges
-}
-
-func endsAfter(r colstore.KeyRange, key []byte) bool {
-	return len(r.End) == 0 || bytes.Compare(key, r.End) < 0
 }

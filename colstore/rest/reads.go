@@ -57,14 +57,7 @@ func (r *request) keys(reversed bool) colstore.KeyRange {
 	case rowPrefix:
 		keys = colstore.Prefix(r.row)
 	}
-	bounds := service.Between(r.parameter("startrow"), r.parameter("endrow"), reversed)
-	if bytes.Compare(bounds.Start, keys.Start) > 0 {
-		keys.Start = bounds.Start
-	}
-	if len(bounds.End) > 0 && (len(keys.End) == 0 || bytes.Compare(bounds.End, keys.End) < 0) {
-		keys.End = bounds.End
-	}
-	return keys
+	return keys.Intersect(service.Between(r.parameter("startrow"), r.parameter("endrow"), reversed))
 }
 
 // getRows scans even a single row, so that a very wide one streams.

@@ -6,8 +6,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/colstore/filter"
 	"github.com/halitedb/halite/colstore/parallel"
-	"github.com/halitedb/halite/colstore/parallel/reach"
 	"github.com/halitedb/halite/colstore/service"
 )
 
@@ -17,7 +17,7 @@ const concurrentOpens = 16
 // Get returns the cells of each of the rows, in the order asked. It refuses a
 // filter that looks at row keys.
 func (t *Table) Get(ctx context.Context, read service.Read, rows ...[]byte) ([][]colstore.Cell, error) {
-	if err := reach.Refuse(read.Filter, reach.RowKey); err != nil {
+	if err := filter.Refuse(read.Filter, filter.RowKey); err != nil {
 		return nil, err
 	}
 	stored := make([][]byte, len(rows))
@@ -41,7 +41,7 @@ func unsalt(cells []colstore.Cell) {
 // It holds one scanner open on each bucket, and no rows of its own. It refuses a
 // filter that looks at row keys or at earlier rows; ranges and a limit do those jobs.
 func (t *Table) Scan(ctx context.Context, scan service.Scan) (service.Scanner, error) {
-	if err := reach.Refuse(scan.Filter, reach.RowKey|reach.EarlierRows); err != nil {
+	if err := filter.Refuse(scan.Filter, filter.RowKey|filter.EarlierRows); err != nil {
 		return nil, err
 	}
 	buckets := make([]*bucketScanner, t.buckets)
@@ -72,7 +72,7 @@ func (t *Table) Scan(ctx context.Context, scan service.Scan) (service.Scanner, e
 func (t *Table) ParallelScan(ctx context.Context, scan service.Scan, workers int,
 	visit func(context.Context, parallel.Split, service.Scanner) error,
 ) error {
-	if err := reach.Refuse(scan.Filter, reach.RowKey); err != nil {
+	if err := filter.Refuse(scan.Filter, filter.RowKey); err != nil {
 		return err
 	}
 	stored := scan
