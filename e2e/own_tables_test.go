@@ -53,7 +53,7 @@ func TestServersOwnTablesCanOnlyBeRead(t *testing.T) {
 			_, applyErr := tables.Apply(ctx, name, nil, row)
 			_, loadErr := tables.Load(ctx, name)
 			for i, err := range []error{
-				applyErr, loadErr, tables.Mutate(ctx, name, row), tables.Alter(ctx, oneFamilyTable(name)),
+				applyErr, loadErr, tables.Mutate(ctx, name, row), tables.Alter(ctx, about.Schema, oneFamilyTable(name)),
 				tables.Do(ctx, name, service.Disable), tables.Do(ctx, name, service.Truncate), tables.Do(ctx, name, service.Drop),
 				tables.Split(ctx, name, []byte("k")), tables.Merge(ctx, name, []byte{1}), tables.Snapshot(ctx, name, "theirs"),
 			} {

@@ -114,7 +114,9 @@ func TestFiltersMatchModel(t *testing.T) {
 			s := &simulation{generator: &generator{Rand: rand.New(rand.NewPCG(seed, 0))}, t: t, tables: map[string]model{"t": {}}}
 			s.now.Store(ttl)
 			s.svc = open(t, colstore.Options{Now: func() time.Time { return time.UnixMilli(s.now.Load()) }})
-			require.NoError(t, s.svc.Alter(t.Context(), colstore.TableSchema{Name: "t", Families: []colstore.FamilySchema{
+			initial, err := s.svc.Describe(t.Context(), "t")
+			require.NoError(t, err)
+			require.NoError(t, s.svc.Alter(t.Context(), initial.Schema, colstore.TableSchema{Name: "t", Families: []colstore.FamilySchema{
 				{Name: "f", Versions: keptVersions["f"], BlockSize: pick(s.generator, 64, 0)},
 				{Name: "g", Versions: keptVersions["g"], TTL: ttl * time.Millisecond},
 			}}))

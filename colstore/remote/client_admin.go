@@ -57,8 +57,8 @@ func (c *Client) CreateTable(ctx context.Context, schema colstore.TableSchema, s
 }
 
 // Alter implements [service.Admin].
-func (c *Client) Alter(ctx context.Context, schema colstore.TableSchema) error {
-	return c.order(ctx, callAlter, adminArgs{Schema: schema})
+func (c *Client) Alter(ctx context.Context, from, to colstore.TableSchema) error {
+	return c.order(ctx, callAlter, adminArgs{From: from, Schema: to})
 }
 
 // Do implements [service.Admin].

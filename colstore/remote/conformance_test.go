@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -19,6 +20,7 @@ func TestConformance(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, service.Service){
 		"zeros": testZeros, "apply": testApply, "scan": testScan, "large": testLarge,
 		"load": testLoad, "admin": testAdmin, "errors": testErrors,
+		"ended load": testEndedLoad, "racing alters": testRacingAlters, "names": testNames,
 	} {
 		t.Run(name+"/embedded", func(t *testing.T) { test(t, embed(t)) })
 		t.Run(name+"/client", func(t *testing.T) { test(t, serve(t, embed(t))) })
@@ -34,7 +36,10 @@ func testZeros(t *testing.T, svc service.Service) {
 	atZero := service.Read{Selection: colstore.Selection{Times: &column.Span{}, Versions: 3}}
 	rows, err := svc.Get(ctx, "t", atZero, []byte("absent"), row)
 	require.NoError(t, err)
-	require.Equal(t, [][]colstore.Cell{nil, {{Row: row, Family: "f"}}}, rows)
+	require.Len(t, rows, 2)
+	require.Empty(t, rows[0])
+	require.Len(t, rows[1], 1)
+	require.Equal(t, "r f: @0 ", show(&rows[1][0]))
 
 	require.NoError(t, svc.Mutate(ctx, "t", colstore.NewMutation(row).Delete(colstore.Deletion{Times: &column.Span{}})))
 	all := service.Scan{Read: service.Read{Selection: colstore.Selection{Versions: 3}}}
@@ -118,6 +123,50 @@ func testLoad(t *testing.T, svc service.Service) {
 	require.Equal(t, want, scanAll(t, svc, "t", service.Scan{}))
 }
 
+func testEndedLoad(t *testing.T, svc service.Service) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	loader, err := svc.Load(ctx, "t")
+	require.NoError(t, err)
+	defer loader.Close()
+	require.NoError(t, loader.Add(t.Context(), put("r", "dropped")))
+	cancel()
+	require.ErrorIs(t, loader.Commit(t.Context()), context.Canceled)
+	require.Empty(t, scanAll(t, svc, "t", service.Scan{}))
+}
+
+func testRacingAlters(t *testing.T, svc service.Service) {
+	ctx := t.Context()
+	add := func(family string, meanwhile func()) {
+		require.NoError(t, service.ChangeSchema(ctx, svc, "t", func(s *colstore.TableSchema) error {
+			meanwhile()
+			s.Families, s.Metadata = append(s.Families, colstore.FamilySchema{Name: family}), map[string]string{}
+			return nil
+		}))
+	}
+	stale, err := svc.Describe(ctx, "t")
+	require.NoError(t, err)
+	add("mine", sync.OnceFunc(func() { add("theirs", func() {}) }))
+	require.ErrorIs(t, svc.Alter(ctx, stale.Schema, stale.Schema), service.ErrSchemaChanged)
+	about, err := svc.Describe(ctx, "t")
+	require.NoError(t, err)
+	require.Len(t, about.Schema.Families, len(stale.Schema.Families)+2)
+}
+
+func testNames(t *testing.T, svc service.Service) {
+	ctx := t.Context()
+	require.NoError(t, svc.Snapshot(ctx, "t", "s"))
+	for name, want := range map[string]error{
+		"own": service.ErrProtected, "default:own": service.ErrProtected, "default:t": colstore.ErrTableExists,
+		"default:default:t": colstore.ErrInvalid, "default:hbase:x": colstore.ErrInvalid,
+	} {
+		require.ErrorIs(t, svc.CreateTable(ctx, schema(name)), want, name)
+		require.ErrorIs(t, svc.Clone(ctx, "s", name), want, name)
+	}
+	require.NoError(t, svc.CreateTable(ctx, schema("hbase:own")))
+	require.ErrorIs(t, errorOf(svc.Describe(ctx, "default:hbase:own")), colstore.ErrNoTable)
+}
+
 func testAdmin(t *testing.T, svc service.Service) {
 	ctx := t.Context()
 	want := colstore.TableSchema{Name: "app:a", NoMerges: true, Metadata: map[string]string{"é": ""}, Families: []colstore.FamilySchema{
@@ -126,7 +175,10 @@ func testAdmin(t *testing.T, svc service.Service) {
 	require.NoError(t, svc.CreateNamespace(ctx, "app"))
 	require.NoError(t, svc.CreateTable(ctx, want, []byte{0}, []byte{0xff}))
 	want.Families[0].Versions = 5
-	require.NoError(t, svc.Alter(ctx, want))
+	require.NoError(t, service.ChangeSchema(ctx, svc, "app:a", func(s *colstore.TableSchema) error {
+		s.Families[0].Versions = 5
+		return nil
+	}))
 	require.NoError(t, svc.Split(ctx, "app:a", []byte("m")))
 	require.NoError(t, svc.Merge(ctx, "app:a", []byte{0}))
 	require.NoError(t, svc.Mutate(ctx, "app:a", put("r", "kept")))

@@ -30,6 +30,7 @@ var errorKinds = []struct {
 	{"table-exists", colstore.ErrTableExists, http.StatusConflict},
 	{"namespace-exists", colstore.ErrNamespaceExists, http.StatusConflict},
 	{"snapshot-exists", colstore.ErrSnapshotExists, http.StatusConflict},
+	{"schema-changed", service.ErrSchemaChanged, http.StatusConflict},
 	{"disabled", colstore.ErrDisabled, http.StatusConflict},
 	{"not-disabled", colstore.ErrNotDisabled, http.StatusConflict},
 	{"read-only", colstore.ErrReadOnly, http.StatusForbidden},

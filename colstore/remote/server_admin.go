@@ -20,6 +20,7 @@ type adminArgs struct {
 	Snapshot  string               `json:"snapshot,omitzero"`
 	Action    service.Action       `json:"action,omitzero"`
 	Schema    colstore.TableSchema `json:"schema,omitzero"`
+	From      colstore.TableSchema `json:"from,omitzero"`
 	Key       []byte               `json:"key,omitzero"`
 	Splits    [][]byte             `json:"splits,omitzero"`
 }
@@ -35,7 +36,7 @@ func adminRoutes(svc service.Admin) []httpkit.Route {
 		order(callCreateNamespace, func(c ctx, a *adminArgs) error { return svc.CreateNamespace(c, a.Namespace) }),
 		order(callDropNamespace, func(c ctx, a *adminArgs) error { return svc.DropNamespace(c, a.Namespace) }),
 		order(callCreateTable, func(c ctx, a *adminArgs) error { return svc.CreateTable(c, a.Schema, a.Splits...) }),
-		order(callAlter, func(c ctx, a *adminArgs) error { return svc.Alter(c, a.Schema) }),
+		order(callAlter, func(c ctx, a *adminArgs) error { return svc.Alter(c, a.From, a.Schema) }),
 		order(callDo, func(c ctx, a *adminArgs) error { return svc.Do(c, a.Table, a.Action) }),
 		order(callSplit, func(c ctx, a *adminArgs) error { return svc.Split(c, a.Table, a.Key) }),
 		order(callMerge, func(c ctx, a *adminArgs) error { return svc.Merge(c, a.Table, a.Key) }),

@@ -125,38 +125,39 @@ func (g *Gateway) setSchema(r *request, keep func(old colstore.TableSchema, unli
 	if err != nil {
 		return err
 	}
-	g.schemaMu.Lock()
-	defer g.schemaMu.Unlock()
-	schema := colstore.TableSchema{Name: r.table}
-	old, err := g.svc.Describe(r.ctx, r.table)
-	isNew := errors.Is(err, colstore.ErrNoTable)
-	if err == nil {
-		schema, err = keep(old.Schema, sent.inherit(old.Schema.Families))
+	change := func(schema *colstore.TableSchema) (err error) {
+		families := slices.Clone(sent.families)
+		if *schema, err = keep(*schema, inherit(families, schema.Families)); err != nil {
+			return err
+		}
+		schema.Families = append(schema.Families, families...)
+		return setAll(schema, sent.attributes, attribute.SetTable)
 	}
-	if err != nil && !isNew {
-		return err
+	for { // someone else may create the table first
+		if err := service.ChangeSchema(r.ctx, g.svc, r.table, change); !errors.Is(err, colstore.ErrNoTable) {
+			return err
+		}
+		schema := colstore.TableSchema{Name: r.table}
+		if err := change(&schema); err != nil {
+			return err
+		}
+		if err := g.svc.CreateTable(r.ctx, schema); !errors.Is(err, colstore.ErrTableExists) {
+			r.rc.SetStatusCode(fasthttp.StatusCreated)
+			return err
+		}
 	}
-	schema.Families = append(schema.Families, sent.families...)
-	if err := setAll(&schema, sent.attributes, attribute.SetTable); err != nil {
-		return err
-	}
-	if isNew {
-		r.rc.SetStatusCode(fasthttp.StatusCreated)
-		return g.svc.CreateTable(r.ctx, schema)
-	}
-	return g.svc.Alter(r.ctx, schema)
 }
 
 // inherit gives the sent families those settings of their old selves that no
 // attribute can express. It returns the old families that were not sent.
-func (s sentSchema) inherit(old []colstore.FamilySchema) (unlisted []colstore.FamilySchema) {
+func inherit(sent, old []colstore.FamilySchema) (unlisted []colstore.FamilySchema) {
 	for _, was := range old {
-		i := slices.IndexFunc(s.families, func(f colstore.FamilySchema) bool { return f.Name == was.Name })
+		i := slices.IndexFunc(sent, func(f colstore.FamilySchema) bool { return f.Name == was.Name })
 		if i < 0 {
 			unlisted = append(unlisted, was)
 			continue
 		}
-		f := &s.families[i]
+		f := &sent[i]
 		f.Metadata, f.Packing, f.TimeWindows = was.Metadata, was.Packing, was.TimeWindows
 	}
 	return unlisted

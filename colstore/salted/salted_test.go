@@ -17,13 +17,11 @@ import (
 	"github.com/halitedb/halite/colstore/parallel"
 	"github.com/halitedb/halite/colstore/salted"
 	"github.com/halitedb/halite/colstore/service"
-	"github.com/halitedb/halite/colstore/storage"
+	"github.com/halitedb/halite/colstore/service/servicetest"
 )
 
 func embedded(t *testing.T) service.Service {
-	store, err := colstore.Open(colstore.Options{Storage: storage.NewMemory()})
-	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, store.Close()) })
+	store := servicetest.Store(t, colstore.Options{})
 	return service.Embed(store)
 }
 
@@ -160,8 +158,10 @@ func TestLayoutIsPinned(t *testing.T) {
 	require.Equal(t, 1, description.Schema.SplitPrefix)
 	require.Len(t, description.Regions, 16)
 
-	description.Schema.Metadata = map[string]string{"salt.buckets": "16", "salt.hash": "md5"}
-	require.NoError(t, svc.Alter(ctx, description.Schema))
+	require.NoError(t, service.ChangeSchema(ctx, svc, "salted", func(schema *colstore.TableSchema) error {
+		schema.Metadata["salt.hash"] = "md5"
+		return nil
+	}))
 	_, err := salted.Open(ctx, svc, "salted")
 	require.ErrorContains(t, err, `unknown hash "md5"`)
 }

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/halitedb/halite/colstore"
 )
@@ -18,17 +20,29 @@ type embedded struct {
 	protected []string
 }
 
-// Embed returns the Service of a store. The protected tables can only be read.
+// Embed returns the Service of a store. The protected tables can only be read,
+// and their names cannot be taken, even while they do not exist.
 func Embed(store *colstore.Store, protected ...string) Service { return &embedded{store, protected} }
+
+// checkUnprotected goes by the name alone, with or without its namespace.
+func (e *embedded) checkUnprotected(name string) error {
+	bare := func(table string) string { return table[strings.LastIndex(table, ":")+1:] }
+	if slices.ContainsFunc(e.protected, func(p string) bool {
+		return bare(p) == bare(name) && colstore.NamespaceOf(p) == colstore.NamespaceOf(name)
+	}) {
+		return fmt.Errorf("%w: %s", ErrProtected, name)
+	}
+	return nil
+}
 
 // change runs f on a table that is not protected.
 func (e *embedded) change(name string, f func(*colstore.Table) error) error {
 	table, err := e.store.Table(name)
+	if err == nil {
+		err = e.checkUnprotected(name)
+	}
 	if err != nil {
 		return err
-	}
-	if slices.Contains(e.protected, table.Name()) {
-		return fmt.Errorf("%w: %s", ErrProtected, name)
 	}
 	return f(table)
 }
@@ -63,18 +77,6 @@ func (e *embedded) Apply(ctx context.Context, name string, check *colstore.Check
 	return result, err
 }
 
-func (e *embedded) Load(_ context.Context, name string) (Loader, error) {
-	var loader *colstore.Loader
-	err := e.change(name, func(table *colstore.Table) (err error) {
-		loader, err = table.NewLoader()
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	return loader, nil
-}
-
 func (e *embedded) Namespaces(context.Context) ([]string, error) { return e.store.Namespaces(), nil }
 
 func (e *embedded) CreateNamespace(_ context.Context, name string) error {
@@ -97,18 +99,24 @@ func (e *embedded) Describe(_ context.Context, name string) (Description, error)
 	if err != nil {
 		return Description{}, err
 	}
-	return Description{table.Schema(), table.IsEnabled(), slices.Contains(e.protected, table.Name()), table.Regions(), table.Sizes()}, nil
+	return Description{table.Schema(), table.IsEnabled(), e.checkUnprotected(name) != nil, table.Regions(), table.Sizes()}, nil
 }
 
 func (e *embedded) CreateTable(_ context.Context, schema colstore.TableSchema, splits ...[]byte) error {
+	if err := e.checkUnprotected(schema.Name); err != nil {
+		return err
+	}
 	_, err := e.store.CreateTable(schema, splits...)
 	return err
 }
 
-func (e *embedded) Alter(ctx context.Context, schema colstore.TableSchema) error {
-	return e.change(schema.Name, func(table *colstore.Table) error {
+func (e *embedded) Alter(ctx context.Context, from, to colstore.TableSchema) error {
+	return e.change(to.Name, func(table *colstore.Table) error {
 		return table.Alter(ctx, func(old *colstore.TableSchema) error {
-			*old = schema
+			if !reflect.DeepEqual(asSent(*old), asSent(from)) {
+				return fmt.Errorf("%w: %s", ErrSchemaChanged, to.Name)
+			}
+			*old = to
 			return nil
 		})
 	})
@@ -152,6 +160,9 @@ func (e *embedded) Snapshot(ctx context.Context, name, snapshot string) error {
 }
 
 func (e *embedded) Clone(_ context.Context, snapshot, table string) error {
+	if err := e.checkUnprotected(table); err != nil {
+		return err
+	}
 	_, err := e.store.Clone(snapshot, table)
 	return err
 }

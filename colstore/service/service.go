@@ -16,6 +16,9 @@ import (
 // ErrProtected refuses a change to a table that belongs to the server.
 var ErrProtected = errors.New("table belongs to the server and can only be read")
 
+// ErrSchemaChanged refuses an Alter that started from an outdated schema.
+var ErrSchemaChanged = errors.New("the table's schema has changed since it was read")
+
 // Service is a wide-column store.
 type Service interface {
 	Data
@@ -65,9 +68,10 @@ type Admin interface {
 	Tables(ctx context.Context) ([]string, error)
 	Describe(ctx context.Context, table string) (Description, error)
 	CreateTable(ctx context.Context, schema colstore.TableSchema, splits ...[]byte) error
-	// Alter replaces the schema of the table that it names. A family that is left
-	// out is destroyed.
-	Alter(ctx context.Context, schema colstore.TableSchema) error
+	// Alter replaces the schema of the table that to names, if it is still from, as
+	// Describe gave it; otherwise it fails with ErrSchemaChanged. A family that is
+	// left out is destroyed. [ChangeSchema] does the reading and retrying.
+	Alter(ctx context.Context, from, to colstore.TableSchema) error
 	// Do carries out an action on a table, and returns when it is done.
 	Do(ctx context.Context, table string, action Action) error
 	// Split and Merge are those of colstore's Table.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/colstore/service"
 	"github.com/halitedb/halite/colstore/service/attribute"
 	"github.com/halitedb/halite/colstore/shell/internal/syntax"
 )
@@ -40,15 +41,13 @@ func (s *Shell) alter(ctx context.Context, r *request) error {
 	if len(r.rest) == 0 {
 		return errors.New("nothing to change; see help 'alter'")
 	}
-	old, err := s.svc.Describe(ctx, r.table)
+	err := service.ChangeSchema(ctx, s.svc, r.table, func(schema *colstore.TableSchema) error {
+		d := draft{TableSchema: *schema}
+		err := d.change(r.rest)
+		*schema = d.TableSchema
+		return err
+	})
 	if err != nil {
-		return err
-	}
-	d := draft{TableSchema: old.Schema}
-	if err := d.change(r.rest); err != nil {
-		return err
-	}
-	if err := s.svc.Alter(ctx, d.TableSchema); err != nil {
 		return err
 	}
 	s.say("Updating all regions with the new schema...")
