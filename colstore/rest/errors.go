@@ -9,6 +9,7 @@ import (
 
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/service"
+	"github.com/halitedb/halite/colstore/service/lease"
 	"github.com/halitedb/halite/httpkit"
 )
 
@@ -34,11 +35,12 @@ var statuses = []struct {
 	errors []error
 }{
 	{fasthttp.StatusForbidden, []error{service.ErrProtected, colstore.ErrReadOnly}},
-	{fasthttp.StatusNotFound, []error{colstore.ErrNoTable, colstore.ErrNoFamily, colstore.ErrNoNamespace}},
+	{fasthttp.StatusNotFound, []error{colstore.ErrNoTable, colstore.ErrNoFamily, colstore.ErrNoNamespace, lease.ErrUnknown}},
+	{fasthttp.StatusGone, []error{lease.ErrExpired, lease.ErrFailed}},
 	{fasthttp.StatusConflict, []error{colstore.ErrTableExists, colstore.ErrNamespaceExists}},
 	{fasthttp.StatusRequestEntityTooLarge, []error{httpkit.ErrTooLarge}},
 	{fasthttp.StatusBadRequest, []error{colstore.ErrInvalid, httpkit.ErrEncoding}},
-	{fasthttp.StatusServiceUnavailable, []error{colstore.ErrDisabled, colstore.ErrOverloaded, colstore.ErrClosed, context.Canceled, httpkit.ErrDisconnected}},
+	{fasthttp.StatusServiceUnavailable, []error{colstore.ErrDisabled, colstore.ErrOverloaded, lease.ErrTooMany, colstore.ErrClosed, context.Canceled, httpkit.ErrDisconnected}},
 }
 
 // statusOf also says whether err is one that a healthy server gives.

@@ -13,7 +13,6 @@ import (
 	"cmp"
 	"log/slog"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/valyala/fasthttp"
@@ -37,20 +36,18 @@ type Gateway struct {
 	logger   *slog.Logger
 	started  time.Time
 	scanners *scanners
-	// schemaMu is held from reading a schema to replacing it.
-	schemaMu sync.Mutex
 }
 
 // New returns a gateway to svc, which must be closed.
 func New(svc service.Service, options Options) *Gateway {
 	return &Gateway{
 		svc: svc, version: options.Version, logger: cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
-		started: time.Now(), scanners: newScanners(),
+		started: time.Now(), scanners: newScanners(scannerIdle),
 	}
 }
 
 // Close ends the open scanners, and refuses new ones.
-func (g *Gateway) Close() { g.scanners.close() }
+func (g *Gateway) Close() { g.scanners.Close() }
 
 // ServeHTTP answers one request.
 func (g *Gateway) ServeHTTP(rc *fasthttp.RequestCtx) {

@@ -137,10 +137,27 @@ func TestClientsShareAScanner(t *testing.T) {
 	require.Len(t, got, len(cells))
 }
 
+func TestFamiliesAddedAtOnceAreAllKept(t *testing.T) {
+	svc := newService(t)
+	var wg sync.WaitGroup
+	for i := range 8 {
+		c := serve(t, svc)
+		wg.Go(func() {
+			a, err := c.try(post, "/new/schema", fmt.Sprintf(`{"ColumnSchema":[{"name":"f%d"}]}`, i))
+			assert.NoError(t, err)
+			assert.Contains(t, []int{200, 201}, a.status, a.body)
+		})
+	}
+	wg.Wait()
+	about, err := svc.Describe(t.Context(), "new")
+	require.NoError(t, err)
+	require.Len(t, about.Schema.Families, 8)
+}
+
 func TestIdleScannersExpire(t *testing.T) {
 	svc := &watched{Service: newService(t)}
 	c := serve(t, svc)
-	c.gateway.scanners.idle = time.Millisecond
+	c.gateway.scanners = newScanners(time.Millisecond)
 	scanner := c.openScanner("")
 	svc.awaitNoneOpen(t)
 	require.Contains(t, c.want(410, get, scanner, "").body, "expired")

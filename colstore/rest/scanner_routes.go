@@ -2,21 +2,38 @@ package rest
 
 import (
 	"cmp"
+	"crypto/rand"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
 	"net/url"
+	"time"
 
 	"github.com/valyala/fasthttp"
 
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/service"
+	"github.com/halitedb/halite/colstore/service/lease"
 )
 
-// maxBatchSize ends a scanner's answer, at the first cell that takes it this far.
-const maxBatchSize = 2 << 20
+const (
+	// maxScanners bounds the open scanners, each of which pins memtables and files.
+	maxScanners = 1000
+	scannerIdle = time.Minute
+	// maxBatchSize ends a scanner's answer, at the first cell that takes it this far.
+	maxBatchSize = 2 << 20
+)
+
+type scannerKey struct{ table, id string }
+
+// scanners keeps with each scanner the number of cells in an answer.
+type scanners = lease.Registry[scannerKey, int]
+
+func newScanners(idle time.Duration) *scanners {
+	return lease.NewRegistry[scannerKey, int](maxScanners, idle)
+}
 
 type scannerModel struct {
 	StartRow, EndRow                []byte
@@ -73,17 +90,18 @@ func (g *Gateway) openScanner(r *request) error {
 	if err != nil {
 		return err
 	}
-	id, err := g.scanners.start(g.svc, r.table, scan, cmp.Or(positive(model.Batch), math.MaxInt))
+	newKey := func() scannerKey { return scannerKey{r.table, rand.Text()} }
+	key, err := g.scanners.Open(r.ctx, g.svc, r.table, scan, cmp.Or(positive(model.Batch), math.MaxInt), newKey)
 	if err != nil {
 		return err
 	}
-	r.rc.Response.Header.Set(fasthttp.HeaderLocation, fmt.Sprintf("%s://%s/%s/scanner/%s", r.rc.URI().Scheme(), r.host(), url.PathEscape(r.table), id))
+	r.rc.Response.Header.Set(fasthttp.HeaderLocation, fmt.Sprintf("%s://%s/%s/scanner/%s", r.rc.URI().Scheme(), r.host(), url.PathEscape(r.table), key.id))
 	r.rc.SetStatusCode(fasthttp.StatusCreated)
 	return nil
 }
 
 func (g *Gateway) closeScanner(r *request) error {
-	return g.scanners.remove(scannerKey{r.table, r.scanner})
+	return g.scanners.Remove(scannerKey{r.table, r.scanner})
 }
 
 func (g *Gateway) nextBatch(r *request) error {
@@ -95,14 +113,14 @@ func (g *Gateway) nextBatch(r *request) error {
 	r.rc.Response.Header.Set(fasthttp.HeaderCacheControl, "no-store")
 	w := newCellSetWriter()
 	defer w.release()
-	err = g.scanners.use(r.ctx, scannerKey{r.table, r.scanner}, func(s *scanner) error {
+	err = g.scanners.Use(r.ctx, scannerKey{r.table, r.scanner}, func(s *lease.Cursor, batch int) error {
 		if media == rawType {
 			return r.respondNextCell(s)
 		}
-		return s.writeBatch(w, rows, cmp.Or(cells, s.batch))
+		return writeBatch(w, s, rows, cmp.Or(cells, batch))
 	})
 	switch {
-	case err != nil && !errors.Is(err, errExhausted):
+	case err != nil && !errors.Is(err, lease.ErrExhausted):
 		return err
 	case w.cells > 0:
 		r.respondWritten(w)
@@ -112,26 +130,26 @@ func (g *Gateway) nextBatch(r *request) error {
 	return nil
 }
 
-func (s *scanner) writeBatch(w *cellSetWriter, rows, cells int) error {
+func writeBatch(w *cellSetWriter, s *lease.Cursor, rows, cells int) error {
 	for w.cells < cells && len(w.text) < maxBatchSize {
-		c, err := s.peek()
+		c, err := s.Peek()
 		if err != nil || w.rows == rows && w.startsRow(c) {
 			return err
 		}
 		w.add(c)
-		s.take()
+		s.Take()
 	}
 	return nil
 }
 
-func (r *request) respondNextCell(s *scanner) error {
-	c, err := s.peek()
+func (r *request) respondNextCell(s *lease.Cursor) error {
+	c, err := s.Peek()
 	if err != nil {
 		return err
 	}
 	r.rc.Response.Header.Set(rowHeader, base64.StdEncoding.EncodeToString(c.Row))
 	r.rc.Response.Header.Set(columnHeader, base64.StdEncoding.EncodeToString(appendColumn(nil, c)))
 	r.respondRaw(c)
-	s.take()
+	s.Take()
 	return nil
 }

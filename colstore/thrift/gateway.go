@@ -57,7 +57,7 @@ func (g *Gateway) Serve(ctx context.Context, listener net.Listener) error {
 		running.Wait()
 		grace.Stop()
 		abort()
-		scanners.closeAll()
+		scanners.Close()
 	}()
 	running.Go(func() {
 		<-ctx.Done()

@@ -18,6 +18,7 @@ import (
 
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/service"
+	"github.com/halitedb/halite/colstore/service/lease"
 )
 
 func requireDropped(t *testing.T, conn net.Conn) {
@@ -139,10 +140,15 @@ func TestPagesAreBounded(t *testing.T) {
 		c.Row, c.Value = []byte{append(c.Row, 0)[0] + rowStep}, value
 		return nil
 	}}
-	s := &scanner{cells: &stubScan{store: store}}
-	require.Equal(t, fullPage/len(value), len(must(s.next(1000))))
-	rowStep = 0
-	_, err := s.next(1)
+	all := newScanners()
+	defer all.Close()
+	id := must(all.Open(t.Context(), store, "t", service.Scan{}, paging{}, newScannerID))
+	err := all.Use(t.Context(), id, func(cells *lease.Cursor, s paging) error {
+		require.Equal(t, fullPage/len(value), len(must(s.next(cells, 1000))))
+		rowStep = 0
+		_, err := s.next(cells, 1)
+		return err
+	})
 	require.ErrorIs(t, err, errReplyTooLarge)
 }
 
@@ -251,7 +257,7 @@ func FuzzConnection(f *testing.F) {
 		pipe, _ := net.Pipe()
 		defer pipe.Close()
 		c := &connection{ctx: t.Context(), service: svc, scanners: newScanners(), conn: recording{pipe, bytes.NewReader(sent)}}
-		defer c.scanners.closeAll()
+		defer c.scanners.Close()
 		if err := c.serve(t.Context()); len(sent) > 0 && sent[0] >= ' ' && sent[0] < 0x80 {
 			require.ErrorIs(t, err, errNotThrift)
 		}

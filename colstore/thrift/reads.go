@@ -7,6 +7,7 @@ import (
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/colstore/service"
+	"github.com/halitedb/halite/colstore/service/lease"
 )
 
 const (
@@ -87,23 +88,21 @@ func (c *connection) scanPrefix(a *arguments) (result, error) {
 }
 
 func (c *connection) scan(a *arguments, keys colstore.KeyRange) (result, error) {
-	cells, err := c.service.Scan(c.ctx, a.table, service.Scan{Read: a.read(), Ranges: []colstore.KeyRange{keys}})
-	if err != nil {
-		return nil, err
-	}
-	id, err := c.scanners.add(&scanner{cells: cells, batch: int(a.batch), sorted: a.sorted})
+	scan := service.Scan{Read: a.read(), Ranges: []colstore.KeyRange{keys}}
+	id, err := c.scanners.Open(c.ctx, c.service, a.table, scan, paging{int(a.batch), a.sorted}, newScannerID)
 	return func(e *encoder) { e.i32Field(returned, id) }, err
 }
 
-func (c *connection) scanNext(a *arguments) (value result, err error) {
-	err = c.scanners.use(a.scanner, func(s *scanner) error {
-		rows, err := s.next(int(a.count))
+func (c *connection) scanNext(a *arguments) (result, error) {
+	value := rowList(nil, false)
+	err := c.scanners.Use(c.ctx, a.scanner, func(cells *lease.Cursor, s paging) error {
+		rows, err := s.next(cells, int(a.count))
 		value = rowList(rows, s.sorted)
 		return err
 	})
-	return value, err
+	return value, scannerError(a.scanner, err)
 }
 
 func (c *connection) scanClose(a *arguments) (result, error) {
-	return nil, c.scanners.close(a.scanner)
+	return nil, scannerError(a.scanner, c.scanners.Remove(a.scanner))
 }

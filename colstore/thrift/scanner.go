@@ -3,58 +3,66 @@ package thrift
 import (
 	"bytes"
 	"errors"
+	"math"
+	"math/rand/v2"
+	"time"
 
 	"github.com/halitedb/halite/colstore"
-	"github.com/halitedb/halite/colstore/service"
+	"github.com/halitedb/halite/colstore/service/lease"
 )
 
-// fullPage is the weight of cells at which a page takes no further row.
-const fullPage = 64 << 20
+const (
+	scannerIdleLimit = 10 * time.Minute
+	// maxScans bounds the scanners that have not reached their end, each of which
+	// holds on to files and memory.
+	maxScans = 1024
+	// fullPage is the weight of cells at which a page takes no further row.
+	fullPage = 64 << 20
+)
 
-// scanner cuts a scan's cells into pages of rows.
-type scanner struct {
-	cells  service.Scanner // nil once the scan has ended
-	batch  int             // if positive, the most cells in one piece of a row
-	sorted bool
-	// pending means that the scan stands on a cell that the last page had no room for.
-	pending bool
-	err     error
+type scanners = lease.Registry[int32, paging]
+
+func newScanners() *scanners { return lease.NewRegistry[int32, paging](maxScans, scannerIdleLimit) }
+
+// newScannerID is random, so that an id from before a restart is unknown.
+func newScannerID() int32 { return 1 + rand.Int32N(math.MaxInt32) }
+
+// scannerError words the registry's errors as Thrift's clients expect: the end of a
+// scan is none, and a lost id is an illegal argument.
+func scannerError(id int32, err error) error {
+	switch {
+	case errors.Is(err, lease.ErrExhausted):
+		return nil
+	case errors.Is(err, lease.ErrUnknown), errors.Is(err, lease.ErrExpired):
+		return invalid("no scanner has the id %d: it was closed, or was idle for %v", id, scannerIdleLimit)
+	}
+	return err
 }
 
-// next returns up to count rows, and none only at the end. A failure is final,
-// so that a client that tries again cannot miss rows.
-func (s *scanner) next(count int) ([][]colstore.Cell, error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			s.end(errors.New("the scan failed; the server's log has the cause"))
-			panic(cause)
-		}
-	}()
+// paging says how to cut a scan's cells into pages of rows.
+type paging struct {
+	batch  int // if positive, the most cells in one piece of a row
+	sorted bool
+}
+
+// next returns up to count rows. The last of them come with lease.ErrExhausted.
+func (s paging) next(cells *lease.Cursor, count int) ([][]colstore.Cell, error) {
 	var p page
-	for s.cells != nil {
-		if !s.pending && !s.cells.Next() {
-			s.end(s.cells.Err())
-			break
+	for {
+		cell, err := cells.Peek()
+		if err != nil {
+			return p.rows, err
 		}
-		cell := s.cells.Cell()
 		if n := len(p.rows); n == 0 || len(p.rows[n-1]) == s.batch || !bytes.Equal(p.rows[n-1][0].Row, cell.Row) {
-			if s.pending = n == count || p.weight >= fullPage; s.pending {
-				break
+			if n == count || p.weight >= fullPage {
+				return p.rows, nil
 			}
 			p.startRow(cell.Row)
 		}
 		if p.add(cell); p.weight > maxReplySize {
-			s.end(errReplyTooLarge)
+			return nil, errReplyTooLarge
 		}
-	}
-	return p.rows, s.err
-}
-
-// end releases the scan's files.
-func (s *scanner) end(err error) {
-	if cells := s.cells; cells != nil {
-		s.cells, s.err = nil, err
-		cells.Close()
+		cells.Take()
 	}
 }
 
