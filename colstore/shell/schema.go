@@ -19,11 +19,12 @@ type draft struct {
 	colstore.TableSchema
 	// splitOptions are create's, and nil for alter.
 	splitOptions options
+	named        []string // the families that the command has spoken of
 }
 
 func (s *Shell) create(ctx context.Context, r *request) error {
 	var plan splitPlan
-	d := draft{colstore.TableSchema{Name: r.table}, plan.options(s.opts.ReadLines)}
+	d := draft{TableSchema: colstore.TableSchema{Name: r.table}, splitOptions: plan.options(s.opts.ReadLines)}
 	if err := d.change(r.rest); err != nil {
 		return err
 	}
@@ -72,8 +73,8 @@ func (d *draft) change(args []syntax.Value) (err error) {
 			d.ReadOnly = true
 		} else {
 			err = each(func(name string) error {
-				d.family(name)
-				return nil
+				_, err := d.family(name)
+				return err
 			})(arg)
 		}
 		if err != nil {
@@ -87,12 +88,21 @@ func familyIndex(t colstore.TableSchema, name string) int {
 	return slices.IndexFunc(t.Families, func(f colstore.FamilySchema) bool { return f.Name == name })
 }
 
+// name refuses a family's second mention, which would undo or blend with its first.
+func (d *draft) name(family string) error {
+	if slices.Contains(d.named, family) {
+		return fmt.Errorf("family %q is named twice; use one hash, or two commands", family)
+	}
+	d.named = append(d.named, family)
+	return nil
+}
+
 // family adds the family if it is new.
-func (d *draft) family(name string) *colstore.FamilySchema {
+func (d *draft) family(name string) (*colstore.FamilySchema, error) {
 	if familyIndex(d.TableSchema, name) < 0 {
 		d.Families = append(d.Families, attribute.NewFamily(name))
 	}
-	return &d.Families[familyIndex(d.TableSchema, name)]
+	return &d.Families[familyIndex(d.TableSchema, name)], d.name(name)
 }
 
 func (d *draft) deleteFamily(name string) error {
@@ -101,7 +111,7 @@ func (d *draft) deleteFamily(name string) error {
 		return colstore.ErrNoFamily
 	}
 	d.Families = slices.Delete(d.Families, i, i+1)
-	return nil
+	return d.name(name)
 }
 
 func (d *draft) unset(name string) error {
@@ -136,9 +146,9 @@ func (d *draft) changeByHash(hash syntax.Hash) (err error) {
 	switch {
 	case name == nil && (method == "" || method == "table_att"):
 	case name != nil && method == "":
-		err = scalar(func(name string) error {
-			family = d.family(name)
-			return nil
+		err = scalar(func(name string) (err error) {
+			family, err = d.family(name)
+			return err
 		})(name)
 	case name != nil && method == "delete":
 		err = each(d.deleteFamily)(name)

@@ -59,7 +59,7 @@ var tableFields = []field[table]{
 	flag("READONLY", true, func(t *table) *bool { return &t.ReadOnly }),
 	flag("SPLIT_ENABLED", false, func(t *table) *bool { return &t.NoSplits }),
 	flag("MERGE_ENABLED", false, func(t *table) *bool { return &t.NoMerges }),
-	number("MAX_FILESIZE", 0, math.MaxInt64, func(t *table) *int64 { return &t.SplitSize }),
+	{"MAX_FILESIZE", func(t *table) string { return fmt.Sprint(t.SplitSize) }, setSplitSize},
 	number("SPLIT_PREFIX", 0, colstore.MaxRowKeySize, func(t *table) *int { return &t.SplitPrefix }),
 	// The weaker levels only allow a loss that never happens here.
 	fixed[table]("DURABILITY", "FSYNC_WAL", "SYNC_WAL", "USE_DEFAULT"),
@@ -137,11 +137,11 @@ func parseNumber(text string, least, most int64) (int64, error) {
 	return n, nil
 }
 
-func number[S any, N int | int64](name string, least, most int64, at func(*S) *N) field[S] {
+func number[S any](name string, least, most int64, at func(*S) *int) field[S] {
 	return field[S]{name, func(s *S) string { return fmt.Sprint(*at(s)) }, func(s *S, text string) error {
 		n, err := parseNumber(text, least, most)
 		if err == nil {
-			*at(s) = N(n)
+			*at(s) = int(n)
 		}
 		return err
 	}}
@@ -208,4 +208,14 @@ func setTTL(f *family, text string) error {
 		f.TTL = time.Duration(seconds%Forever) * time.Second
 	}
 	return err
+}
+
+func setSplitSize(t *table, text string) error {
+	const least = 1 << 20
+	size, err := parseNumber(text, 0, math.MaxInt64)
+	if err != nil || size > 0 && size < least {
+		return fmt.Errorf("use at least %d bytes, or 0 for the server's size", least)
+	}
+	t.SplitSize = size
+	return nil
 }
