@@ -75,7 +75,7 @@ func (l *cellLayer) Seek(p cell.Position) *cell.Entry {
 func (l *cellLayer) Next() *cell.Entry { return l.clip(l.Iterator.Next()) }
 
 func (l *cellLayer) clip(e *cell.Entry) *cell.Entry {
-	if e == nil || !l.keys.EndsAfter(e.Row) {
+	if e == nil || !e.Continues && !l.keys.EndsAfter(e.Row) {
 		return nil
 	}
 	return e

@@ -78,7 +78,7 @@ func newSimulation(t *testing.T, seed uint64) *simulation {
 	packing := &Packing{RowKeyLen: 6, PeriodOffset: rng.IntN(3), Period: simPeriod, Yielding: new(column.FloatNumber(-1))}
 	ttl := pickOne(rng, 0, 3*24*time.Hour)
 	schema := TableSchema{Name: "t", SplitPrefix: rng.IntN(2), Families: []FamilySchema{
-		{Name: "plain", Versions: 1 + rng.IntN(3), TimeWindows: rng.IntN(2) == 0, BlockSize: pickOne(rng, 32, 512), Bloom: pickOne(rng, RowBloom, ColumnBloom)},
+		{Name: "plain", Versions: 1 + rng.IntN(3), TimeWindows: rng.IntN(2) == 0, BlockSize: pickOne(rng, 1, 8, 512), Bloom: pickOne(rng, RowBloom, ColumnBloom)},
 		{Name: "expiring", Versions: 3, MinVersions: rng.IntN(3), TTL: time.Second, BlockSize: 64, Bloom: NoBloom, Compression: pickOne(rng, Zstd, Snappy, NoCompression, Deflate, LZ4), TimeWindows: rng.IntN(2) == 0},
 		// Anything is put in this one, and only packed cells in the next.
 		{Name: "mixed", Versions: 1 + rng.IntN(2), MinVersions: rng.IntN(2), TTL: ttl, Packing: packing},

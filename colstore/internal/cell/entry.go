@@ -38,6 +38,8 @@ type Entry struct {
 	Kind       Kind
 	// Settled marks a cell that deletes have already been applied to.
 	Settled bool
+	// Continues may be set by Next if the row is that of the entry before.
+	Continues bool
 }
 
 // Position is a place among entries: the head of a row, or one of its columns.

@@ -91,6 +91,7 @@ func (m *Merger) SkipRow() *Entry {
 }
 
 func (m *Merger) skipTo(p Position) {
+	m.alone = false
 	for i := range m.layers {
 		l := &m.layers[i]
 		for steps := 0; l.head != nil && l.head.CompareTo(&p) < 0; steps++ {
@@ -138,7 +139,7 @@ func (m *Merger) settle() *Entry {
 
 // pick finds the layer with the first entry, and enters that entry's row.
 func (m *Merger) pick() *Entry {
-	if m.alone && m.top.head != nil && bytes.Equal(m.top.head.Row, m.row) {
+	if m.alone && m.top.head != nil && (m.top.head.Continues || bytes.Equal(m.top.head.Row, m.row)) {
 		return m.top.head
 	}
 	m.top, m.alone = nil, false

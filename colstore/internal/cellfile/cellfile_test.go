@@ -30,6 +30,8 @@ func entryAt(i int) *cell.Entry {
 	}
 }
 
+func show(e *cell.Entry) string { return fmt.Sprint(e.Kind, e.Row, e.Qualifier, e.Time, e.Value) }
+
 func TestEveryEntryIsFoundAndAbsentRowsAreNot(t *testing.T) {
 	const entries = 7000
 	r, err := open(t, func(file *blockfile.Writer) (err error) {
@@ -47,8 +49,8 @@ func TestEveryEntryIsFoundAndAbsentRowsAreNot(t *testing.T) {
 	passed := 0
 	for i := range entries - 1 {
 		want := entryAt(i)
-		got := fmt.Sprint(it.Seek(cell.Position{Row: want.Row, Qualifier: want.Qualifier, InColumns: true})) + fmt.Sprint(it.Next())
-		if got != fmt.Sprint(want)+fmt.Sprint(entryAt(i+1)) || !r.MayContain(HashRow(want.Row)) {
+		got := show(it.Seek(cell.Position{Row: want.Row, Qualifier: want.Qualifier, InColumns: true})) + show(it.Next())
+		if got != show(want)+show(entryAt(i+1)) || !r.MayContain(HashRow(want.Row)) {
 			t.Fatalf("entry %d and the next: got %s", i, got)
 		}
 		if r.MayContain(HashRow(fmt.Append(nil, "absent", i))) {

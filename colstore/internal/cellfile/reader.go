@@ -108,7 +108,14 @@ func (it *Iterator) Err() error { return it.err }
 
 // Seek implements cell.Iterator.
 func (it *Iterator) Seek(p cell.Position) *cell.Entry {
-	if !it.load(it.reader.Search(p)) {
+	index := it.reader.Search(p)
+	// A block that starts within a row holds no other.
+	if index < it.reader.file.Blocks() {
+		if first := it.reader.firstEntry(index); first.Kind == cell.Put && bytes.Compare(first.Row, p.Row) < 0 {
+			index++
+		}
+	}
+	if !it.load(index) {
 		return nil
 	}
 	after := sort.Search(len(it.block.restarts)/4, func(i int) bool {
@@ -119,6 +126,7 @@ func (it *Iterator) Seek(p cell.Position) *cell.Entry {
 	it.restart(max(0, after-1))
 	for {
 		if e := it.Next(); e == nil || e.CompareTo(&p) >= 0 {
+			it.entry.Continues = false
 			return e
 		}
 	}
@@ -160,7 +168,7 @@ func (it *Iterator) decode() *cell.Entry {
 	d, e := &it.rest, &it.entry
 	flags := d.Byte()
 	e.Kind = cell.Kind(flags & kindMask)
-	if flags&sameRow == 0 {
+	if e.Continues = flags&sameRow != 0; !e.Continues {
 		e.Row = d.After(e.Row)
 	}
 	e.Qualifier = d.After(e.Qualifier)

@@ -25,6 +25,7 @@ type Writer struct {
 	rowHash uint64
 
 	block, restarts, firstKey, compressed []byte
+	withinRow                             bool // the block did not start with a row
 	sinceRestart, restartAt               int
 	last                                  cell.Entry
 }
@@ -46,7 +47,7 @@ func (w *Writer) Add(e *cell.Entry) error {
 		}
 	}
 	if len(w.block) == 0 {
-		w.firstKey = appendIndexKey(w.firstKey[:0], e, newRow)
+		w.firstKey, w.withinRow = appendIndexKey(w.firstKey[:0], e, newRow), !newRow
 	}
 	// A long row key is repeated only as often as the cells pay for it.
 	if len(w.block) == 0 || w.sinceRestart >= restartInterval && len(w.block)-w.restartAt > 2*len(e.Row) {
@@ -64,9 +65,9 @@ func (w *Writer) Add(e *cell.Entry) error {
 func (w *Writer) endsBefore(e *cell.Entry, newRow bool) bool {
 	size := max(w.options.BlockSize, 8*len(e.Row))
 	if newRow {
-		return len(w.block) >= size
+		return len(w.block) >= size || w.withinRow
 	}
-	return len(w.block) >= max(size, min(wideRowBlocks*size, maxWideRowBlock)) && e.Kind != cell.DeleteRange
+	return len(w.block) >= max(size, min(wideRowBlocks*w.options.BlockSize, maxWideRowBlock)) && e.Kind != cell.DeleteRange
 }
 
 func (w *Writer) addHashes(e *cell.Entry, newRow bool) {
