@@ -11,13 +11,13 @@ import (
 // HALITE_FLAG. The rest are HALITE_COMMAND_FLAG, since one flag's name means
 // different things to different commands.
 func bindVariables(k *kong.Kong) error {
-	for _, command := range k.Model.Children {
+	for _, command := range k.Model.Leaves(false) {
 		for _, flag := range command.Flags {
 			name := flag.Name
 			if command.Name != "serve" && name != "addr" {
-				name = command.Name + "_" + name
+				name = command.Path() + "_" + name
 			}
-			name = "HALITE_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+			name = "HALITE_" + strings.ToUpper(strings.NewReplacer("-", "_", " ", "_").Replace(name))
 			flag.Envs, flag.Tag.Envs = []string{name}, []string{name}
 			// Templates such as Compose's leave a variable empty to mean unset.
 			if os.Getenv(name) == "" {

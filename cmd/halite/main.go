@@ -17,6 +17,7 @@ type commands struct {
 	Import  importCommand  `cmd:"" help:"Store files, or a Prometheus's history, in a running server."`
 	Export  exportCommand  `cmd:"" help:"Write out the data of a running server."`
 	Shell   shellCommand   `cmd:"" help:"Run HBase shell commands on the tables of a running server."`
+	Table   tableCommand   `cmd:"" help:"Import, export or count a wide-column table."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }
 

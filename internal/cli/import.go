@@ -65,15 +65,21 @@ func runImport(ctx context.Context, env Env, feed func(*uploader) error) error {
 	err = cmp.Or(feed(up), up.flush(ctx))
 	status.End()
 	status.Say(summary("imported", up.stored, began))
-	switch {
-	case err != nil:
+	if err != nil {
 		return fmt.Errorf("%w\nThe import is not complete. It is safe to run it again", err)
-	case up.faults == 0:
-		return nil
-	case up.stored == dump.Totals{}:
-		return fmt.Errorf("%w; nothing was stored", PartialError{up.faults})
-	case up.abandoned:
-		return fmt.Errorf("%w; not every file was read to its end", PartialError{up.faults})
 	}
-	return fmt.Errorf("%w; everything else was stored", PartialError{up.faults})
+	return importOutcome(up.faults, up.stored != dump.Totals{}, up.abandoned)
+}
+
+// importOutcome is the error of an import that ran to its end.
+func importOutcome(faults int64, stored, abandoned bool) error {
+	switch {
+	case faults == 0:
+		return nil
+	case !stored:
+		return fmt.Errorf("%w; nothing was stored", PartialError{faults})
+	case abandoned:
+		return fmt.Errorf("%w; not every file was read to its end", PartialError{faults})
+	}
+	return fmt.Errorf("%w; everything else was stored", PartialError{faults})
 }

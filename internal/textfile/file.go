@@ -1,5 +1,6 @@
 // Package textfile reads the files that people hand to a command: plain or gzip,
-// as lines or as a table with a header. It knows nothing of what they mean.
+// as lines, as a [Table] of tidied cells or as a [Sheet] of exact ones.
+// It knows nothing of what they mean.
 //
 // Invariants:
 //   - Line numbers are those that an editor shows.

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 )
 
@@ -20,6 +21,8 @@ type Line struct {
 	Text    []byte
 	Number  int
 	TooLong bool // Text is only the first part
+
+	gap string // what was dropped between the line before and Text
 }
 
 // Lines splits text at LF, CRLF or CR, and skips what a line has beyond a limit.
@@ -66,6 +69,19 @@ func (r *Lines) Ahead() []Line {
 	return r.ahead
 }
 
+// StartsWith reports whether the next line has a prefix.
+func (r *Lines) StartsWith(prefix string) bool {
+	next := r.peek(1)
+	return len(next) > 0 && bytes.HasPrefix(next[0].Text, []byte(prefix))
+}
+
+// SetLimit changes how many bytes are kept of the lines not yet looked at.
+func (r *Lines) SetLimit(limit int) { r.limit = limit }
+
+func (r *Lines) errTooLong() error {
+	return fmt.Errorf("the line is longer than the limit of %d bytes", r.limit)
+}
+
 // peek returns at least n coming lines, if there are so many.
 func (r *Lines) peek(n int) []Line {
 	for line := (Line{}); len(r.ahead) < n && r.scan(&line); {
@@ -80,7 +96,10 @@ func (r *Lines) scan(line *Line) bool {
 		return false
 	}
 	r.read++
-	*line = Line{Text: r.text[:0], Number: r.read}
+	*line = Line{Text: r.text[:0], Number: r.read, gap: "\n"}
+	if r.afterCR {
+		line.gap = "\r"
+	}
 	for ended := false; !ended; {
 		if _, r.err = r.src.Peek(1); r.err != nil {
 			if r.Err() != nil || len(line.Text) == 0 {
@@ -93,6 +112,7 @@ func (r *Lines) scan(line *Line) bool {
 		afterCR := r.afterCR
 		if r.afterCR = false; afterCR && text[0] == '\n' {
 			_, _ = r.src.Discard(1)
+			line.gap = "\r\n"
 			continue
 		}
 		part, _, atLF := bytes.Cut(text, []byte("\n"))
@@ -103,7 +123,10 @@ func (r *Lines) scan(line *Line) bool {
 		ended = atLF || r.afterCR
 	}
 	// Joining files leaves their byte order marks in the middle.
-	r.text, line.Text = line.Text, bytes.TrimPrefix(line.Text, []byte(byteOrderMark))
+	r.text = line.Text
+	if text, marked := bytes.CutPrefix(line.Text, []byte(byteOrderMark)); marked {
+		line.Text, line.gap = text, line.gap+byteOrderMark
+	}
 	return true
 }
 

@@ -19,6 +19,9 @@ const (
 	cellBytes = 64 << 10
 )
 
+// ErrShortRow is the fault of a row with fewer cells than its table has columns.
+var ErrShortRow = errors.New("a cell is missing, or the line was cut short")
+
 var (
 	errOpenQuote  = errors.New(`a quote (") is opened and not closed`)
 	errAfterQuote = errors.New(`text follows a closing quote; write a quote within a cell as ""`)
@@ -34,7 +37,7 @@ type Table struct {
 	lines *Lines
 }
 
-// A Row has as many cells as the header, without blanks around them, or an error.
+// A Row has as many cells as the header, or an error. A Table's have no blanks around them.
 type Row struct {
 	Cells []string
 	Line  int // where it begins
@@ -106,7 +109,7 @@ func (t *Table) Rows(yield func(Row) bool) {
 		row.Cells = trimEnd(row.Cells, width)
 		switch {
 		case t.lines.TooLong:
-			row.Err = fmt.Errorf("the line is longer than the limit of %d bytes", t.lines.limit)
+			row.Err = t.lines.errTooLong()
 		case remark && len(row.Cells) != width:
 			continue
 		case remark:
@@ -114,17 +117,25 @@ func (t *Table) Rows(yield func(Row) bool) {
 		case row.Err != nil:
 		case filled(row.Cells) == 0, slices.EqualFunc(row.Cells, t.Header.Cells, strings.EqualFold):
 			continue
-		case len(row.Cells) < width:
-			row.Err = fmt.Errorf("the header has %d cells and this row %d; a cell is missing, or the line was cut short", width, len(row.Cells))
-		case len(row.Cells) > width:
-			row.Err = fmt.Errorf("the header has %d cells and this row %d; a cell that holds %q needs quotes", width, len(row.Cells), t.Separator)
-		case slices.ContainsFunc(row.Cells, func(cell string) bool { return !utf8.ValidString(cell) }):
-			row.Err = errNotUTF8
+		default:
+			row.Err = checkCells(row.Cells, width, t.Separator)
 		}
 		if !yield(row) {
 			return
 		}
 	}
+}
+
+func checkCells(cells []string, width int, separator byte) error {
+	switch {
+	case len(cells) < width:
+		return fmt.Errorf("the header has %d cells and this row %d; %w", width, len(cells), ErrShortRow)
+	case len(cells) > width:
+		return fmt.Errorf("the header has %d cells and this row %d; a cell that holds %q needs quotes", width, len(cells), separator)
+	case slices.ContainsFunc(cells, func(cell string) bool { return !utf8.ValidString(cell) }):
+		return errNotUTF8
+	}
+	return nil
 }
 
 // continueRow takes further lines into a row that ends within quotes, but only
@@ -147,25 +158,47 @@ func (t *Table) continueRow(row *Row, text string) {
 	}
 }
 
-// split follows RFC 4180, but unlike encoding/csv allows blanks around quotes.
+// split returns the cells of text, without blanks around them.
 func split(dst []string, text string, separator byte) ([]string, error) {
-	for more := true; more; {
-		var cell, after string
-		if rest, quoted := strings.CutPrefix(strings.TrimLeft(text, " "), `"`); quoted {
-			end := closingQuote(rest)
-			if end < 0 {
-				return dst, errOpenQuote
-			}
-			cell = strings.ReplaceAll(rest[:end], `""`, `"`)
-			if after, text, more = strings.Cut(rest[end+1:], string(rune(separator))); strings.TrimSpace(after) != "" {
-				return dst, errAfterQuote
-			}
-		} else {
-			cell, text, more = strings.Cut(text, string(rune(separator)))
+	for c := (cut{rest: text, more: true}); c.more; {
+		if err := c.next(separator, true); err != nil {
+			return dst, err
 		}
-		dst = append(dst, strings.TrimSpace(cell))
+		dst = append(dst, strings.TrimSpace(c.cell))
 	}
 	return dst, nil
+}
+
+// A cut is a cell, and the text after its separator.
+type cut struct {
+	cell, rest   string
+	quoted, more bool
+}
+
+// next follows RFC 4180, but unlike encoding/csv allows blanks around quotes.
+// After errOpenQuote it may be called again with a longer rest.
+func (c *cut) next(separator byte, quotes bool) error {
+	inner, opens := strings.CutPrefix(strings.TrimLeft(c.rest, " "), `"`)
+	if c.quoted = opens && quotes; !c.quoted {
+		c.cutAt(c.rest, separator)
+		return nil
+	}
+	end := closingQuote(inner)
+	if end < 0 {
+		return errOpenQuote
+	}
+	if c.cutAt(inner[end+1:], separator); strings.TrimSpace(c.cell) != "" {
+		return errAfterQuote
+	}
+	c.cell = strings.ReplaceAll(inner[:end], `""`, `"`)
+	return nil
+}
+
+func (c *cut) cutAt(text string, separator byte) {
+	c.cell, c.rest, c.more = text, "", false
+	if i := strings.IndexByte(text, separator); i >= 0 {
+		c.cell, c.rest, c.more = text[:i], text[i+1:], true
+	}
 }
 
 func closingQuote(text string) int {

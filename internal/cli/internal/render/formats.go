@@ -57,8 +57,8 @@ var (
 	signedNumber = regexp.MustCompile(`^[-+]\d+(?:\.\d+)?$`)
 )
 
-// cellText puts an apostrophe before text that a spreadsheet would evaluate.
-func cellText(s string) string {
+// CellText puts an apostrophe before text that a spreadsheet would evaluate.
+func CellText(s string) string {
 	if formula.MatchString(s) && !signedNumber.MatchString(s) {
 		return "'" + s
 	}
@@ -71,7 +71,7 @@ func writeCSV(w io.Writer, r Result) error {
 		return err
 	}
 	out := csv.NewWriter(w)
-	for row := range g.rows(cellText) {
+	for row := range g.rows(CellText) {
 		if err := out.Write(row); err != nil {
 			return err
 		}
