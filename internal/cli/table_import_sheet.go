@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/cespare/xxhash/v2"
@@ -24,6 +25,9 @@ func (in *tableImport) readSheet(ctx context.Context, f textfile.File, o SheetOp
 		families = append(families, tabledump.Family{Name: name})
 	}
 	if err := in.need(families); err != nil {
+		if errors.Is(err, colstore.ErrNoFamily) && o.Family == "" {
+			err = fmt.Errorf("%w\nIf the colon is part of a plain heading, name the family with --family", err)
+		}
 		return fmt.Errorf("%s: %w", f.Name, err)
 	}
 	in.note(f.Name, r.Layout() != "", r.Layout())

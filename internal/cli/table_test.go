@@ -52,6 +52,7 @@ func TestTableImport(t *testing.T) {
 	f("x,id\n1,a\n2,a\n", SheetOptions{Key: "id"}, "a,2\n", "first on line 3")
 	f("a\t9\tnew\na\t5\told\nb\tsoon\tv\n", SheetOptions{Columns: []string{"HBASE_ROW_KEY", "HBASE_TS_KEY", "f:x"}}, "a,new\n", ":3: the timestamp")
 	f("id,x\na,\"open\nb,=1+1\n", none, "b,'=1+1\n", ":2: a quote")
+	f("```csv\nid,x\na,1\n```\n", none, "a,1\n", "skipped 2 lines")
 	f("r1,Ann\nr2,Bob\n", none, "", "--columns")
 	f("id;x,y\na;b,c\n", none, "", "--separator")
 }

@@ -9,6 +9,9 @@ import (
 // sheetCellLines is how many lines a row of a Sheet may span.
 const sheetCellLines = 100_000
 
+// codeFence ends a table that was copied out of Markdown.
+const codeFence = "```"
+
 var errMaybeComment = errors.New("this may be a row or a comment; put its first cell in quotes, or remove it")
 
 // A Sheet is separated values that stay exactly the text that the file holds,
@@ -43,7 +46,7 @@ func (s *Sheet) Rows(yield func(Row) bool) {
 	for r := (record{}); s.next(&r); {
 		r.Cells = trimEnd(r.Cells, s.width)
 		switch {
-		case r.comment && (len(r.Cells) != s.width || r.Err != nil), s.isHeader(r.Cells):
+		case r.comment && (len(r.Cells) != s.width || r.Err != nil), s.isHeader(r.Cells), len(r.Cells) == 1 && r.Cells[0] == codeFence:
 			s.Skipped++
 			continue
 		case r.Err != nil:

@@ -133,7 +133,7 @@ func (r *Reader) fill(m *colstore.Mutation, row textfile.Row) (err error) {
 	}
 	for _, place := range r.unnamed {
 		if row.Cells[place] != "" {
-			return fmt.Errorf(`column %d has a value and no heading; give it one, or leave it out with --skip-column ""`, place+1)
+			return fmt.Errorf(`column %d has a value and no heading; give it one, leave it out with --skip-column "", or name the lower row of a two-row header with --header-line`, place+1)
 		}
 	}
 	if r.timestamp >= 0 {
