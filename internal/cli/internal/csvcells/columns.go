@@ -93,7 +93,7 @@ func (r *Reader) assign(names []string, sample []textfile.Row) (err error) {
 	for place, name := range names {
 		switch upper := strings.ToUpper(name); {
 		case place == r.key, slices.Contains(r.SkipColumns, name):
-		case name == "" && len(r.Options.Columns) == 0 && place > 0:
+		case name == "" && len(r.Columns) == 0 && place > 0:
 			r.unnamed = append(r.unnamed, place)
 		case name == "": // left out of --columns, or the numbers that some programs give to rows
 		case upper == RowKey, upper == timestampKey && r.timestamp >= 0:
