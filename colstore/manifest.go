@@ -214,13 +214,14 @@ func (t *Table) openLayout(described manifestTable, files map[uint64]*storeFile)
 	}
 	var pieces []*piece
 	for _, p := range described.Pieces {
-		file, err := files[p.File], error(nil)
-		if file == nil {
-			if file, err = t.store.openFile(p.File, p.Packed); err != nil {
+		if files[p.File] == nil {
+			opened, err := t.store.openFile(p.File, p.Packed)
+			if err != nil {
 				return nil, err
 			}
-			files[p.File] = file
+			files[p.File] = opened
 		}
+		file := files[p.File]
 		if file.blocks.Sum() != p.Sum {
 			return nil, file.blocks.Corrupt(nil, errors.New("it is not the file that the manifest names"))
 		}

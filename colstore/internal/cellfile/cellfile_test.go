@@ -30,7 +30,9 @@ func entryAt(i int) *cell.Entry {
 	}
 }
 
-func show(e *cell.Entry) string { return fmt.Sprint(e.Kind, e.Row, e.Qualifier, e.Time, e.Value) }
+func show(e *cell.Entry) string {
+	return fmt.Sprintf("%d %s %s %d %s", e.Kind, e.Row, e.Qualifier, e.Time, e.Value)
+}
 
 func TestEveryEntryIsFoundAndAbsentRowsAreNot(t *testing.T) {
 	const entries = 7000
