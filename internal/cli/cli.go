@@ -1,5 +1,5 @@
 // Package cli does the work of the commands that talk to a running server:
-// export, import and query.
+// export, import, query, shell and table.
 //
 // Invariants:
 //   - Data goes to standard output, and all else to standard error.
@@ -77,7 +77,7 @@ func (s server) read(ctx context.Context, r client.Request, use func(body io.Rea
 	case err != nil && ctx.Err() != nil:
 		return context.Cause(ctx)
 	case errors.Is(err, client.ErrUnreachable):
-		return fmt.Errorf("%w\nStart Halite with \"halite serve\", or name its address with --addr or HALITE_ADDR", err)
+		return withServerHint(err)
 	}
 	return err
 }
@@ -99,4 +99,9 @@ func summary(verb string, t dump.Totals, began time.Time) string {
 
 func count(n int64, noun string) string {
 	return humanize.Comma(n) + " " + english.PluralWord(int(min(n, 2)), noun, "")
+}
+
+// withServerHint is for an error that means that no server answered.
+func withServerHint(err error) error {
+	return fmt.Errorf("%w\nStart Halite with \"halite serve\", or name its address with --addr or HALITE_ADDR", err)
 }

@@ -34,7 +34,7 @@ func (c Shell) Run(ctx context.Context, env Env) error {
 	}
 	defer client.Close()
 	if _, err := client.Tables(ctx); err != nil {
-		return fmt.Errorf("%w\nStart Halite with \"halite serve\", or name its address with --addr or HALITE_ADDR", err)
+		return withServerHint(err)
 	}
 	sh := shell.New(client, shell.Options{
 		Stdout: env.Stdout, Stderr: env.Stderr, Version: c.Version,

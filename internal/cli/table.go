@@ -80,7 +80,7 @@ func unescape(text string) []byte {
 func (t Table) describe(ctx context.Context) (colstore.TableSchema, error) {
 	description, err := t.Service.Describe(ctx, t.Name)
 	if err != nil && !errors.Is(err, colstore.ErrNoTable) && ctx.Err() == nil {
-		err = fmt.Errorf("%w\nStart Halite with \"halite serve\", or name its address with --addr or HALITE_ADDR", err)
+		err = withServerHint(err)
 	}
 	return description.Schema, err
 }
