@@ -95,7 +95,7 @@ func (b *Batch) DeleteSpan(h *Handle, span column.Span) {
 
 // Commit makes the batch durable and visible, and resets it. An error that is
 // ErrInvalid, ErrOverloaded, ErrClosed or ctx's means that nothing was written.
-// After any other the batch may be there, whole, once the store is reopened.
+// After any other the batch may be there, whole, after a crash that follows soon.
 func (b *Batch) Commit(ctx context.Context) error {
 	defer b.Reset()
 	if b.byHandle || len(b.appends) > 0 {

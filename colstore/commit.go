@@ -193,14 +193,27 @@ func (s *Store) apply(record []byte) error {
 	return err
 }
 
-// stopWrites makes permanent a failure that leaves what is stored in doubt. Going on
-// could report as durable what a replay would not find.
+// stopWrites refuses writes after a failure that leaves what is stored in doubt.
+// Going on could report as durable what a replay would not find.
 func (s *Store) stopWrites(cause error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.err = fmt.Errorf("writes have stopped because storage failed: %w", cause)
-	s.options.Logger.Error("storage failed; writes are refused until a restart", "err", cause)
+	s.options.Logger.Error("storage failed; writes are refused until a flush succeeds", "err", cause)
+	s.flushDue.send()
 	return s.err
+}
+
+// resumeWrites ends the doubt without trusting the failed log again: all that was
+// acknowledged is flushed from memory, and a new manifest passes the log over.
+func (s *Store) resumeWrites(ctx context.Context) error {
+	if err := s.flush(ctx); err != nil {
+		return err
+	}
+	return s.edit(func(*layout) error { return nil }, func() {
+		s.err = nil
+		s.options.Logger.Info("storage works again; writes have resumed")
+	})
 }
 
 func (s *Store) closeLog() error {

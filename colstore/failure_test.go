@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/halitedb/halite/colstore"
@@ -30,18 +31,25 @@ func put(t *testing.T, table *colstore.Table, row, value string) error {
 	return table.Mutate(t.Context(), colstore.NewMutation([]byte(row)).PutAt("f", nil, 1, []byte(value)))
 }
 
-func TestAFailedSyncStopsWritesButNotReads(t *testing.T) {
-	disk := storage.NewMemory()
-	store, table := open(t, colstore.Options{Storage: disk})
-	check(put(t, table, "kept", ""))
-	failOn(disk, "sync", "")
-	first := put(t, table, "failed", "")
-	disk.SetFault(nil)
-	if second := put(t, table, "refused", ""); !errors.Is(first, errDisk) || !errors.Is(second, errDisk) || !errors.Is(store.Err(), errDisk) {
-		t.Errorf("got %v, then %v", first, second)
-	}
-	if cells := must(dump(table, colstore.Selection{})); len(cells) != 1 {
-		t.Errorf("visible: %v", cells)
+func TestAFailedLogStopsWritesUntilAFlushSucceeds(t *testing.T) {
+	for _, failing := range []string{"write", "sync"} {
+		disk := storage.NewMemory()
+		store, table := open(t, colstore.Options{Storage: disk})
+		check(put(t, table, "kept", ""))
+		disk.SetFault(func(op, _ string) error { return map[string]error{failing: errDisk, "commit": errDisk}[op] })
+		wantError(t, put(t, table, "failed", ""), errDisk)
+		failOn(disk, "commit", "") // the log would now take it
+		wantError(t, put(t, table, "refused", ""), errDisk)
+		if cells := must(dump(table, colstore.Selection{})); len(cells) != 1 {
+			t.Errorf("visible: %v", cells)
+		}
+		disk.SetFault(nil)
+		eventually(t, "writes resume", func() bool { return store.Err() == nil })
+		check(put(t, table, "later", ""))
+		_, table = open(t, colstore.Options{Storage: disk.Crash(rand.New(rand.NewPCG(1, 1)))})
+		if cells := must(dump(table, colstore.Selection{})); len(cells) != 2 {
+			t.Errorf("after a crash: %v", cells)
+		}
 	}
 }
 
@@ -115,7 +123,7 @@ func TestAFilterNeverUncoversAnOverwrittenCell(t *testing.T) {
 // landingStorage reports a failure for commits that have in fact landed.
 type landingStorage struct {
 	*storage.Memory
-	failures int
+	failures atomic.Int64
 }
 
 type landingWriter struct {
@@ -130,18 +138,17 @@ func (s *landingStorage) Create(name string) (storage.Writer, error) {
 
 func (w landingWriter) Commit() error {
 	err := w.Writer.Commit()
-	if w.storage.failures > 0 {
-		w.storage.failures--
+	if w.storage.failures.Add(-1) >= 0 {
 		return errDisk
 	}
 	return err
 }
 
 func TestAFailedAlterLosesNoLaterWrite(t *testing.T) {
-	for failures := 1; failures <= 2; failures++ {
+	for _, failures := range []int64{1, 1000} {
 		disk := &landingStorage{Memory: storage.NewMemory()}
 		_, table := open(t, colstore.Options{Storage: disk})
-		disk.failures = failures
+		disk.failures.Store(failures)
 		wantError(t, table.Alter(t.Context(), func(s *colstore.TableSchema) error {
 			s.Families = s.Families[1:]
 			return nil

@@ -3,6 +3,7 @@ package colstore
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -35,6 +36,9 @@ func (s *Store) flush(ctx context.Context) error {
 }
 
 func (s *Store) flushInBackground(ctx context.Context) error {
+	if err := s.Err(); err != nil && !errors.Is(err, ErrClosed) {
+		return s.resumeWrites(ctx)
+	}
 	// A writer that holds logMu may be waiting for this very flush.
 	if s.logMu.TryLock() {
 		if s.log != nil && s.options.Now().Sub(s.active.started) > maxMemtableAge {

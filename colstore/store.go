@@ -20,7 +20,7 @@ type Store struct {
 	active, frozen *memtable // frozen is nil unless a flush is due
 	layout         *layout
 	seq            uint64 // of the last write applied
-	err            error  // once set, no write is taken
+	err            error  // while set, no write is taken
 	closed         bool
 
 	rowLocks   rowLocks
@@ -96,7 +96,8 @@ func (s *Store) Close() error {
 }
 
 // Err returns the failure that stopped writes, or nil. The store stops at a
-// failed write or sync of its log, since what the log holds is then unknown.
+// failed write or sync of its log, as on a full disk, since what the log holds is
+// then unknown. It resumes by itself once it has been able to flush.
 func (s *Store) Err() error {
 	s.mu.RLock()
 	defer s.mu.RUnlock()

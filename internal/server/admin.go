@@ -24,7 +24,7 @@ var (
 func (s *server) adminRoutes() []httpkit.Route {
 	return []httpkit.Route{
 		{Methods: get, Path: "/-/ready", Access: httpkit.Open, Handler: ready},
-		{Methods: get, Path: healthyPath, Access: httpkit.Open, Handler: s.healthy},
+		{Methods: get, Path: healthyPath, Access: httpkit.Open, Handler: healthy},
 		{Methods: post, Path: "/api/admin/compact", Access: httpkit.Admin, Handler: s.compact},
 		{Methods: get, Path: "/api/admin/regions", Access: httpkit.Admin, Handler: s.regions},
 		{Methods: get, Path: "/debug/pprof/{profile:*}", Access: httpkit.Admin, Handler: pprofhandler.PprofHandler},
@@ -34,14 +34,9 @@ func (s *server) adminRoutes() []httpkit.Route {
 // ready has nothing to check: routes are served only while the database is open.
 func ready(rc *fasthttp.RequestCtx) { rc.SetBodyString("Halite is ready.\n") }
 
-// healthy fails only for what a restart can mend.
-func (s *server) healthy(rc *fasthttp.RequestCtx) {
-	if err := s.store.Err(); err != nil {
-		rc.Error("Halite cannot write: "+err.Error()+"\n", fasthttp.StatusServiceUnavailable)
-		return
-	}
-	rc.SetBodyString(healthyText)
-}
+// healthy passes even while writes are refused: they resume by themselves, and a
+// restart on a full disk would stop the queries too.
+func healthy(rc *fasthttp.RequestCtx) { rc.SetBodyString(healthyText) }
 
 func (s *server) compact(rc *fasthttp.RequestCtx) {
 	ctx, cancel := httpkit.Context(rc)

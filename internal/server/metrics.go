@@ -85,6 +85,11 @@ func (f figures) count(name string, value int64, help string) {
 
 func (f figures) store(store *colstore.Store) {
 	s := store.Stats()
+	var stopped int64
+	if store.Err() != nil {
+		stopped = 1
+	}
+	f.count("store_writes_stopped", stopped, "1 while writes are refused because storage failed, as on a full disk.")
 	f.count("store_memstore_bytes", s.MemstoreBytes, "Memory taken by cells that are not yet in store files.")
 	f.count("store_cache_bytes", s.CacheBytes, "Memory taken by the block cache.")
 	f.count("store_cache_misses_total", s.CacheMisses, "Blocks that had to be read from a file.")
