@@ -21,6 +21,8 @@ const (
 	manifestVersion = 1
 )
 
+var errOtherFile = errors.New("it is not the file that the manifest names")
+
 type manifest struct {
 	FlushedLog   uint64             `json:"flushedLog"`
 	FlushedSeq   uint64             `json:"flushedSeq"`
@@ -223,7 +225,7 @@ func (t *Table) openLayout(described manifestTable, files map[uint64]*storeFile)
 		}
 		file := files[p.File]
 		if file.blocks.Sum() != p.Sum {
-			return nil, file.blocks.Corrupt(nil, errors.New("it is not the file that the manifest names"))
+			return nil, file.blocks.Corrupt(nil, errOtherFile)
 		}
 		family := state.families[slices.Index(described.FamilyIDs, p.Family)]
 		pieces = append(pieces, &piece{shelf{family, p.Packed}, file, KeyRange{p.Start, p.End}, p.Seq, p.pieceFacts})

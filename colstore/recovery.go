@@ -71,10 +71,14 @@ func (f fileNumbers) last(suffix string) uint64 {
 	return 0
 }
 
+func (f fileNumbers) hasData() bool {
+	return len(f[logSuffix])+len(f[cellsSuffix])+len(f[tracksSuffix]) > 0
+}
+
 func (s *Store) loadManifest(found fileNumbers) (*manifest, error) {
 	number := found.last(manifestSuffix)
 	if number == 0 {
-		if len(found[logSuffix])+len(found[cellsSuffix])+len(found[tracksSuffix]) > 0 {
+		if found.hasData() {
 			return nil, errors.New("there are data files but no manifest; restore it from a backup")
 		}
 		return &manifest{}, nil

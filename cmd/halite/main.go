@@ -18,6 +18,8 @@ type commands struct {
 	Export  exportCommand  `cmd:"" help:"Write out the data of a running server."`
 	Shell   shellCommand   `cmd:"" help:"Run HBase shell commands on the tables of a running server."`
 	Table   tableCommand   `cmd:"" help:"Import, export or count a wide-column table."`
+	Verify  verifyCommand  `cmd:"" help:"Check every file of a stopped server's data directory."`
+	Repair  repairCommand  `cmd:"" help:"Set damaged files aside, so that the server starts again."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }
 

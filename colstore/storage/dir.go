@@ -2,7 +2,6 @@ package storage
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -31,12 +30,8 @@ func OpenDir(path string) (*Dir, error) {
 		return nil, err
 	}
 	d := &Dir{path: path, lock: flock.New(filepath.Join(path, lockName))}
-	locked, err := d.lock.TryLock()
-	if err == nil && !locked {
-		err = ErrLocked
-	}
-	if err != nil {
-		return nil, fmt.Errorf("data directory %s: %w", path, err)
+	if err := d.takeLock(); err != nil {
+		return nil, err
 	}
 	if err := d.removePartialFiles(); err != nil {
 		return nil, errors.Join(err, d.Close())

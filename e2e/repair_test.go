@@ -1,0 +1,75 @@
+package e2e_test
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/halitedb/halite/e2e/internal/harness"
+)
+
+// flipBit damages a file or, the second time, mends it.
+func flipBit(t *testing.T, path string) {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	require.NoError(t, err)
+	data[0] ^= 1
+	require.NoError(t, os.WriteFile(path, data, 0o600))
+}
+
+func TestVerifyAndRepair(t *testing.T) {
+	t.Parallel()
+	dir, cli := filepath.Join(t.TempDir(), "data"), terminal{t: t}
+	for _, command := range []string{"verify", "repair"} {
+		cli.fails("no such file", command, "--data", dir)
+		require.NoDirExists(t, dir)
+		cli.fails("there is no store here", command, "--data", t.TempDir())
+	}
+
+	// Samples of different years go to different files.
+	halite := harness.Serve(t, dir)
+	require.Empty(t, halite.Telnet("put old 1600000000 1 host=a\nput kept 1700000000 2 host=a\n"))
+	cli.fails("in use by another process", "verify", "--data", dir)
+	halite.Kill()
+	require.Contains(t, cli.ok("verify", "--data", dir), "files are sound")
+	harness.Serve(t, dir).Stop()
+	require.Contains(t, cli.ok("repair", "--data", dir), "files are sound")
+
+	files, err := filepath.Glob(filepath.Join(dir, "0*"))
+	require.NoError(t, err)
+	var oldSamples string
+	refused := map[string]bool{}
+	for _, path := range files {
+		flipBit(t, path)
+		found, advice, status := cli.run("", "verify", "--data", dir)
+		require.Equal(t, 1, status)
+		require.Contains(t, found, filepath.Base(path)+" is damaged at offset 0")
+		if table := regexp.MustCompile(`table (tsdb_\w+)`).FindStringSubmatch(found); table != nil {
+			_, advice, status = cli.run("", "repair", "--data", dir)
+			refused[table[1]] = status == 1 && strings.Contains(advice, "from a backup")
+		} else if strings.Contains(found, "2020-09-13") {
+			require.Contains(t, advice, "halite repair")
+			oldSamples = path
+		}
+		flipBit(t, path)
+	}
+	require.Equal(t, map[string]bool{"tsdb_index": true, "tsdb_meta": true, "tsdb_uid": true}, refused)
+	require.NoDirExists(t, filepath.Join(dir, "damaged"))
+
+	flipBit(t, oldSamples)
+	said := cli.ok("repair", "--data", dir)
+	t.Log(said)
+	require.Contains(t, said, "Lost: what "+filepath.Base(oldSamples)+" held of table tsdb, family sample")
+	require.Contains(t, said, "may show again")
+	require.FileExists(t, filepath.Join(dir, "damaged", filepath.Base(oldSamples)))
+	cli.ok("verify", "--data", dir)
+
+	halite = harness.Serve(t, dir)
+	require.Empty(t, halite.Vector("old", 1600000000_000))
+	require.EqualValues(t, 2, halite.Vector("kept", 1700000000_000)[0].Value)
+	halite.Stop()
+}

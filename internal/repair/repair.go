@@ -1,0 +1,73 @@
+// Package repair is `halite verify` and `halite repair`: it checks or mends the
+// data directory of a stopped server, and puts the outcome into words.
+package repair
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+
+	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/colstore/storage"
+	"github.com/halitedb/halite/tsdb"
+)
+
+const asideDir = "damaged"
+
+// Verify describes the state of the store in path, and fails unless it is sound.
+func Verify(ctx context.Context, path string, out io.Writer) error {
+	report, err := inspect(ctx, path, out)
+	if err != nil || len(report.Damage) == 0 {
+		return err
+	}
+	advice := report.Repairable(tsdb.EssentialTables())
+	if advice == nil {
+		advice = errors.New(`restore a backup, or run "halite repair" to go on without what they hold`)
+	}
+	return fmt.Errorf("%d of %d files are damaged or missing; %w", len(report.Damage), report.Files, advice)
+}
+
+// Run repairs the store in path. It touches nothing unless there is damage that
+// it can repair, and describes the loss first, so that a crash cannot hide it.
+func Run(ctx context.Context, path string, out io.Writer) error {
+	report, err := inspect(ctx, path, out)
+	if err != nil || len(report.Damage) == 0 {
+		return err
+	}
+	if err := report.Repairable(tsdb.EssentialTables()); err != nil {
+		return fmt.Errorf("nothing was changed; %w", err)
+	}
+	dir, err := storage.OpenDir(path)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	asidePath := filepath.Join(path, asideDir)
+	aside, err := storage.OpenDir(asidePath)
+	if err != nil {
+		return err
+	}
+	defer aside.Close()
+	report, err = colstore.Repair(ctx, colstore.RepairOptions{Storage: dir, Aside: aside, Essential: tsdb.EssentialTables()})
+	if err != nil {
+		return err
+	}
+	_, err = io.WriteString(out, describeRepair(report, asidePath))
+	return err
+}
+
+func inspect(ctx context.Context, path string, out io.Writer) (*colstore.Report, error) {
+	dir, err := storage.InspectDir(path)
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	report, err := colstore.Verify(ctx, dir)
+	if err != nil {
+		return nil, fmt.Errorf("data directory %s: %w", path, err)
+	}
+	_, err = io.WriteString(out, describe(report))
+	return report, err
+}
