@@ -15,6 +15,7 @@ import (
 // and their files. It never changes once installed. Each layout keeps its files
 // open, and readers keep the layout.
 type layout struct {
+	id         string // tells the store's backups from others'; empty until its first
 	tables     map[*Table]*tableLayout
 	snapshots  map[string]snapshot
 	namespaces []string // sorted; the built-in ones are left out
@@ -204,7 +205,7 @@ func (s *Store) edit(change func(next *layout) error, installed func()) error {
 	old := s.layout
 	next := &layout{
 		tables: maps.Clone(old.tables), snapshots: maps.Clone(old.snapshots), namespaces: old.namespaces,
-		flushedLog: old.flushedLog, flushedSeq: old.flushedSeq, byName: old.byName, families: old.families,
+		id: old.id, flushedLog: old.flushedLog, flushedSeq: old.flushedSeq, byName: old.byName, families: old.families,
 	}
 	if err := change(next); err != nil {
 		return err

@@ -24,6 +24,7 @@ const (
 var errOtherFile = errors.New("it is not the file that the manifest names")
 
 type manifest struct {
+	ID           string             `json:"id,omitempty"`
 	FlushedLog   uint64             `json:"flushedLog"`
 	FlushedSeq   uint64             `json:"flushedSeq"`
 	Clock        int64              `json:"clock"`
@@ -84,17 +85,7 @@ func (s *Store) writeManifest(l *layout) error {
 	if w.closed {
 		return ErrClosed
 	}
-	m := manifest{
-		FlushedLog: l.flushedLog, FlushedSeq: l.flushedSeq, Clock: s.clock.Load(),
-		NextFile: s.nextFile.Load(), LastFamilyID: w.lastFamilyID, Namespaces: l.namespaces,
-	}
-	for _, table := range l.sortedTables() {
-		m.Tables = append(m.Tables, describeTable(l.tables[table]))
-	}
-	for _, name := range slices.Sorted(maps.Keys(l.snapshots)) {
-		m.Snapshots = append(m.Snapshots, manifestSnapshot{name, l.snapshots[name].taken, describeTable(l.snapshots[name].tableLayout)})
-	}
-	data, err := m.encode()
+	data, err := s.describe(l).encode()
 	if err != nil {
 		return err
 	}
@@ -108,6 +99,21 @@ func (s *Store) writeManifest(l *layout) error {
 	}
 	w.superseded = append(w.superseded, name)
 	return err
+}
+
+// describe needs editMu.
+func (s *Store) describe(l *layout) *manifest {
+	m := &manifest{
+		ID: l.id, FlushedLog: l.flushedLog, FlushedSeq: l.flushedSeq, Clock: s.clock.Load(),
+		NextFile: s.nextFile.Load(), LastFamilyID: s.manifests.lastFamilyID, Namespaces: l.namespaces,
+	}
+	for _, table := range l.sortedTables() {
+		m.Tables = append(m.Tables, describeTable(l.tables[table]))
+	}
+	for _, name := range slices.Sorted(maps.Keys(l.snapshots)) {
+		m.Snapshots = append(m.Snapshots, manifestSnapshot{name, l.snapshots[name].taken, describeTable(l.snapshots[name].tableLayout)})
+	}
+	return m
 }
 
 func describeTable(t *tableLayout) manifestTable {
@@ -175,7 +181,7 @@ func (t *manifestTable) validate() error {
 func (s *Store) openLayout(m *manifest) (l *layout, err error) {
 	l = &layout{
 		tables: map[*Table]*tableLayout{}, snapshots: map[string]snapshot{}, namespaces: m.Namespaces,
-		flushedLog: m.FlushedLog, flushedSeq: m.FlushedSeq,
+		id: m.ID, flushedLog: m.FlushedLog, flushedSeq: m.FlushedSeq,
 	}
 	files := map[uint64]*storeFile{}
 	defer func() {

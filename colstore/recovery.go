@@ -51,6 +51,10 @@ type fileNumbers map[string][]uint64
 
 func listFiles(s storage.Storage) (fileNumbers, error) {
 	names, err := s.List()
+	return numberFiles(names), err
+}
+
+func numberFiles(names []string) fileNumbers {
 	found := fileNumbers{}
 	for _, name := range names {
 		suffix := path.Ext(name)
@@ -61,7 +65,7 @@ func listFiles(s storage.Storage) (fileNumbers, error) {
 	for _, numbers := range found {
 		slices.Sort(numbers)
 	}
-	return found, err
+	return found
 }
 
 func (f fileNumbers) last(suffix string) uint64 {
@@ -78,7 +82,12 @@ func (f fileNumbers) hasData() bool {
 func (s *Store) loadManifest(found fileNumbers) (*manifest, error) {
 	number := found.last(manifestSuffix)
 	if number == 0 {
-		if found.hasData() {
+		switch {
+		case len(found[backupSuffix]) > 0:
+			return nil, errors.New("this is a backup; restore it into another directory")
+		case len(found[restoringSuffix]) > 0:
+			return nil, errors.New("a restore into this directory did not finish; run it again")
+		case found.hasData():
 			return nil, errors.New("there are data files but no manifest; restore it from a backup")
 		}
 		return &manifest{}, nil

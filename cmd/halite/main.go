@@ -16,6 +16,8 @@ type commands struct {
 	Query   queryCommand   `cmd:"" help:"Evaluate PromQL on a running server."`
 	Import  importCommand  `cmd:"" help:"Store files, or a Prometheus's history, in a running server."`
 	Export  exportCommand  `cmd:"" help:"Write out the data of a running server."`
+	Backup  backupCommand  `cmd:"" help:"Copy a running server's database to a directory, or update the copy."`
+	Restore restoreCommand `cmd:"" help:"Make a data directory from a backup."`
 	Shell   shellCommand   `cmd:"" help:"Run HBase shell commands on the tables of a running server."`
 	Table   tableCommand   `cmd:"" help:"Import, export or count a wide-column table."`
 	Verify  verifyCommand  `cmd:"" help:"Check every file of a stopped server's data directory."`

@@ -1,5 +1,5 @@
 // Package cli does the work of the commands that talk to a running server:
-// export, import, query, shell and table.
+// backup, export, import, query, shell and table; and of restore.
 //
 // Invariants:
 //   - Data goes to standard output, and all else to standard error.

@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/colstore/storage"
+	"github.com/halitedb/halite/internal/cli/internal/client"
+	"github.com/halitedb/halite/internal/progress"
+)
+
+// Backup makes or updates the backup of a running server in the directory at path.
+func Backup(ctx context.Context, env Env, path string) error {
+	status, began := progress.New(env.Stderr), time.Now()
+	defer status.End()
+	server, err := env.connect(status)
+	if err != nil {
+		return err
+	}
+	var report colstore.BackupReport
+	err = withDir(path, func(dir storage.Storage) (err error) {
+		report, err = server.backUp(ctx, dir, showBytes(status, "copying"))
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("back up to %s: %w", path, err)
+	}
+	status.End()
+	status.Say(fmt.Sprintf("backed up to %s in %v: copied %s, kept %s, removed %s", path, time.Since(began).Round(time.Millisecond),
+		countFiles(report.Copied), countFiles(report.Kept), countFiles(report.Removed)))
+	return nil
+}
+
+func (s server) backUp(ctx context.Context, to storage.Storage, show colstore.Progress) (report colstore.BackupReport, err error) {
+	target, err := colstore.OpenBackupTarget(to)
+	if err != nil {
+		return report, err
+	}
+	body, err := json.Marshal(map[string][]string{"held": target.Held()})
+	if err != nil {
+		return report, err
+	}
+	request := client.Request{Path: "/api/admin/backup", Header: http.Header{"Content-Type": {"application/json"}}, Body: body}
+	err = s.read(ctx, request, func(stream io.Reader) (err error) {
+		report, err = target.Receive(stream, show)
+		return err
+	})
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		err = fmt.Errorf("%w\nThe server broke off, and its log may say why. Any earlier backup is whole; run this again to go on", err)
+	}
+	return report, err
+}
+
+// Restore makes the data directory at dataPath from the backup at path.
+func Restore(ctx context.Context, env Env, path, dataPath string) error {
+	status, began := progress.New(env.Stderr), time.Now()
+	defer status.End()
+	if _, err := os.Stat(path); err != nil { // opening it would make it
+		return err
+	}
+	var total colstore.FileTotal
+	err := withDir(path, func(from storage.Storage) error {
+		return withDir(dataPath, func(to storage.Storage) (err error) {
+			total, err = colstore.RestoreBackup(ctx, from, to, showBytes(status, "restoring"))
+			return err
+		})
+	})
+	if err != nil {
+		return fmt.Errorf("restore %s to %s: %w", path, dataPath, err)
+	}
+	status.End()
+	status.Say(fmt.Sprintf("restored and verified %s to %s in %v", countFiles(total), dataPath, time.Since(began).Round(time.Millisecond)))
+	return nil
+}
+
+// withDir holds a directory's lock, which keeps servers and other runs out.
+func withDir(path string, use func(storage.Storage) error) error {
+	if path == "" {
+		return errors.New("the directory's name is empty")
+	}
+	dir, err := storage.OpenDir(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(dir), dir.Close())
+}
+
+func showBytes(status *progress.Status, title string) colstore.Progress {
+	return func(total int64) io.Writer {
+		status.Begin(title, total, true)
+		return status
+	}
+}
+
+func countFiles(t colstore.FileTotal) string {
+	return fmt.Sprintf("%s (%s)", count(t.Files, "file"), humanize.IBytes(uint64(t.Bytes)))
+}
