@@ -83,14 +83,6 @@ func contentsOf(s storage.Storage) map[string][]byte {
 	return files
 }
 
-func diskOf(files map[string][]byte) *storage.Memory {
-	disk := storage.NewMemory()
-	for name, data := range files {
-		check(storage.WriteFile(disk, name, data))
-	}
-	return disk
-}
-
 // failFromStep fails the step'th operation and all after it, and reports whether it came to that.
 func failFromStep(disk *storage.Memory, step int) (failed func() bool) {
 	disk.SetFault(func(string, string) error {

@@ -61,12 +61,16 @@ func goldenFiles() map[string][]byte {
 	return files
 }
 
-func readStore(files map[string][]byte) (string, error) {
+func diskOf(files map[string][]byte) *storage.Memory {
 	disk := storage.NewMemory()
 	for name, data := range files {
 		check(storage.WriteFile(disk, name, data))
 	}
-	store, err := colstore.Open(colstore.Options{Storage: disk})
+	return disk
+}
+
+func readStore(files map[string][]byte) (string, error) {
+	store, err := colstore.Open(colstore.Options{Storage: diskOf(files)})
 	if err != nil {
 		return "", err
 	}

@@ -23,14 +23,6 @@ const (
 	goldenManifest = "00000003.manifest"
 )
 
-func diskOf(files map[string][]byte) *storage.Memory {
-	disk := storage.NewMemory()
-	for name, data := range files {
-		check(storage.WriteFile(disk, name, data))
-	}
-	return disk
-}
-
 func filesOn(disk storage.Storage) map[string][]byte {
 	files := map[string][]byte{}
 	for _, name := range must(disk.List()) {
