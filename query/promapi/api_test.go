@@ -203,8 +203,9 @@ func TestBadRequests(t *testing.T) {
 		fetch(t, "POST", base+"query", formType, "query="+strings.Repeat("a", 10<<20)))
 }
 
-// slowQuery would take hours, in little memory.
-var slowQuery = "query=" + url.QueryEscape(`sum_over_time(quantile_over_time(0.5, vector(time())[1d:1s])[5d:1s])`)
+// slowQuery takes many seconds, in little memory. It has many terms because
+// Prometheus's engine does not stop within one series of a range function.
+var slowQuery = "query=" + url.QueryEscape(strings.Repeat(`sum_over_time(quantile_over_time(0.5,vector(time())[1h:1s])[1h:1s])+`, 60)+"0")
 
 func TestFailedQueries(t *testing.T) {
 	base := serve(t, promapi.Options{})
