@@ -63,13 +63,13 @@ func parseExp(body []byte) (*expRequest, error) {
 	}
 	parser := parsers.Get()
 	defer parsers.Put(parser)
-	root, err := parser.ParseBytes(text.Bytes())
+	root, err := parseBody(parser, text.Bytes())
 	if err != nil {
-		return nil, eval.Invalidf("Unable to parse the given JSON: %.200v", err)
+		return nil, err
 	}
 	var d decoder
 	r := &expRequest{text: text.Bytes()}
-	d.fields(field{"the request", root}, func(f field) {
+	d.fields(root, func(f field) {
 		switch f.name {
 		case "time":
 			r.time = d.expTime(f)
