@@ -1,0 +1,115 @@
+package access
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/halitedb/halite/colstore/service"
+)
+
+// Grant gives rights on a scope to a user or, with a leading '@', to a group.
+type Grant struct {
+	Grantee string `json:"grantee"`
+	Scope   Scope  `json:"scope"`
+	Rights  Rights `json:"rights"`
+}
+
+// Policy is the grants and labels in force. It is safe for concurrent use, and
+// answers from memory without a lock. Its methods do not ask who is calling.
+type Policy struct {
+	tables service.Service
+	// mu orders changes and reloads, so that an older state never replaces a newer.
+	mu    sync.Mutex
+	state atomic.Pointer[state]
+}
+
+// state is the policy at one moment. It never changes once it is published.
+type state struct {
+	users, groups map[string]*holding
+	labels        []string // sorted
+}
+
+// holding is what one grantee has been given.
+type holding struct {
+	grants map[Scope]Rights
+	labels []string // sorted
+}
+
+// Allows reports whether who has all of the rights on a scope. It does not allocate.
+func (p *Policy) Allows(who *Principal, rights Rights, scope Scope) bool {
+	return p.state.Load().rights(who, scope)&rights == rights
+}
+
+// Check is [Policy.Allows] with an error that says what is lacking: ErrDenied or,
+// for nobody, ErrUnauthenticated.
+func (p *Policy) Check(who *Principal, rights Rights, scope Scope) error {
+	if lacking := rights &^ p.state.Load().rights(who, scope); lacking != 0 {
+		return denied(who, lacking.String(), scope)
+	}
+	return nil
+}
+
+func denied(who *Principal, lacking string, scope Scope) error {
+	if who == nil {
+		return ErrUnauthenticated
+	}
+	return fmt.Errorf("%w: user %s lacks %s on %s", ErrDenied, who.Name, lacking, scope)
+}
+
+// holdings yields what has been given to who, and to its groups.
+func (s *state) holdings(who *Principal) iter.Seq[*holding] {
+	return func(yield func(*holding) bool) {
+		if who == nil {
+			return
+		}
+		if h := s.users[who.Name]; h != nil && !yield(h) {
+			return
+		}
+		for _, group := range who.Groups {
+			if h := s.groups[group]; h != nil && !yield(h) {
+				return
+			}
+		}
+	}
+}
+
+// rights returns those that who has on the whole of a scope.
+func (s *state) rights(who *Principal, scope Scope) (rights Rights) {
+	if who != nil && who.Superuser {
+		return All
+	}
+	for h := range s.holdings(who) {
+		rights |= h.grants[Global()] | h.grants[Namespace(scope.Namespace)] | h.grants[scope.table()] | h.grants[scope]
+	}
+	return rights
+}
+
+// place returns where a grantee's holding is kept.
+func (s *state) place(grantee string) (_ map[string]*holding, name string) {
+	if group, ok := strings.CutPrefix(grantee, "@"); ok {
+		return s.groups, group
+	}
+	return s.users, grantee
+}
+
+// Grants returns all grants, in order of scope and grantee.
+func (p *Policy) Grants() (all []Grant) {
+	s := p.state.Load()
+	for prefix, holdings := range map[string]map[string]*holding{"": s.users, "@": s.groups} {
+		for name, h := range holdings {
+			for scope, rights := range h.grants {
+				all = append(all, Grant{prefix + name, scope, rights})
+			}
+		}
+	}
+	slices.SortFunc(all, func(a, b Grant) int {
+		return cmp.Or(cmp.Compare(a.Scope.Namespace, b.Scope.Namespace), cmp.Compare(a.Scope.Table, b.Scope.Table),
+			cmp.Compare(a.Scope.Family, b.Scope.Family), cmp.Compare(a.Grantee, b.Grantee))
+	})
+	return all
+}
