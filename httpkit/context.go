@@ -15,10 +15,10 @@ var ErrDisconnected = errors.New("the connection was closed")
 
 // Context returns a context that is cancelled when the request's connection
 // closes: because the client left, or because a stopping server ran out of
-// patience. It does not refer to rc, so it may outlive the handler. The caller
-// must call the cancel function.
+// patience. It has the values of the request's [Caller]. It does not refer to rc,
+// so it may outlive the handler. The caller must call the cancel function.
 func Context(rc *fasthttp.RequestCtx) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancelCause(context.Background())
+	ctx, cancel := context.WithCancelCause(callerContext(rc))
 	r := &request{conn: rc.Conn(), cancel: cancel}
 	running.add(r)
 	return ctx, func() {

@@ -16,17 +16,6 @@ import (
 	"github.com/valyala/fasthttp"
 )
 
-// Access is the kind of permission that a route needs.
-type Access uint8
-
-// The kinds of access.
-const (
-	Read  Access = iota // shows stored data
-	Write               // adds data
-	Admin               // deletes data or operates the server
-	Open                // shows nothing private, as a health check does
-)
-
 // Handler answers one request. It must not keep rc after it returns.
 type Handler = fasthttp.RequestHandler
 
