@@ -6,7 +6,7 @@
 //   - A file is invisible until its Commit, and durable and whole after it.
 //   - Commit never replaces a file, so a numbered name is an atomic commit point.
 //   - What a log took before a successful Sync survives a crash. What it took
-//     later may be lost, cut short or have holes, and zeros may follow it.
+//     later may be lost, cut short, garbled or have holes, and zeros may follow it.
 package storage
 
 import (
@@ -73,6 +73,15 @@ type VersionError struct {
 func (e *VersionError) Error() string {
 	return fmt.Sprintf("file %s has format version %d, but this build reads version %d: use a newer Halite",
 		e.File, e.Version, e.Known)
+}
+
+// Unwrap returns the storage beneath any wrappers, such as encryption, that have
+// an Unwrap method. There a damaged file can still be read, as it is stored.
+func Unwrap(s Storage) Storage {
+	if wrapper, ok := s.(interface{ Unwrap() Storage }); ok {
+		return Unwrap(wrapper.Unwrap())
+	}
+	return s
 }
 
 // WriteFile stores data under name.
