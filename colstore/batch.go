@@ -52,12 +52,12 @@ func (b *Batch) Reset() {
 
 // Put writes a cell as Mutation.Put does.
 func (b *Batch) Put(f *Family, row, qualifier, value []byte) {
-	b.put(f, row, qualifier, clockStamp, value)
+	b.put(f, row, qualifier, clockStamp, value, "")
 }
 
 // PutAt writes a cell with the given timestamp.
 func (b *Batch) PutAt(f *Family, row, qualifier []byte, timestamp int64, value []byte) {
-	b.put(f, row, qualifier, stamp{time: timestamp}, value)
+	b.put(f, row, qualifier, stamp{time: timestamp}, value, "")
 }
 
 // Mutate adds a mutation. One that [Mutation.Reads] must go through its Table instead.
@@ -66,8 +66,10 @@ func (b *Batch) Mutate(t *Table, m *Mutation) {
 		b.fail(invalid("a mutation that reads its row cannot be batched"))
 		return
 	}
+	expression, err := m.expression()
+	b.fail(err)
 	for i := range m.Changes {
-		b.change(t, m.Row, &m.Changes[i])
+		b.change(t, m.Row, &m.Changes[i], expression)
 	}
 }
 
@@ -145,23 +147,23 @@ func (b *Batch) beginRowOp(f *Family, row []byte, cellSize int) bool {
 	return b.err == nil
 }
 
-func (b *Batch) put(f *Family, row, qualifier []byte, at stamp, value []byte) {
+func (b *Batch) put(f *Family, row, qualifier []byte, at stamp, value []byte, expression string) {
 	if b.beginRowOp(f, row, len(qualifier)+len(value)) {
-		b.ops = appendPut(b.ops, f.id, row, qualifier, at, value)
+		b.ops = appendPut(appendExpression(b.ops, expression), f.id, row, qualifier, at, value)
 	}
 }
 
-func (b *Batch) delete(f *Family, row []byte, d *Deletion) {
+func (b *Batch) delete(f *Family, row []byte, d *Deletion, expression string) {
 	if b.beginRowOp(f, row, len(d.Columns.Start)+len(d.Columns.End)) {
-		b.ops = appendDeletion(b.ops, f.id, row, d)
+		b.ops = appendDeletion(appendExpression(b.ops, expression), f.id, row, d)
 	}
 }
 
 // change adds a put or a delete.
-func (b *Batch) change(t *Table, row []byte, c *Change) {
+func (b *Batch) change(t *Table, row []byte, c *Change, expression string) {
 	if c.Op == OpDelete && c.Columns.Family == "" {
 		for _, f := range t.families() {
-			b.delete(f, row, &c.Deletion)
+			b.delete(f, row, &c.Deletion, expression)
 		}
 		return
 	}
@@ -169,12 +171,12 @@ func (b *Batch) change(t *Table, row []byte, c *Change) {
 	case err != nil:
 		b.fail(err)
 	case c.Op == OpDelete:
-		b.delete(f, row, &c.Deletion)
+		b.delete(f, row, &c.Deletion, expression)
 	case c.Op != OpPut:
 		b.fail(invalid("unknown operation %d", c.Op))
 	case c.Timestamp != nil:
-		b.put(f, row, c.Qualifier, stamp{time: *c.Timestamp}, c.Value)
+		b.put(f, row, c.Qualifier, stamp{time: *c.Timestamp}, c.Value, expression)
 	default:
-		b.put(f, row, c.Qualifier, clockStamp, c.Value)
+		b.put(f, row, c.Qualifier, clockStamp, c.Value, expression)
 	}
 }

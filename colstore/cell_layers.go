@@ -23,14 +23,18 @@ type cellLayers struct {
 // cellLayer is one of its iterators, clipped to a key range.
 type cellLayer struct {
 	cell.Iterator
-	keys   KeyRange
-	memory memstore.CellIterator
-	file   cellfile.Iterator
+	keys     KeyRange
+	memory   memstore.CellIterator
+	labelled memstore.LabelledIterator
+	file     cellfile.Iterator
 }
 
 func (c *cellLayers) reset(rules cell.Rules, keys KeyRange) {
 	for _, l := range c.layers[:c.used] {
 		l.memory.Reset(nil, nil, 0, nil)
+		if l.Iterator == &l.labelled {
+			l.labelled.Reset(nil, nil, 0)
+		}
 		l.file.Reset(nil, 0, false)
 	}
 	c.Reset(rules)
@@ -44,7 +48,6 @@ func (c *cellLayers) newLayer(keys KeyRange) *cellLayer {
 	l := c.layers[c.used]
 	c.used++
 	l.keys = keys.Intersect(c.keys)
-	c.Add(l)
 	return l
 }
 
@@ -52,12 +55,23 @@ func (c *cellLayers) addMemory(cells *memstore.Cells, lock *sync.RWMutex, maxSeq
 	l := c.newLayer(KeyRange{})
 	l.memory.Reset(cells, lock, maxSeq, l.keys.End)
 	l.Iterator = &l.memory
+	c.Add(l)
+	if cells.HasLabelled() {
+		l = c.newLayer(KeyRange{})
+		l.labelled.Reset(cells, lock, maxSeq)
+		l.Iterator = &l.labelled
+		c.AddLabelled(l)
+	}
 }
 
 func (c *cellLayers) addPiece(p *piece, fillCache bool) {
 	l := c.newLayer(p.keys)
 	l.file.Reset(p.file.cells, p.seq, fillCache)
-	l.Iterator = &l.file
+	if l.Iterator = &l.file; p.file.cells.HasLabelled() {
+		c.AddLabelled(l)
+	} else {
+		c.Add(l)
+	}
 }
 
 func (c *cellLayers) first() *cell.Entry { return c.SeekRow(c.keys.Start) }
@@ -73,6 +87,14 @@ func (l *cellLayer) Seek(p cell.Position) *cell.Entry {
 }
 
 func (l *cellLayer) Next() *cell.Entry { return l.clip(l.Iterator.Next()) }
+
+// SkipVersions just steps in a file, which holds only what was live when it was written.
+func (l *cellLayer) SkipVersions() *cell.Entry {
+	if l.Iterator == &l.labelled {
+		return l.clip(l.labelled.SkipVersions())
+	}
+	return l.Next()
+}
 
 func (l *cellLayer) clip(e *cell.Entry) *cell.Entry {
 	if e == nil || !e.Continues && !l.keys.EndsAfter(e.Row) {

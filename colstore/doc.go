@@ -10,6 +10,9 @@
 //   - A write is acknowledged, and visible, only once its log record is synced.
 //   - Write order alone decides precedence: a delete hides only what was written
 //     before it. Flush, compaction, split and restart never change an answer.
+//   - Each visibility expression, and the lack of one, has its own history in a
+//     column: cells replace, push out and are deleted only within it. No read
+//     shows a cell, or a value made from it, to a reader that it does not admit.
 //   - A file is durable before the manifest names it. Named files never change,
 //     and outlive every reader that uses them.
 //   - One log holds exactly the writes of one memtable, which spans all tables.

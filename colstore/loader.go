@@ -43,6 +43,10 @@ func (t *Table) NewLoader() (*Loader, error) {
 // when the load began. After an ErrInvalid nothing of it is taken, and the load may
 // go on.
 func (l *Loader) Add(ctx context.Context, m *Mutation) error {
+	expression, err := m.expression()
+	if err != nil {
+		return err
+	}
 	state := l.table.state.Load()
 	for i := range m.Changes {
 		c := &m.Changes[i]
@@ -62,6 +66,7 @@ func (l *Loader) Add(ctx context.Context, m *Mutation) error {
 		}
 		l.added++
 		e := cell.Entry{Kind: cell.Put, Row: m.Row, Qualifier: c.Qualifier, Value: c.Value, Time: *cmp.Or(c.Timestamp, &l.clock), Seq: l.added}
+		e.Visibility = []byte(expression)
 		l.memory += int64(l.cells[f].Add(&e))
 	}
 	if l.memory < min(maxLoaderMemory, l.table.store.options.memtableLimit()) {

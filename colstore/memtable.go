@@ -158,8 +158,9 @@ func (f *familyMemory) locate(track *namedTrack, t int64) int {
 	return index
 }
 
-// put stores a cell in the track if it has the packed shape, and otherwise as
-// an ordinary one. Of two cells in one place, only the later stays in the track.
+// put stores a cell in the track if it has the packed shape and no expression, and
+// otherwise as an ordinary one. Of two unlabelled cells in one place, only the
+// later stays in the track.
 func (f *familyMemory) put(e *cell.Entry, at stamp, clock int64) {
 	e.Kind, e.Time = cell.Put, at.time
 	var buf [maxTrackKey]byte
@@ -175,7 +176,7 @@ func (f *familyMemory) put(e *cell.Entry, at stamp, clock int64) {
 		e.Time = implied.From
 	}
 	switch n, isNumber := ParseNumber(e.Value); {
-	case e.Time != implied.From:
+	case e.Time != implied.From || len(e.Visibility) > 0:
 		f.count(e.Row, f.cells.Add(e))
 	case isNumber:
 		form, word := memstore.Fold(n)
@@ -185,14 +186,14 @@ func (f *familyMemory) put(e *cell.Entry, at stamp, clock int64) {
 	}
 }
 
-func (f *familyMemory) delete(row, start, end []byte, times column.Span, seq uint64) {
-	e := cell.Entry{Kind: cell.DeleteRange, Row: row, Qualifier: start, Value: end, From: times.From, Time: times.To, Seq: seq}
+func (f *familyMemory) delete(row, start, end, expression []byte, times column.Span, seq uint64) {
+	e := cell.Entry{Kind: cell.DeleteRange, Row: row, Qualifier: start, Value: end, Visibility: expression, From: times.From, Time: times.To, Seq: seq}
 	if isSingle(start, end) {
 		e.Kind, e.Value = cell.DeleteColumn, nil
 	}
 	taken := f.cells.Add(&e)
 	var buf [maxTrackKey]byte
-	if key, packed := f.packedTimes(buf[:0], row, start, end); packed.Overlaps(times) {
+	if key, packed := f.packedTimes(buf[:0], row, start, end); packed.Overlaps(times) && len(expression) == 0 {
 		taken += f.tracks.Delete(f.tracks.Slot(key), packed.Intersect(times))
 	}
 	f.count(row, taken)

@@ -126,7 +126,7 @@ func (m model) scan(s Selection, ranges []KeyRange, now int64) (cells []string) 
 		}
 		versions := slices.DeleteFunc(m.live(c, now), func(v modelVersion) bool { return s.Times != nil && !s.Times.Contains(v.time) })
 		for _, v := range versions[:min(len(versions), max(s.Versions, 1))] {
-			cells = append(cells, describe(&Cell{[]byte(c.row), c.family, []byte(c.qualifier), v.time, []byte(v.value)}))
+			cells = append(cells, describe(&Cell{[]byte(c.row), c.family, []byte(c.qualifier), v.time, []byte(v.value), ""}))
 		}
 	}
 	return cells

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/colstore/visibility"
 )
 
 // Columns names the qualifiers in [Start, End) of a family. An empty bound
@@ -33,6 +34,12 @@ type Deletion struct {
 type Mutation struct {
 	Row     []byte
 	Changes []Change
+	// Visibility, unless empty, is an expression as [visibility.Parse] reads it.
+	// Puts store it with their cells. Deletes remove only cells that have the same
+	// one, or none if it is empty, whatever the Authorizations.
+	Visibility string
+	// Authorizations are those with which checks, increments and appends read.
+	Authorizations visibility.Authorizations
 }
 
 // Op is what a Change does.
@@ -102,12 +109,16 @@ func (m *Mutation) PutAt(family string, qualifier []byte, timestamp int64, value
 
 // Increment adds to a counter: an eight-byte big-endian signed integer, zero when
 // absent. The new cell is never older than the one that it replaces.
+//
+// With no Visibility, it continues the newest cell that the Authorizations admit
+// to, and keeps that cell's expression. With one, which they must satisfy, it
+// continues the newest cell that has it, or else the newest unlabelled one.
 func (m *Mutation) Increment(family string, qualifier []byte, by int64) *Mutation {
 	return m.add(Change{Op: OpIncrement, Family: family, Qualifier: qualifier, By: by})
 }
 
 // Append adds bytes to the end of a column's newest value, empty when absent. The
-// new cell is stamped as for Increment.
+// old cell is chosen, and the new one stamped and labelled, as for Increment.
 func (m *Mutation) Append(family string, qualifier, suffix []byte) *Mutation {
 	return m.add(Change{Op: OpAppend, Family: family, Qualifier: qualifier, Value: suffix})
 }
@@ -134,7 +145,8 @@ func (m *Mutation) DeleteVersion(family string, qualifier []byte, timestamp int6
 	return m.Delete(Deletion{Column(family, qualifier), &column.Span{From: timestamp, To: timestamp}})
 }
 
-// DeleteNewest removes a column's newest version, if it has one.
+// DeleteNewest removes a column's newest version with the mutation's Visibility, if
+// it has one.
 func (m *Mutation) DeleteNewest(family string, qualifier []byte) *Mutation {
 	return m.add(Change{Op: OpDeleteNewest, Family: family, Qualifier: qualifier})
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/colstore/internal/cell"
 	"github.com/halitedb/halite/colstore/internal/wire"
+	"github.com/halitedb/halite/colstore/visibility"
 )
 
 // applyRecord carries out a log record's operations. The caller holds mu, unless
@@ -23,9 +24,14 @@ func (m *memtable) applyRecord(record []byte, l *layout) error {
 			}
 		case opAppend:
 			m.applyAppends(&d)
+		case opLabelled:
+			expression, op := d.Bytes(), d.Byte()
+			if len(expression) == 0 || len(expression) > visibility.MaxLength || op < opPut || op > opDeleteToNow {
+				d.Fail()
+			}
+			m.applyKeyed(&d, op, l, expression)
 		default:
-			id, key := d.Uvarint(), d.Bytes()
-			m.applyKeyed(&d, op, m.of(l.families[uint32(id)], l), key)
+			m.applyKeyed(&d, op, l, nil)
 		}
 		if err := d.Err(); err != nil {
 			return err
@@ -36,8 +42,10 @@ func (m *memtable) applyRecord(record []byte, l *layout) error {
 }
 
 // applyKeyed reads an operation on one row or track. If its family has ended since
-// it was logged, f takes no writes.
-func (m *memtable) applyKeyed(d *wire.Decoder, op byte, f *familyMemory, key []byte) {
+// it was logged, it has no effect.
+func (m *memtable) applyKeyed(d *wire.Decoder, op byte, l *layout, expression []byte) {
+	id, key := d.Uvarint(), d.Bytes()
+	f := m.of(l.families[uint32(id)], l)
 	isTrack := op == opNameTrack || op == opDeleteOfSpan
 	if len(key) == 0 || isTrack && f.family != nil && f.family.checkTrackKey(key) != nil {
 		d.Fail()
@@ -49,13 +57,13 @@ func (m *memtable) applyKeyed(d *wire.Decoder, op byte, f *familyMemory, key []b
 		if op == opPut {
 			at = stamp{time: d.Varint()}
 		}
-		f.put(&cell.Entry{Row: key, Qualifier: d.Bytes(), Value: d.Bytes(), Seq: m.lastSeq}, at, m.clock)
+		f.put(&cell.Entry{Row: key, Qualifier: d.Bytes(), Value: d.Bytes(), Visibility: expression, Seq: m.lastSeq}, at, m.clock)
 	case opDelete, opDeleteToNow:
 		times := column.Span{From: math.MinInt64, To: m.clock}
 		if op == opDelete {
 			times = readSpan(d)
 		}
-		f.delete(key, d.Bytes(), d.Bytes(), times, m.lastSeq)
+		f.delete(key, d.Bytes(), d.Bytes(), expression, times, m.lastSeq)
 	case opNameTrack:
 		track := namedTrack{family: f.index, region: unknownRegion}
 		if f.family != nil {

@@ -21,6 +21,7 @@ const (
 	opAppend                  // cells of numbered tracks
 	opDeleteOfSpan            // a span of a track
 	opFollows                 // starts a log, with the sequence number that the one before reached
+	opLabelled                // leads a put or a delete, with its visibility expression
 )
 
 // An appended cell starts with a varint: its track number's difference from the
@@ -56,6 +57,14 @@ func appendDeletion(dst []byte, family uint32, row []byte, d *Deletion) []byte {
 		dst = appendSpan(appendOp(dst, opDelete, family, row), *d.Times)
 	}
 	return wire.AppendBytes(wire.AppendBytes(dst, d.Columns.Start), d.Columns.End)
+}
+
+// appendExpression labels the put or deletion that is appended next.
+func appendExpression(dst []byte, expression string) []byte {
+	if expression == "" {
+		return dst
+	}
+	return wire.AppendBytes(append(dst, opLabelled), []byte(expression))
 }
 
 func appendSpanDeletion(dst []byte, family uint32, trackKey []byte, span column.Span) []byte {

@@ -117,7 +117,9 @@ func timesOf(e *cell.Entry) column.Span {
 	return column.Span{From: e.From, To: e.Time}
 }
 
-func depthOf(e *cell.Entry) float64 { return float64(len(e.Qualifier)+len(e.Value)+1) / bytesPerDepth }
+func depthOf(e *cell.Entry) float64 {
+	return float64(len(e.Qualifier)+len(e.Visibility)+len(e.Value)+1) / bytesPerDepth
+}
 
 // writeCells writes a file for each of the windows, which ascend.
 func (r *rewrite) writeCells(ctx context.Context, layers *cellLayers, windows []column.Span, to *outputs) error {

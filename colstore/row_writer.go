@@ -2,10 +2,12 @@ package colstore
 
 import (
 	"bytes"
+	"cmp"
 	"math"
 	"slices"
 
 	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/colstore/visibility"
 )
 
 // pendingSeq is above the sequence number of every committed write.
@@ -14,10 +16,12 @@ const pendingSeq = 1 << 63
 // rowWriter turns changes that read a row into plain puts and deletes. The row is
 // locked, and each read sees the changes before it.
 type rowWriter struct {
-	table   *Table
-	row     []byte
-	batch   *Batch
-	written []Cell
+	table      *Table
+	row        []byte
+	expression string // the mutation's, in canonical form
+	reader     visibility.Authorizations
+	batch      *Batch
+	written    []Cell
 
 	pending *memtable // the batch so far
 	applied int       // bytes of its operations that pending holds
@@ -43,18 +47,20 @@ func (w *rowWriter) catchUp() error {
 	return nil
 }
 
-func (w *rowWriter) newest(family string, qualifier []byte) ([]Cell, error) {
+// newest reads a column as the writer sees it or, if only is set, among the cells
+// with that expression.
+func (w *rowWriter) newest(family string, qualifier []byte, only *string) ([]Cell, error) {
 	if err := w.catchUp(); err != nil {
 		return nil, err
 	}
-	return w.table.get(w.row, Selection{Columns: []Columns{Column(family, qualifier)}}, w.pending)
+	return w.table.get(w.row, Selection{Columns: []Columns{Column(family, qualifier)}, Authorizations: w.reader, only: only}, w.pending)
 }
 
 func (w *rowWriter) holds(check *Check) (bool, error) {
 	if check.Is > Present {
 		return false, invalid("unknown comparison %d", check.Is)
 	}
-	cells, err := w.newest(check.Family, check.Qualifier)
+	cells, err := w.newest(check.Family, check.Qualifier, nil)
 	return err == nil && check.holdsFor(cells), err
 }
 
@@ -63,7 +69,7 @@ func (w *rowWriter) change(c *Change) error {
 	case c.Op == OpIncrement || c.Op == OpAppend:
 		return w.modify(c)
 	case c.Op == OpDeleteNewest:
-		cells, err := w.newest(c.Family, c.Qualifier)
+		cells, err := w.newest(c.Family, c.Qualifier, &w.expression)
 		if len(cells) == 0 {
 			return err
 		}
@@ -73,7 +79,7 @@ func (w *rowWriter) change(c *Change) error {
 			return err
 		}
 	}
-	w.batch.change(w.table, w.row, c)
+	w.batch.change(w.table, w.row, c, w.expression)
 	return nil
 }
 
@@ -82,7 +88,7 @@ func (w *rowWriter) modify(c *Change) error {
 	if err != nil {
 		return err
 	}
-	cells, err := w.newest(c.Family, c.Qualifier)
+	cells, err := w.toModify(c)
 	if err != nil {
 		return err
 	}
@@ -94,10 +100,26 @@ func (w *rowWriter) modify(c *Change) error {
 		}
 	}
 	// The timestamp is spelled out, so that the caller can be told.
-	at := max(old.Timestamp, w.batch.clock)
-	w.batch.put(family, w.row, c.Qualifier, stamp{time: at}, value)
-	w.written = append(w.written, Cell{w.row, c.Family, c.Qualifier, at, value})
+	at, expression := max(old.Timestamp, w.batch.clock), cmp.Or(w.expression, old.Visibility)
+	w.batch.put(family, w.row, c.Qualifier, stamp{time: at}, value, expression)
+	w.written = append(w.written, Cell{w.row, c.Family, c.Qualifier, at, value, expression})
 	return nil
+}
+
+// toModify returns the cell, if any, that an increment or append continues. It is
+// never one whose readers are fewer than the new cell's will be.
+func (w *rowWriter) toModify(c *Change) ([]Cell, error) {
+	if w.expression == "" {
+		return w.newest(c.Family, c.Qualifier, nil)
+	}
+	if !admits(w.expression, w.reader) {
+		return nil, invalid("an increment or append reads its cell, and the authorizations do not satisfy %s", w.expression)
+	}
+	cells, err := w.newest(c.Family, c.Qualifier, &w.expression)
+	if len(cells) > 0 || err != nil {
+		return cells, err
+	}
+	return w.newest(c.Family, c.Qualifier, new(""))
 }
 
 func increment(counter []Cell, by int64) ([]byte, error) {
@@ -117,7 +139,7 @@ func increment(counter []Cell, by int64) ([]byte, error) {
 // buryPushedOut deletes the versions older than the live ones, in each column that
 // is to lose one within times. They may still be stored, and would show again.
 func (w *rowWriter) buryPushedOut(columns Columns, times column.Span) error {
-	selection := Selection{Columns: []Columns{columns}, Versions: math.MaxInt}
+	selection := Selection{Columns: []Columns{columns}, Versions: math.MaxInt, only: &w.expression}
 	if columns.Family == "" {
 		selection.Columns = nil
 		for _, f := range w.table.families() {
@@ -141,7 +163,7 @@ func (w *rowWriter) buryPushedOut(columns Columns, times column.Span) error {
 			live, loses, oldest = live+1, loses || times.Contains(s.cell.Timestamp), s.cell.Timestamp
 		}
 		if loses && (live == f.rules.Versions || f.rules.MinVersions > 0) && oldest > math.MinInt64 {
-			w.batch.delete(f.family, w.row, &Deletion{Column(f.family.name, qualifier), &column.Span{From: math.MinInt64, To: oldest - 1}})
+			w.batch.delete(f.family, w.row, &Deletion{Column(f.family.name, qualifier), &column.Span{From: math.MinInt64, To: oldest - 1}}, w.expression)
 		}
 	}
 	return s.err

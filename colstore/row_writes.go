@@ -40,9 +40,13 @@ func (t *Table) Apply(ctx context.Context, check *Check, m *Mutation) (Result, e
 		err := b.Commit(ctx)
 		return Result{Applied: err == nil}, err
 	}
+	expression, err := m.expression()
+	if err != nil {
+		return Result{}, err
+	}
 	defer t.lockRow(m.Row)()
 	b.clock = t.store.tick()
-	w := rowWriter{table: t, row: m.Row, batch: b}
+	w := rowWriter{table: t, row: m.Row, expression: expression, reader: m.Authorizations, batch: b}
 	if check != nil {
 		if holds, err := w.holds(check); !holds || err != nil {
 			return Result{}, err

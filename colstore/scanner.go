@@ -14,6 +14,8 @@ type Cell struct {
 	Qualifier []byte
 	Timestamp int64
 	Value     []byte
+	// Visibility is the cell's expression in canonical form, or empty.
+	Visibility string
 }
 
 // Get returns a row's selected cells, as they were at one moment, in the order
@@ -37,7 +39,7 @@ func (t *Table) get(row []byte, selection Selection, pending *memtable) ([]Cell,
 	for s.Next() {
 		c := &s.cell
 		text = append(append(text, c.Qualifier...), c.Value...)
-		found = append(found, foundCell{c.Family, c.Timestamp, len(c.Qualifier), len(c.Value)})
+		found = append(found, foundCell{c.Family, c.Visibility, c.Timestamp, len(c.Qualifier), len(c.Value)})
 	}
 	if cap(text) <= maxKeptText {
 		s.found, s.text = found, text
@@ -52,7 +54,7 @@ func (t *Table) get(row []byte, selection Selection, pending *memtable) ([]Cell,
 	}
 	cells, row := make([]Cell, len(found)), cut(len(row))
 	for i, c := range found {
-		cells[i] = Cell{row, c.family, cut(c.qualifierLen), c.timestamp, cut(c.valueLen)}
+		cells[i] = Cell{row, c.family, cut(c.qualifierLen), c.timestamp, cut(c.valueLen), c.visibility}
 	}
 	return cells, nil
 }
@@ -61,7 +63,7 @@ func (t *Table) get(row []byte, selection Selection, pending *memtable) ([]Cell,
 const maxKeptText = 256 << 10
 
 type foundCell struct {
-	family                 string
+	family, visibility     string
 	timestamp              int64
 	qualifierLen, valueLen int
 }
@@ -147,6 +149,7 @@ func (s *Scanner) Next() bool {
 		// No other family can come before the rest of this one's row.
 		if f.settle(f.layers.Next()); f.head != nil && f.layers.Rows() == row {
 			s.cell.Row, s.cell.Qualifier, s.cell.Timestamp, s.cell.Value = f.head.Row, f.head.Qualifier, f.head.Time, f.head.Value
+			s.cell.Visibility = f.expression
 			return true
 		}
 	}
@@ -208,7 +211,7 @@ func (s *Scanner) pick() bool {
 			s.lastRow = append(s.lastRow[:0], e.Row...)
 			s.load.reads.Add(1)
 		}
-		s.current, s.cell = first, Cell{e.Row, first.family.name, e.Qualifier, e.Time, e.Value}
+		s.current, s.cell = first, Cell{e.Row, first.family.name, e.Qualifier, e.Time, e.Value, first.expression}
 		return true
 	}
 }

@@ -8,10 +8,11 @@ import (
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/colstore/internal/cell"
 	"github.com/halitedb/halite/colstore/internal/cellfile"
+	"github.com/halitedb/halite/colstore/visibility"
 )
 
 // Selection says which of a row's live cells to read. The zero value reads the
-// newest version of every column.
+// newest version of every column, as a reader that holds no labels.
 type Selection struct {
 	// Columns may overlap and come in any order. None means all.
 	Columns []Columns
@@ -24,6 +25,11 @@ type Selection struct {
 	Reversed bool
 	// Uncached keeps what is read out of the block cache, as suits a long scan.
 	Uncached bool
+	// Authorizations are the reader's. Cells that they do not admit it to are left
+	// out, and do not count towards Versions.
+	Authorizations visibility.Authorizations
+
+	only *string // selects the cells with just this expression, whoever reads
 }
 
 // familyScan yields the selected cells of one family within one region.
@@ -34,12 +40,14 @@ type familyScan struct {
 	versions int
 	uncached bool
 	rules    cell.Rules // as they were when the scan opened
+	gate     labelGate
 
-	layers cellLayers
-	tracks trackReader
-	packed packedRow
-	head   *cell.Entry // the next cell to yield, or nil
-	taken  int         // versions of its column so far
+	layers     cellLayers
+	tracks     trackReader
+	packed     packedRow
+	head       *cell.Entry // the next cell to yield, or nil
+	expression string      // head's
+	taken      int         // versions of its column so far
 }
 
 // selectFamilies fills scans, reusing their buffers, for the selected families.
@@ -69,6 +77,7 @@ func (t *tableState) selectFamilies(scans []*familyScan, s Selection) ([]*family
 
 func (f *familyScan) choose(family *Family, s Selection) {
 	f.family, f.columns, f.times, f.versions, f.head = family, f.columns[:0], column.AllTime(), cmp.Or(s.Versions, 1), nil
+	f.gate = labelGate{reader: s.Authorizations, only: s.only}
 	if f.uncached = s.Uncached; s.Times != nil {
 		f.times = *s.Times
 	}
@@ -137,8 +146,10 @@ func (f *familyScan) settle(e *cell.Entry) {
 			}
 		}
 		if f.taken < f.versions && f.times.Contains(e.Time) {
-			f.taken++
-			break
+			if expression, admitted := f.gate.admit(e.Visibility); admitted {
+				f.taken, f.expression = f.taken+1, expression
+				break
+			}
 		}
 		e = f.layers.Next()
 	}

@@ -128,7 +128,7 @@ func (f *Family) SetCompactionFilter(filter CompactionFilter) {
 func (f *Family) rules() cell.Rules { return f.schema().rules(f.table.store) }
 
 func (f *FamilySchema) rules(s *Store) cell.Rules {
-	rules := cell.Rules{Versions: f.Versions, MinVersions: f.MinVersions, ExpiredBefore: math.MinInt64}
+	rules := cell.Rules{Versions: f.Versions, MinVersions: f.MinVersions, ExpiredBefore: math.MinInt64, LabelledFirst: f.Packing != nil}
 	if f.TTL > 0 {
 		rules.ExpiredBefore = s.now() - f.TTL.Milliseconds()
 	}

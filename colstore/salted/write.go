@@ -56,5 +56,7 @@ func (t *Table) salt(m *colstore.Mutation) (*colstore.Mutation, error) {
 	if len(m.Row) == 0 || len(m.Row) > MaxRowKeySize {
 		return nil, invalid("a row key of %d bytes: in a salted table it must have 1 to %d", len(m.Row), MaxRowKeySize)
 	}
-	return &colstore.Mutation{Row: t.StoredKey(m.Row), Changes: m.Changes}, nil
+	stored := *m
+	stored.Row = t.StoredKey(m.Row)
+	return &stored, nil
 }

@@ -8,6 +8,8 @@
 //   - A column's live cells are its newest unhidden ones, however the layers
 //     are grouped. A writer that deletes from the middle of a column's versions
 //     keeps this true by also deleting those that were already pushed out.
+//   - Each visibility expression, and the lack of one, has its own history in a
+//     column: entries hide, replace and push out only those that share theirs.
 package cell
 
 import (
@@ -32,6 +34,8 @@ const (
 // Entry is a cell or a tombstone of one family.
 type Entry struct {
 	Row, Qualifier, Value []byte
+	// Visibility is an expression in canonical form, or empty.
+	Visibility []byte
 	// Time is a cell's timestamp. A tombstone hides those from From to Time.
 	Time, From int64
 	Seq        uint64
@@ -95,4 +99,12 @@ type Iterator interface {
 	Seek(p Position) *Entry
 	Next() *Entry
 	Err() error
+}
+
+// LabelledIterator walks a layer in which cells may have expressions.
+type LabelledIterator interface {
+	Iterator
+	// SkipVersions is Next, but may also pass over the column's older cells that
+	// have the expression of the one last returned.
+	SkipVersions() *Entry
 }

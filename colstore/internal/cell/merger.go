@@ -13,6 +13,9 @@ type Rules struct {
 	Versions, MinVersions int
 	// ExpiredBefore is the oldest timestamp still within the TTL.
 	ExpiredBefore int64
+	// LabelledFirst puts labelled cells before an unlabelled one of the same
+	// timestamp. It is for packed families, whose write order is not known.
+	LabelledFirst bool
 }
 
 // Merger joins layers. It yields their live cells, and those tombstones that
@@ -28,21 +31,31 @@ type Merger struct {
 
 	row, qualifier []byte
 	inColumns      bool
-	ranges, column []tombstone // in force in this row, and in this column
-	versions       int         // live cells so far in this column
-	lastTime       int64
+	ranges         []tombstone // in force in this row
+	cells          int         // live ones so far in this column
+	unlabelled     history
+	labelled       map[string]*history // by expression
 	after          []byte
+}
+
+// history is what the merge has met of one expression in the present column.
+type history struct {
+	tombstones []tombstone
+	versions   int // live cells
+	lastTime   int64
 }
 
 type layer struct {
 	Iterator
-	head *Entry
+	labelled LabelledIterator // the same, if it may have labelled cells
+	head     *Entry
 }
 
 type tombstone struct {
 	start, end []byte // of a range
 	from, to   int64
 	seq        uint64
+	visibility []byte // of a range
 }
 
 func (t *tombstone) hasColumn(qualifier []byte) bool {
@@ -55,8 +68,13 @@ func (m *Merger) Reset(rules Rules) {
 	m.rules, m.layers, m.top, m.alone, m.err = rules, m.layers[:0], nil, false, nil
 }
 
-// Add adds a layer. A SeekRow must follow.
+// Add adds a layer that has no labelled cells. A SeekRow must follow.
 func (m *Merger) Add(it Iterator) { m.layers = append(m.layers, layer{Iterator: it}) }
+
+// AddLabelled is Add for a layer that may have them.
+func (m *Merger) AddLabelled(it LabelledIterator) {
+	m.layers = append(m.layers, layer{Iterator: it, labelled: it})
+}
 
 // Err returns the failure that ended the merge, if any.
 func (m *Merger) Err() error { return m.err }
@@ -93,15 +111,29 @@ func (m *Merger) SkipRow() *Entry {
 func (m *Merger) skipTo(p Position) {
 	m.alone = false
 	for i := range m.layers {
-		l := &m.layers[i]
-		for steps := 0; l.head != nil && l.head.CompareTo(&p) < 0; steps++ {
-			if steps < stepsBeforeSeek {
-				m.move(l, l.Next())
-			} else {
-				m.move(l, l.Seek(p))
-			}
+		m.advance(&m.layers[i], &p)
+	}
+}
+
+func (m *Merger) advance(l *layer, p *Position) {
+	for steps := 0; l.head != nil && l.head.CompareTo(p) < 0; steps++ {
+		if steps < stepsBeforeSeek {
+			m.move(l, l.Next())
+		} else {
+			m.move(l, l.Seek(*p))
 		}
 	}
+}
+
+// skipDead moves the top layer past a dead cell. The older ones of its history
+// are dead too, and on a hot cell they are many.
+func (m *Merger) skipDead() {
+	if l := m.top; l.labelled != nil {
+		m.move(l, l.labelled.SkipVersions())
+		return
+	}
+	m.after = append(append(m.after[:0], m.qualifier...), 0)
+	m.advance(m.top, &Position{m.row, m.after, true})
 }
 
 func (m *Merger) move(l *layer, to *Entry) {
@@ -118,18 +150,16 @@ func (m *Merger) settle() *Entry {
 			break
 		}
 		m.enter(e)
-		switch {
+		switch h := m.historyOf(e.Visibility); {
 		case e.Kind != Put:
-			if m.addTombstone(e) {
+			if m.addTombstone(e, h) {
 				return e
 			}
-		case m.versions >= m.rules.Versions, e.Time < m.rules.ExpiredBefore && m.versions >= m.rules.MinVersions:
-			// The rest of the column is dead too, and on a hot cell it is long.
-			m.after = append(append(m.after[:0], m.qualifier...), 0)
-			m.skipTo(Position{m.row, m.after, true})
+		case h.versions >= m.rules.Versions, e.Time < m.rules.ExpiredBefore && h.versions >= m.rules.MinVersions:
+			m.skipDead()
 			continue
-		case (m.versions == 0 || e.Time != m.lastTime) && (e.Settled || !m.hidden(e.Time, e.Time, e.Seq)):
-			m.versions, m.lastTime = m.versions+1, e.Time
+		case (h.versions == 0 || e.Time != h.lastTime) && (e.Settled || !h.hides(e.Time, e.Time, e.Seq)):
+			h.versions, h.lastTime, m.cells = h.versions+1, e.Time, m.cells+1
 			return e
 		}
 		m.move(m.top, m.top.Next())
@@ -155,7 +185,7 @@ func (m *Merger) pick() *Entry {
 		if order < 0 {
 			m.top, m.alone = l, true
 		} else if order == 0 {
-			if m.alone = false; compareInRow(l.head, m.top.head) < 0 {
+			if m.alone = false; m.precedes(l.head, m.top.head) {
 				m.top = l
 			}
 		}
@@ -171,24 +201,53 @@ func (m *Merger) pick() *Entry {
 	return e
 }
 
+// precedes orders two entries of one row.
+func (m *Merger) precedes(a, b *Entry) bool {
+	if m.rules.LabelledFirst && (len(a.Visibility) == 0) != (len(b.Visibility) == 0) &&
+		a.Kind == Put && b.Kind == Put && a.Time == b.Time && bytes.Equal(a.Qualifier, b.Qualifier) {
+		return len(a.Visibility) > 0
+	}
+	return compareInRow(a, b) < 0
+}
+
 // enter drops the state of the column that e has left.
 func (m *Merger) enter(e *Entry) {
 	if e.Kind == DeleteRange || m.inColumns && bytes.Equal(e.Qualifier, m.qualifier) {
 		return
 	}
-	m.qualifier, m.inColumns, m.versions = append(m.qualifier[:0], e.Qualifier...), true, 0
-	m.column = m.column[:0]
+	m.qualifier, m.inColumns, m.cells = append(m.qualifier[:0], e.Qualifier...), true, 0
+	m.unlabelled.tombstones, m.unlabelled.versions = m.unlabelled.tombstones[:0], 0
+	m.labelled = nil
 	for i := range m.ranges {
-		if m.ranges[i].hasColumn(e.Qualifier) {
-			m.column = append(m.column, m.ranges[i])
+		if t := &m.ranges[i]; t.hasColumn(e.Qualifier) {
+			h := m.historyOf(t.visibility)
+			h.tombstones = append(h.tombstones, *t)
 		}
 	}
 }
 
-// hidden reports whether one tombstone later than seq covers from..to in this column.
-func (m *Merger) hidden(from, to int64, seq uint64) bool {
-	for i := range m.column {
-		if t := &m.column[i]; t.seq > seq && t.from <= from && to <= t.to {
+func (m *Merger) historyOf(visibility []byte) *history {
+	if len(visibility) == 0 {
+		return &m.unlabelled
+	}
+	return m.labelledHistory(visibility)
+}
+
+func (m *Merger) labelledHistory(visibility []byte) *history {
+	h := m.labelled[string(visibility)]
+	if h == nil {
+		if h = new(history); m.labelled == nil {
+			m.labelled = map[string]*history{}
+		}
+		m.labelled[string(visibility)] = h
+	}
+	return h
+}
+
+// hides reports whether one tombstone later than seq covers from..to.
+func (h *history) hides(from, to int64, seq uint64) bool {
+	for i := range h.tombstones {
+		if t := &h.tombstones[i]; t.seq > seq && t.from <= from && to <= t.to {
 			return true
 		}
 	}
@@ -196,28 +255,28 @@ func (m *Merger) hidden(from, to int64, seq uint64) bool {
 }
 
 // addTombstone puts e in force, unless a later one already does its work.
-func (m *Merger) addTombstone(e *Entry) bool {
+func (m *Merger) addTombstone(e *Entry, h *history) bool {
 	t := tombstone{from: e.From, to: e.Time, seq: e.Seq}
 	if e.Kind == DeleteColumn {
-		if m.hidden(t.from, t.to, t.seq) {
+		if h.hides(t.from, t.to, t.seq) {
 			return false
 		}
-		m.column = append(m.column, t)
+		h.tombstones = append(h.tombstones, t)
 		return true
 	}
 	if slices.ContainsFunc(m.ranges, func(o tombstone) bool {
 		return o.seq >= t.seq && o.from <= t.from && t.to <= o.to &&
-			bytes.Equal(o.start, e.Qualifier) && bytes.Equal(o.end, e.Value)
+			bytes.Equal(o.start, e.Qualifier) && bytes.Equal(o.end, e.Value) && bytes.Equal(o.visibility, e.Visibility)
 	}) {
 		return false
 	}
-	t.start, t.end = bytes.Clone(e.Qualifier), bytes.Clone(e.Value)
+	t.start, t.end, t.visibility = bytes.Clone(e.Qualifier), bytes.Clone(e.Value), bytes.Clone(e.Visibility)
 	m.ranges = append(m.ranges, t)
 	return true
 }
 
 // StartsColumn reports whether the cell last returned is its column's newest.
-func (m *Merger) StartsColumn() bool { return m.versions == 1 }
+func (m *Merger) StartsColumn() bool { return m.cells == 1 }
 
 // Rows counts the rows entered, so it changes whenever the row does.
 func (m *Merger) Rows() uint64 { return m.rows }

@@ -8,15 +8,19 @@ import (
 	"github.com/halitedb/halite/colstore/internal/wire"
 )
 
-// An entry starts with a byte of these flags. The other bits are kept for
-// cell tags, and a reader refuses them.
+// An entry starts with a byte of these flags. A reader refuses the other bit.
 const (
-	kindMask     = 0b00011
-	sameRow      = 0b00100
-	sameTime     = 0b01000
-	absoluteTime = 0b10000 // the time is coded against zero, as at a restart
-	knownFlags   = kindMask | sameRow | sameTime | absoluteTime
+	kindMask       = 0b00011
+	sameRow        = 0b00100
+	sameTime       = 0b01000
+	absoluteTime   = 0b10000   // the time is coded against zero, as at a restart
+	newExpression  = 0b100000  // a visibility expression is spelled out
+	sameExpression = 0b1000000 // it has the one last spelled out since the restart
+	knownFlags     = kindMask | sameRow | sameTime | absoluteTime | newExpression | sameExpression
 )
+
+// hasLabelled is set in the first byte of the meta if any entry has an expression.
+const hasLabelled = 0x80
 
 // restartInterval is the number of entries between those that are written in
 // full, where a search can begin.

@@ -11,9 +11,10 @@ import (
 
 // Reader reads a cell file. It is safe for concurrent use.
 type Reader struct {
-	file   *blockfile.Reader
-	knows  Bloom
-	filter bloom
+	file     *blockfile.Reader
+	knows    Bloom
+	filter   bloom
+	labelled bool
 }
 
 // NewReader checks the index of file.
@@ -24,11 +25,14 @@ func NewReader(file *blockfile.Reader) (*Reader, error) {
 		}
 	}
 	meta := file.Meta()
-	if len(meta) == 0 || Bloom(meta[0]) > NoBloom {
+	if len(meta) == 0 || Bloom(meta[0]&^hasLabelled) > NoBloom {
 		return nil, file.Corrupt(nil, wire.ErrMalformed)
 	}
-	return &Reader{file, Bloom(meta[0]), meta[1:]}, nil
+	return &Reader{file, Bloom(meta[0] &^ hasLabelled), meta[1:], meta[0]&hasLabelled != 0}, nil
 }
+
+// HasLabelled reports whether any entry has a visibility expression.
+func (r *Reader) HasLabelled() bool { return r.labelled }
 
 // MayContain returns false only if the file has no row with this HashRow.
 func (r *Reader) MayContain(rowHash uint64) bool { return r.filter.mayContain(rowHash) }
@@ -86,13 +90,14 @@ func parseBlock(stored []byte) (*block, int, error) {
 
 // Iterator is a cell.Iterator over one file. It is reusable through Reset.
 type Iterator struct {
-	reader    *Reader
-	fillCache bool
-	index     int // of block
-	block     *block
-	rest      wire.Decoder
-	entry     cell.Entry
-	err       error
+	reader     *Reader
+	fillCache  bool
+	index      int // of block
+	block      *block
+	rest       wire.Decoder
+	entry      cell.Entry
+	expression []byte // the last spelled out since the restart
+	err        error
 }
 
 // Reset points it at a file whose entries all have the given sequence number.
@@ -162,6 +167,7 @@ func (it *Iterator) restart(i int) {
 	offset := min(int64(le.Uint32(it.block.restarts[4*i:])), int64(len(it.block.entries)))
 	it.rest = wire.NewDecoder(it.block.entries[offset:])
 	it.entry.Row, it.entry.Qualifier, it.entry.Time = it.entry.Row[:0], it.entry.Qualifier[:0], 0
+	it.expression = nil
 }
 
 func (it *Iterator) decode() *cell.Entry {
@@ -180,6 +186,14 @@ func (it *Iterator) decode() *cell.Entry {
 	}
 	if e.Kind != cell.Put {
 		e.From = d.Varint()
+	}
+	if e.Visibility = nil; flags&(newExpression|sameExpression) != 0 {
+		if flags&newExpression != 0 {
+			it.expression = d.Bytes()
+		}
+		if e.Visibility = it.expression; len(e.Visibility) == 0 || !it.reader.labelled {
+			d.Fail()
+		}
 	}
 	e.Value = d.Bytes()
 	if d.Err() != nil || flags&^knownFlags != 0 || e.Kind > cell.Put {

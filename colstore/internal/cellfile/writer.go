@@ -19,10 +19,11 @@ type Options struct {
 
 // Writer writes entries, which must come in order.
 type Writer struct {
-	file    *blockfile.Writer
-	options Options
-	hashes  []uint64
-	rowHash uint64
+	file     *blockfile.Writer
+	options  Options
+	hashes   []uint64
+	rowHash  uint64
+	labelled bool // some entry is
 
 	block, restarts, firstKey, compressed []byte
 	withinRow                             bool // the block did not start with a row
@@ -53,7 +54,7 @@ func (w *Writer) Add(e *cell.Entry) error {
 	if len(w.block) == 0 || w.sinceRestart >= restartInterval && len(w.block)-w.restartAt > 2*len(e.Row) {
 		w.restarts = le.AppendUint32(w.restarts, uint32(len(w.block)))
 		w.sinceRestart, w.restartAt, newRow = 0, len(w.block), true
-		w.last = cell.Entry{Row: w.last.Row[:0], Qualifier: w.last.Qualifier[:0]}
+		w.last = cell.Entry{Row: w.last.Row[:0], Qualifier: w.last.Qualifier[:0], Visibility: w.last.Visibility[:0]}
 	}
 	w.appendEntry(e, newRow)
 	w.sinceRestart++
@@ -109,6 +110,15 @@ func (w *Writer) appendEntry(e *cell.Entry, newRow bool) {
 	if e.Kind != cell.Put {
 		b = binary.AppendVarint(b, e.From)
 	}
+	switch {
+	case len(e.Visibility) == 0:
+	case bytes.Equal(e.Visibility, w.last.Visibility):
+		b[flagsAt] |= sameExpression
+	default:
+		b[flagsAt] |= newExpression
+		b = wire.AppendBytes(b, e.Visibility)
+		w.last.Visibility, w.labelled = append(w.last.Visibility[:0], e.Visibility...), true
+	}
 	w.block = wire.AppendBytes(b, e.Value)
 }
 
@@ -128,6 +138,9 @@ func (w *Writer) Finish() error {
 		return err
 	}
 	meta := []byte{byte(w.options.Bloom)}
+	if w.labelled {
+		meta[0] |= hasLabelled
+	}
 	if w.options.Bloom != NoBloom {
 		meta = append(meta, newBloom(w.hashes)...)
 	}

@@ -19,8 +19,10 @@ import (
 
 const (
 	// A record is: row length (4), qualifier length (4), time (8), sequence (8),
-	// kind (1), row, qualifier, a tombstone's From (8), value.
+	// kind (1), row, qualifier, a tombstone's From (8), value. If the kind has
+	// labelledBit, an expression's length (2) and text come before the value.
 	recordHeader = 25
+	labelledBit  = 0x80
 	// treeOverhead is an item's size over the usual fill of a node.
 	treeOverhead = 48
 
@@ -36,10 +38,11 @@ var le = binary.LittleEndian
 
 // Cells is a sorted set of entries.
 type Cells struct {
-	tree *btree.BTreeG[item]
-	hint btree.PathHint
-	slab []byte
-	size int
+	tree     *btree.BTreeG[item]
+	hint     btree.PathHint
+	labelled *btree.BTreeG[item] // the cells that have expressions; nil if none has
+	slab     []byte
+	size     int
 }
 
 type item struct {
@@ -72,6 +75,10 @@ func newItem(buf []byte, e *cell.Entry) item {
 	if e.Kind != cell.Put {
 		buf = le.AppendUint64(buf, uint64(e.From))
 	}
+	if len(e.Visibility) > 0 {
+		buf[recordHeader-1] |= labelledBit
+		buf = append(le.AppendUint16(buf, uint16(len(e.Visibility))), e.Visibility...)
+	}
 	var prefix [8]byte
 	copy(prefix[:], e.Row)
 	return item{binary.BigEndian.Uint64(prefix[:]), append(buf, e.Value...)}
@@ -81,12 +88,16 @@ func (it item) row() []byte { return it.record[recordHeader : recordHeader+le.Ui
 
 func (it item) decode(e *cell.Entry) {
 	r := it.record
-	e.Time, e.Seq, e.Kind = int64(le.Uint64(r[8:])), le.Uint64(r[16:]), cell.Kind(r[24])
+	e.Time, e.Seq, e.Kind = int64(le.Uint64(r[8:])), le.Uint64(r[16:]), cell.Kind(r[24]&^labelledBit)
 	rowEnd := recordHeader + le.Uint32(r)
 	at := rowEnd + le.Uint32(r[4:])
 	e.Row, e.Qualifier = r[recordHeader:rowEnd:rowEnd], r[rowEnd:at:at]
 	if e.Kind != cell.Put {
 		e.From, at = int64(le.Uint64(r[at:])), at+8
+	}
+	if e.Visibility = nil; r[24]&labelledBit != 0 {
+		end := at + 2 + uint32(le.Uint16(r[at:]))
+		e.Visibility, at = r[at+2:end:end], end
 	}
 	e.Value = r[at:len(r):len(r)]
 }
@@ -97,6 +108,9 @@ func (c *Cells) Add(e *cell.Entry) int {
 	if e.Kind != cell.Put {
 		size += 8
 	}
+	if len(e.Visibility) > 0 {
+		size += 2 + len(e.Visibility)
+	}
 	var buf []byte
 	if size > maxSlab/8 {
 		buf = make([]byte, 0, size)
@@ -106,7 +120,14 @@ func (c *Cells) Add(e *cell.Entry) int {
 		}
 		buf, c.slab = c.slab[:0:size], c.slab[size:]
 	}
-	c.tree.SetHint(newItem(buf, e), &c.hint)
+	if e.Kind != cell.Put || len(e.Visibility) == 0 {
+		c.tree.SetHint(newItem(buf, e), &c.hint)
+	} else {
+		if c.labelled == nil {
+			c.labelled = btree.NewBTreeGOptions(lessByExpression, btree.Options{NoLocks: true})
+		}
+		c.labelled.Set(newItem(buf, e))
+	}
 	c.size += size + treeOverhead
 	return size + treeOverhead
 }
@@ -114,7 +135,8 @@ func (c *Cells) Add(e *cell.Entry) int {
 // Size returns the memory in use.
 func (c *Cells) Size() int { return c.size }
 
-// CellIterator is a cell.Iterator over Cells. It is reusable through Reset.
+// CellIterator is a cell.Iterator over the tombstones and unlabelled cells of
+// Cells. It is reusable through Reset.
 type CellIterator struct {
 	cells  *Cells
 	lock   *sync.RWMutex
@@ -183,15 +205,25 @@ func (it *CellIterator) fetch(pivot item, n int) {
 
 // RowBefore returns a row some entries before the given one, or before the end
 // if that is empty. It returns nil if there is none. The caller holds the lock.
-func (c *Cells) RowBefore(row []byte, entries int) (before []byte) {
+func (c *Cells) RowBefore(row []byte, entries int) []byte {
+	before := rowBefore(c.tree, row, entries)
+	if c.labelled != nil {
+		if other := rowBefore(c.labelled, row, entries); bytes.Compare(other, before) > 0 {
+			return other
+		}
+	}
+	return before
+}
+
+func rowBefore(tree *btree.BTreeG[item], row []byte, entries int) (before []byte) {
 	visit := func(found item) bool {
 		before, entries = found.row(), entries-1
 		return entries > 0
 	}
 	if len(row) == 0 {
-		c.tree.Reverse(visit)
+		tree.Reverse(visit)
 	} else {
-		c.tree.Descend(newItem(nil, &cell.Entry{Row: row, Time: math.MaxInt64, Seq: math.MaxUint64}), visit)
+		tree.Descend(newItem(nil, &cell.Entry{Row: row, Time: math.MaxInt64, Seq: math.MaxUint64}), visit)
 	}
 	return before
 }
