@@ -89,17 +89,16 @@ func TestGoldenStoreOpens(t *testing.T) {
 }
 
 func TestAFlippedBitNamesItsFile(t *testing.T) {
-	const lastRecord = 64 // damage there cannot be told from a torn write
 	files, rng := goldenFiles(), rand.New(rand.NewPCG(1, 1))
+	want := must(readStore(files))
 	for name, sound := range files {
-		size := len(sound)
-		if strings.HasSuffix(name, ".log") {
-			size -= lastRecord
-		}
-		for at := rng.IntN(3); at < size; at += 3 {
+		for at := rng.IntN(3); at < len(sound); at += 3 {
 			files[name] = slices.Clone(sound)
 			files[name][at] ^= 1 << rng.IntN(8)
-			_, err := readStore(files)
+			got, err := readStore(files)
+			if err == nil && got == want && strings.HasSuffix(name, ".log") {
+				continue // in a seal, which holds no data
+			}
 			if damage, ok := errors.AsType[*storage.CorruptionError](err); !ok || damage.File != name {
 				t.Fatalf("byte %d of %s: got %v", at, name, err)
 			}

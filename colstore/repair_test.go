@@ -38,9 +38,12 @@ func flipped(files map[string][]byte, name string, at int) map[string][]byte {
 	return files
 }
 
+// A log record lies between a header and a seal, each of this size.
+const frameSize = 20
+
 // recordOffsets returns where each record of a log starts.
 func recordOffsets(log []byte) (offsets []int) {
-	for at := 0; at < len(log); at += 20 + int(binary.LittleEndian.Uint32(log[at+8:])) {
+	for at := 0; at < len(log); at += 2*frameSize + int(binary.LittleEndian.Uint32(log[at+8:])) {
 		offsets = append(offsets, at)
 	}
 	return offsets
@@ -56,15 +59,17 @@ func repaired(t *testing.T, disk, aside storage.Storage) string {
 
 func TestVerifyNamesEveryFlippedBitAndRepairRemovesIt(t *testing.T) {
 	golden := goldenFiles()
-	lastRecord := slices.Max(recordOffsets(golden[goldenLog]))
+	ends := append(recordOffsets(golden[goldenLog]), len(golden[goldenLog]))
+	want := must(readStore(golden))
 	for name, sound := range golden {
 		for at := range sound {
 			files := flipped(golden, name, at)
 			disk, aside := diskOf(files), storage.NewMemory()
 			report := must(colstore.Verify(t.Context(), disk))
 			require.Equal(t, len(golden), report.Files)
-			if name == goldenLog && at >= lastRecord {
-				require.Equal(t, &colstore.Report{Files: len(golden), TornLog: name, TornAt: int64(lastRecord)}, report)
+			if name == goldenLog && slices.ContainsFunc(ends, func(end int) bool { return end-frameSize <= at && at < end }) {
+				require.Equal(t, &colstore.Report{Files: len(golden)}, report, "a seal holds no data")
+				require.Equal(t, want, must(readStore(files)))
 				continue
 			}
 			require.Len(t, report.Damage, 1, "byte %d of %s", at, name)
@@ -80,12 +85,16 @@ func TestVerifyNamesEveryFlippedBitAndRepairRemovesIt(t *testing.T) {
 func TestRepairChangesNothingUnlessItCanHelp(t *testing.T) {
 	golden, noManifest := goldenFiles(), goldenFiles()
 	delete(noManifest, goldenManifest)
+	torn := goldenFiles()
+	torn[goldenLog] = torn[goldenLog][:len(torn[goldenLog])-frameSize-1]
+	require.Equal(t, &colstore.Report{Files: len(torn), TornLog: goldenLog, TornAt: int64(slices.Max(recordOffsets(golden[goldenLog])))},
+		must(colstore.Verify(t.Context(), diskOf(torn))))
 	for name, c := range map[string]struct {
 		files map[string][]byte
 		want  error
 	}{
 		"sound":            {golden, nil},
-		"torn":             {flipped(golden, goldenLog, len(golden[goldenLog])-1), nil},
+		"torn":             {torn, nil},
 		"damaged manifest": {flipped(golden, goldenManifest, 20), colstore.ErrUnrepairable},
 		"missing manifest": {noManifest, colstore.ErrUnrepairable},
 		"essential table":  {flipped(golden, "00000002.cells", 0), colstore.ErrUnrepairable},

@@ -24,7 +24,7 @@ func Replay(s storage.Storage, name string, number uint64, mayBeTorn bool, apply
 	}
 	defer file.Close()
 	r := reader{name: name, number: number, file: file}
-	for r.seek(0); r.offset < file.Size(); r.offset += headerSize + int64(len(r.payload)) {
+	for r.seek(0); r.offset < file.Size(); r.advance() {
 		switch err := r.readRecord(); {
 		case errors.Is(err, errUnsound):
 			return r.checkEnd(mayBeTorn)
@@ -56,6 +56,11 @@ func (r *reader) seek(offset int64) {
 	r.in = bufio.NewReaderSize(io.NewSectionReader(r.file, offset, r.file.Size()-offset), readSize)
 }
 
+// advance passes the record just read, and its seal.
+func (r *reader) advance() {
+	r.offset += headerSize + int64(len(r.payload)) + sealSize
+}
+
 func (r *reader) corrupt(cause error) error {
 	return &storage.CorruptionError{File: r.name, Offset: r.offset, Cause: cause}
 }
@@ -80,7 +85,8 @@ func (r *reader) readRecord() error {
 	if le.Uint32(header[12:]) != wire.Checksum(0, r.payload) {
 		return errUnsound
 	}
-	return nil
+	_, err := r.in.Discard(int(min(sealSize, room-int64(size))))
+	return err
 }
 
 func (r *reader) checkVersion() error {
@@ -94,7 +100,7 @@ func (r *reader) checkVersion() error {
 }
 
 // checkEnd looks through what follows the last sound record. Zeros are a clean
-// end, a later record proves damage, and anything else is a torn write.
+// end, a later header proves damage, and anything else is a torn write.
 func (r *reader) checkEnd(mayBeTorn bool) error {
 	r.seek(r.offset)
 	for at := r.offset; at < r.file.Size(); at++ {
@@ -106,7 +112,7 @@ func (r *reader) checkEnd(mayBeTorn bool) error {
 			return r.corrupt(errors.New("bad record in a log that a newer one follows"))
 		}
 		if at > r.offset && len(ahead) == headerSize && isHeader(ahead, r.number, at) {
-			return r.corrupt(errors.New("bad record in the middle of the log"))
+			return r.corrupt(errors.New("bad record in the middle of the log, not a torn write: it had been synced"))
 		}
 		_, _ = r.in.Discard(1) // just peeked
 	}

@@ -18,11 +18,12 @@ func TornAt(s storage.Storage, name string, number uint64) (offset int64, torn b
 	r := reader{name: name, number: number, file: file}
 	r.seek(0)
 	for err = r.readRecord(); err == nil; err = r.readRecord() {
-		r.offset += headerSize + int64(len(r.payload))
+		r.advance()
 	}
 	if !errors.Is(err, errUnsound) {
 		return 0, false, err
 	}
+	r.offset = min(r.offset, file.Size()) // the last seal may be cut short
 	for r.seek(r.offset); ; {
 		if b, err := r.in.ReadByte(); errors.Is(err, io.EOF) {
 			return r.offset, false, nil

@@ -1,8 +1,10 @@
 // Package wal frames the records of the write-ahead log. See docs/formats/log.md.
 //
 // Invariants:
-//   - A record is written only once everything before it is synced. So damage
-//     that a sound record follows is corruption, and only the end can be torn.
+//   - A header is written only once every record before it is synced. So damage
+//     that a sound header follows is corruption, and only the end can be torn.
+//   - A synced record is followed at once by a seal: a header with no payload, which
+//     vouches for the last record. A seal may be torn, so nothing else depends on it.
 //   - A record's checksum covers the log's number and the record's offset, so
 //     bytes of another log, or from another place, never pass for a record.
 package wal
@@ -21,6 +23,7 @@ const (
 	// A header is: offset (8), payload length (4), payload checksum (4),
 	// checksum of the log's number and those three (4).
 	headerSize = 20
+	sealSize   = headerSize
 )
 
 var le = binary.LittleEndian

@@ -48,10 +48,16 @@ func TestATornEndIsToldFromDamage(t *testing.T) {
 	f("whole", log, false, "one two three ", false)
 	f("zeros follow", append(slices.Clone(log), make([]byte, 100)...), false, "one two three ", false)
 	f("empty", nil, true, "", false)
-	f("cut short", log[:len(log)-1], true, "one two ", false)
-	f("last record bad", flipped(1), true, "one two ", false)
-	f("last record of an older log bad", flipped(1), false, "one two ", true)
-	f("middle record bad", flipped(headerSize+len("three")+1), true, "one ", true)
+	unsealed := func(data []byte) []byte { return data[:len(data)-sealSize] }
+	f("no seal", unsealed(log), false, "one two three ", false)
+	f("seal cut short", log[:len(log)-1], false, "one two three ", false)
+	f("seal bad", flipped(1), false, "one two three ", false)
+	f("middle seal bad", flipped(sealSize+len("three")+headerSize+1), true, "one two three ", false)
+	f("cut short", log[:len(log)-sealSize-1], true, "one two ", false)
+	f("last record bad, and never synced", unsealed(flipped(sealSize+1)), true, "one two ", false)
+	f("last record bad, though synced", flipped(sealSize+1), true, "one two ", true)
+	f("last record of an older log bad", unsealed(flipped(sealSize+1)), false, "one two ", true)
+	f("middle record bad", flipped(2*sealSize+headerSize+len("three")+1), true, "one ", true)
 	if got, _ := replay(log, 8, true); got != "" {
 		t.Errorf("another log's records were replayed: %q", got)
 	}

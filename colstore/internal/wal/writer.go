@@ -12,6 +12,7 @@ type Writer struct {
 	log    storage.Log
 	number uint64
 	size   int64
+	seal   [sealSize]byte
 }
 
 // Create starts a log.
@@ -33,17 +34,25 @@ func NewRecord(buf []byte) []byte { return append(buf[:0], make([]byte, headerSi
 // Payload returns what was appended to a NewRecord.
 func Payload(record []byte) []byte { return record[headerSize:] }
 
-// Commit writes and syncs a record that began as a NewRecord.
+// Commit writes, syncs and seals a record that began as a NewRecord.
 func (w *Writer) Commit(record []byte) error {
+	if err := w.write(record); err != nil {
+		return err
+	}
+	if err := w.log.Sync(); err != nil {
+		return err
+	}
+	return w.write(w.seal[:])
+}
+
+func (w *Writer) write(record []byte) error {
 	le.PutUint64(record, uint64(w.size))
 	le.PutUint32(record[8:], uint32(len(Payload(record))))
 	le.PutUint32(record[12:], wire.Checksum(0, Payload(record)))
 	le.PutUint32(record[16:], headerChecksum(w.number, record))
-	if _, err := w.log.Write(record); err != nil {
-		return err
-	}
-	w.size += int64(len(record))
-	return w.log.Sync()
+	n, err := w.log.Write(record)
+	w.size += int64(n)
+	return err
 }
 
 // Close closes the log.
