@@ -33,7 +33,8 @@ func OpenDir(path string) (*Dir, error) {
 	if err := d.takeLock(); err != nil {
 		return nil, err
 	}
-	if err := d.removePartialFiles(); err != nil {
+	// A killed process may have left a name unsynced, on which the caller will now rely.
+	if err := errors.Join(d.removePartialFiles(), syncDir(path)); err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
 	return d, nil
