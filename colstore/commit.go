@@ -31,6 +31,9 @@ type committer struct {
 	log    *wal.Writer // the active memtable's; made at its first write
 	namer  trackNamer
 	record []byte
+	// activeIsReplayed means that the active memtable has a log from before Open.
+	// That may end in a torn write, so nothing is added to it.
+	activeIsReplayed bool
 }
 
 func (s *Store) commit(ctx context.Context, b *Batch) error {

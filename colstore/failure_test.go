@@ -160,3 +160,41 @@ func TestAFailedAlterLosesNoLaterWrite(t *testing.T) {
 		}
 	}
 }
+
+// crashedBeforeAFlush returns a store with rows "a" and "b" in one log each.
+func crashedBeforeAFlush(t *testing.T, value string) *storage.Memory {
+	disk := storage.NewMemory()
+	store, table := open(t, colstore.Options{Storage: disk})
+	failOn(disk, "create", ".cells")
+	check(put(t, table, "a", value))
+	wantError(t, store.Flush(t.Context()), errDisk)
+	check(put(t, table, "b", value))
+	return disk.Crash(rand.New(rand.NewPCG(1, 1)))
+}
+
+func TestAStoreOpensOnAFullDiskAndResumes(t *testing.T) {
+	t.Parallel()
+	disk := crashedBeforeAFlush(t, "")
+	failOn(disk, "write", "")
+	store, table := open(t, colstore.Options{Storage: disk})
+	wantError(t, put(t, table, "refused", ""), errDisk)
+	wantRows := func(table *colstore.Table, n int) {
+		t.Helper()
+		_, crashed := open(t, colstore.Options{Storage: disk.Crash(rand.New(rand.NewPCG(1, 1)))})
+		if now, then := must(dump(table, colstore.Selection{})), must(dump(crashed, colstore.Selection{})); len(now) != n || len(then) != n {
+			t.Fatalf("want %d rows, got %v, and after a crash %v", n, now, then)
+		}
+	}
+	wantRows(table, 2)
+	disk.SetFault(nil)
+	eventually(t, "writes resume", func() bool { return store.Err() == nil })
+	check(put(t, table, "later", ""))
+	wantRows(table, 3)
+}
+
+func TestLogsThatFitNeitherDiskNorMemoryStopOpen(t *testing.T) {
+	disk := crashedBeforeAFlush(t, strings.Repeat("x", 1<<20))
+	failOn(disk, "write", "")
+	_, err := colstore.Open(colstore.Options{Storage: disk, Memory: 1 << 20})
+	wantError(t, err, errDisk)
+}

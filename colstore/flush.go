@@ -55,8 +55,9 @@ func (s *Store) freeze() (inTheWay *memtable) {
 	s.mu.RLock()
 	inTheWay = s.frozen
 	s.mu.RUnlock()
-	if inTheWay == nil && s.log != nil {
+	if inTheWay == nil && (s.log != nil || s.activeIsReplayed) {
 		_ = s.closeLog() // all that counts in it was synced
+		s.activeIsReplayed = false
 		s.swapMemtables()
 		s.flushDue.send()
 	}

@@ -38,8 +38,8 @@ func (s *Store) recover() error {
 	for _, name := range s.leftovers(found) {
 		s.deleteFile(name)
 	}
-	for last := found.last(logSuffix); s.active.number <= last; {
-		if err := s.replay(s.active.number == last); err != nil {
+	for number, last := s.active.number, found.last(logSuffix); number <= last; number++ {
+		if err := s.replay(number, number == last); err != nil {
 			return err
 		}
 	}
@@ -122,14 +122,25 @@ func (s *Store) leftovers(found fileNumbers) (names []string) {
 }
 
 // replay flushes one log before the next is read, so that a restart needs less
-// memory than the run that crashed.
-func (s *Store) replay(isNewest bool) error {
-	m := s.active
-	if err := wal.Replay(s.options.Storage, logName(m.number), m.number, isNewest, s.apply); err != nil {
+// memory than the run that crashed. If the flush fails, as on a full disk, the
+// logs stay in the two memtables that wrote them, and writes wait for resumeWrites.
+func (s *Store) replay(number uint64, isNewest bool) error {
+	m, name := s.active, logName(number)
+	if m.number != number || s.err != nil && s.frozen.size() > s.options.Memory/2 {
+		return fmt.Errorf("no memory for log %s until the one before it is flushed: %w", name, s.frozen.flushErr)
+	}
+	if err := wal.Replay(s.options.Storage, name, number, isNewest, s.apply); err != nil {
 		return fmt.Errorf("replay: %w", err)
 	}
-	s.options.Logger.Info("replayed log", "file", logName(m.number), "bytes", m.logBytes)
+	s.options.Logger.Info("replayed log", "file", name, "bytes", m.logBytes)
 	s.advanceClock(m.clock)
+	if s.err != nil {
+		s.activeIsReplayed = true
+		return nil
+	}
 	s.swapMemtables()
-	return s.flushFrozen(context.Background())
+	if err := s.flushFrozen(context.Background()); err != nil {
+		_ = s.stopWrites(err) // Err reports it
+	}
+	return nil
 }

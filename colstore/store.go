@@ -46,7 +46,8 @@ type Store struct {
 }
 
 // Open opens the store on options.Storage, or makes an empty one there. What
-// the log holds is replayed and flushed first.
+// the log holds is replayed and flushed first. If only the flush fails, as on a
+// full disk, the store opens for reading: see [Store.Err].
 func Open(options Options) (*Store, error) {
 	if options.Storage == nil {
 		return nil, invalid("Options.Storage is not set")
