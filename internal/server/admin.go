@@ -25,10 +25,10 @@ func (s *server) adminRoutes() []httpkit.Route {
 	return []httpkit.Route{
 		{Methods: get, Path: "/-/ready", Access: httpkit.Open, Handler: ready},
 		{Methods: get, Path: healthyPath, Access: httpkit.Open, Handler: healthy},
-		{Methods: post, Path: "/api/admin/compact", Access: httpkit.Admin, Handler: s.compact},
-		{Methods: post, Path: "/api/admin/backup", Access: httpkit.Admin, Handler: s.backup},
-		{Methods: get, Path: "/api/admin/regions", Access: httpkit.Admin, Handler: s.regions},
-		{Methods: get, Path: "/debug/pprof/{profile:*}", Access: httpkit.Admin, Handler: pprofhandler.PprofHandler},
+		{Methods: post, Path: "/api/admin/compact", Access: httpkit.Operate, Handler: s.compact},
+		{Methods: post, Path: "/api/admin/backup", Access: httpkit.Operate, Handler: s.backup},
+		{Methods: get, Path: "/api/admin/regions", Access: httpkit.Operate, Handler: s.regions},
+		{Methods: get, Path: "/debug/pprof/{profile:*}", Access: httpkit.Operate, Handler: pprofhandler.PprofHandler},
 	}
 }
 

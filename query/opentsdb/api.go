@@ -173,10 +173,23 @@ func (a *API) readRequest(ctx context.Context, rc *fasthttp.RequestCtx) (req *re
 		return nil, err
 	}
 	req.arrays = rc.QueryArgs().Has("arrays")
-	if req.delete = req.delete || rc.IsDelete(); req.delete && !a.opts.AllowDelete {
-		return nil, eval.Invalidf("Deleting data is not enabled: start the server with --allow-delete")
+	if req.delete = req.delete || rc.IsDelete(); req.delete {
+		if err := a.permitDelete(rc); err != nil {
+			return nil, err
+		}
 	}
 	return req, req.refuseUnsupported()
+}
+
+// permitDelete asks for both rights, since a query that deletes also shows its points.
+func (a *API) permitDelete(rc *fasthttp.RequestCtx) error {
+	if err := cmp.Or(httpkit.Permit(rc, httpkit.Admin), httpkit.Permit(rc, httpkit.Read)); err != nil {
+		return &statusError{status: fasthttp.StatusForbidden, message: err.Error()}
+	}
+	if !a.opts.AllowDelete {
+		return eval.Invalidf("Deleting data is not enabled: start the server with --allow-delete")
+	}
+	return nil
 }
 
 // outcome is one sub-query, evaluated.

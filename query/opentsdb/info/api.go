@@ -23,8 +23,7 @@ type Options struct {
 	Config map[string]string
 	// Metrics is the source of the statistics: those named halite_*.
 	Metrics prometheus.Gatherer
-	// DropCaches frees memory. It must change no data and no answer, since a
-	// GET can call it.
+	// DropCaches frees memory. It changes no data and no answer.
 	DropCaches func()
 }
 
@@ -48,8 +47,8 @@ func (a *API) Routes() []httpkit.Route {
 		describe("/api/stats", a.stats),
 		describe("/api/stats/jvm", a.runtimeStats),
 		httpkit.Route{
-			Methods: []string{fasthttp.MethodGet, fasthttp.MethodPost, fasthttp.MethodDelete},
-			Path:    "/api/dropcaches", Access: httpkit.Admin, Handler: a.dropCaches,
+			Methods: []string{fasthttp.MethodPost, fasthttp.MethodDelete},
+			Path:    "/api/dropcaches", Access: httpkit.Operate, Handler: a.dropCaches,
 		},
 	)
 }
