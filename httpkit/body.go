@@ -2,39 +2,63 @@ package httpkit
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/valyala/fasthttp"
 )
 
-// Errors of [Body], which returns no others.
+// Errors of [Body], which returns no others but [ErrBusy].
 var (
 	ErrTooLarge = errors.New("request body is too large")
 	ErrEncoding = errors.New("cannot decode the request body")
 )
 
+// WorkPerByte is the memory that decoding and storing a body is taken to need, for
+// each of its bytes once decompressed.
+const WorkPerByte = 6
+
 // Body puts the request's body into dst[:0], with a Content-Encoding of gzip or
 // deflate undone, provided that it then has at most limit bytes. The result
 // never shares memory with the request, so it can serve as the next dst.
+// It first calls [Reserve] for the work on a body of that size.
 func Body(rc *fasthttp.RequestCtx, dst []byte, limit int) ([]byte, error) {
-	body, encoding := rc.PostBody(), rc.Request.Header.ContentEncoding()
-	var err error
+	sent, encoding := rc.PostBody(), rc.Request.Header.ContentEncoding()
+	var expand func(dst, src []byte, limit int) ([]byte, error)
+	likely := len(sent)
 	switch string(bytes.ToLower(encoding)) {
 	case "", "identity":
-		body = append(dst[:0], body...)
+		if likely > limit {
+			return nil, tooLarge(limit)
+		}
+		expand = func(dst, src []byte, _ int) ([]byte, error) { return append(dst, src...), nil }
 	case "gzip", "x-gzip":
-		body, err = fasthttp.AppendGunzipBytesWithLimit(dst[:0], body, limit)
+		if expand = fasthttp.AppendGunzipBytesWithLimit; len(sent) >= 4 {
+			likely = int(min(binary.LittleEndian.Uint32(sent[len(sent)-4:]), MaxBodySize)) // of the last member, and not to be trusted
+		}
 	case "deflate":
-		body, err = fasthttp.AppendInflateBytesWithLimit(dst[:0], body, limit)
+		expand, likely = fasthttp.AppendInflateBytesWithLimit, 16*len(sent)
 	default:
 		return nil, fmt.Errorf("%w: Content-Encoding %q is neither gzip nor deflate", ErrEncoding, encoding)
 	}
-	if errors.Is(err, fasthttp.ErrBodyTooLarge) || len(body) > limit {
-		return nil, fmt.Errorf("%w: the limit is %d bytes", ErrTooLarge, limit)
+	for _, size := range []int{min(max(likely, 1), limit), limit} {
+		if err := Reserve(rc, WorkPerByte*size); err != nil {
+			return nil, err
+		}
+		body, err := expand(slices.Grow(dst[:0], size), sent, size)
+		if err == nil {
+			return body, nil
+		}
+		if !errors.Is(err, fasthttp.ErrBodyTooLarge) {
+			return nil, fmt.Errorf("%w as %s: %w", ErrEncoding, encoding, err)
+		}
+		if size == limit {
+			break
+		}
 	}
-	if err != nil {
-		return nil, fmt.Errorf("%w as %s: %w", ErrEncoding, encoding, err)
-	}
-	return body, nil
+	return nil, tooLarge(limit)
 }
+
+func tooLarge(limit int) error { return fmt.Errorf("%w: the limit is %d bytes", ErrTooLarge, limit) }

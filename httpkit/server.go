@@ -26,9 +26,19 @@ const (
 
 // NewServer returns a server for handler that enforces the limits above.
 func NewServer(handler Handler) *fasthttp.Server {
+	return NewHeaderServer((*Budget)(nil).Wrap(handler))
+}
+
+// NewHeaderServer is [NewServer] for a handler that is called before the body is read.
+// It must answer by the headers alone, or pass the request on through [Budget.Wrap].
+func NewHeaderServer(handler Handler) *fasthttp.Server {
+	fasthttp.SetBodySizePoolLimit(allowance, 2*bufferSize) // or an idle connection keeps its largest answer
 	return &fasthttp.Server{
+		StreamRequestBody:            true,
 		Handler:                      handler,
 		ErrorHandler:                 refuseUnreadable,
+		HeaderReceived:               holdBackOversized,
+		ExpectHandler:                refuseOversized,
 		ReadBufferSize:               MaxHeaderSize,
 		WriteBufferSize:              16 << 10,
 		MaxRequestBodySize:           MaxBodySize,
@@ -42,6 +52,23 @@ func NewServer(handler Handler) *fasthttp.Server {
 	}
 }
 
+// holdBackOversized sends a request that declares too large a body to refuseOversized,
+// before fasthttp waits for the start of that body.
+func holdBackOversized(header *fasthttp.RequestHeader) fasthttp.RequestConfig {
+	if header.ContentLength() > MaxBodySize {
+		header.Set(fasthttp.HeaderExpect, "100-continue")
+	}
+	return fasthttp.RequestConfig{}
+}
+
+func refuseOversized(rc *fasthttp.RequestCtx) (status int) {
+	if rc.Request.Header.ContentLength() <= MaxBodySize {
+		return fasthttp.StatusContinue
+	}
+	refuseUnreadable(rc, fasthttp.ErrBodyTooLarge)
+	return rc.Response.StatusCode()
+}
+
 // refuseUnreadable tells a client why its request could not be read.
 func refuseUnreadable(rc *fasthttp.RequestCtx, err error) {
 	var smallBuffer *fasthttp.ErrSmallBuffer
@@ -51,7 +78,7 @@ func refuseUnreadable(rc *fasthttp.RequestCtx, err error) {
 		rc.Error(fmt.Sprintf("the URL and headers exceed the limit of %d bytes; send long queries by POST\n", MaxHeaderSize),
 			fasthttp.StatusRequestHeaderFieldsTooLarge)
 	case errors.Is(err, fasthttp.ErrBodyTooLarge):
-		rc.Error(fmt.Sprintf("%v: the limit is %d bytes\n", ErrTooLarge, MaxBodySize), fasthttp.StatusRequestEntityTooLarge)
+		rc.Error(tooLarge(MaxBodySize).Error()+"\n", fasthttp.StatusRequestEntityTooLarge)
 	case errors.As(err, &netErr) && netErr.Timeout():
 		rc.Error(fmt.Sprintf("the request did not arrive within %v\n", readTimeout), fasthttp.StatusRequestTimeout)
 	default:
