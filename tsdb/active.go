@@ -48,6 +48,7 @@ type activeChunk struct {
 // Its bulk is free of pointers, and so costs the garbage collector nothing.
 type activeSeries struct {
 	samples *colstore.Family
+	count   atomic.Int64 // of the entries in tables
 
 	mu     sync.RWMutex
 	tables [256]slotTable // by the first byte of the hash, so that none takes long to grow
@@ -111,16 +112,27 @@ func (s *activeSeries) find(key *Fingerprint) *activeEntry {
 }
 
 // addAll calls found with the entry for each fingerprint, adding those missing.
-func (s *activeSeries) addAll(fingerprints []Fingerprint, answers []index.Request, found func(i int, e *activeEntry)) (err error) {
+// Once there are capacity entries, it makes ones that it does not keep.
+func (s *activeSeries) addAll(fingerprints []Fingerprint, answers []index.Request, capacity int64, found func(i int, e *activeEntry)) (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	track := make([]byte, 0, trackKeyLen)
+	passing := map[index.Key]*activeEntry{}
 	for i := range fingerprints {
 		e := s.find(&fingerprints[i])
-		if e == nil {
-			if e, err = s.add(&fingerprints[i], appendTrackKey(track, answers[i].Key)); err != nil {
-				return err
-			}
+		switch key := answers[i].Key; {
+		case e != nil:
+		case s.count.Load() < capacity:
+			e, err = s.add(&fingerprints[i], appendTrackKey(track, key))
+		case passing[key] != nil:
+			e = passing[key]
+		default:
+			e = &activeEntry{fingerprint: fingerprints[i]}
+			e.handle, err = s.samples.Handle(appendTrackKey(track, key))
+			passing[key] = e
+		}
+		if err != nil {
+			return err
 		}
 		found(i, e)
 	}
@@ -144,6 +156,7 @@ func (s *activeSeries) add(key *Fingerprint, track []byte) (*activeEntry, error)
 	e.seen.Store(s.sweeps)
 	s.tableOf(key).add(newSlot(uint32(key[0]), uint32(s.tail*chunkEntries+chunk.used)))
 	chunk.used++
+	s.count.Add(1)
 	return e, nil
 }
 
@@ -160,7 +173,6 @@ func (s *activeSeries) size() (entries, bytes int64) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	for i := range s.tables {
-		entries += int64(s.tables[i].used)
 		bytes += int64(len(s.tables[i].slots)) * int64(unsafe.Sizeof(slot(0)))
 	}
 	for _, chunk := range s.chunks {
@@ -168,7 +180,7 @@ func (s *activeSeries) size() (entries, bytes int64) {
 			bytes += int64(unsafe.Sizeof(*chunk.entries))
 		}
 	}
-	return entries, bytes
+	return s.count.Load(), bytes
 }
 
 // sweep drops idle series, and sooner if they take more than budget bytes. Only
@@ -234,6 +246,7 @@ func (s *activeSeries) dropChunk(place int, isIdle func(*activeEntry) bool) erro
 func (s *activeSeries) unlist(place, i int) {
 	key := &s.chunks[place].entries[i].fingerprint
 	s.tableOf(key).remove(newSlot(uint32(key[0]), uint32(place*chunkEntries+i)))
+	s.count.Add(-1)
 }
 
 // forget makes the concerned series ask the index about their next window, and

@@ -40,6 +40,7 @@ type Appender struct {
 	entries  []*activeEntry // by Ref; nil until a resolved series is found
 	samples  []pendingSample
 	unknown  unknownSeries
+	quota    seriesQuota
 	marked   []markedEntry
 	attached attachments
 	metadata map[string]Metadata // changes, by metric
@@ -110,6 +111,9 @@ func (a *Appender) Resolve(key Fingerprint, labels []Label) (Ref, error) {
 	a.labels = append(a.labels[:0], labels...)
 	text, err := appendLabelSet(u.text, a.labels)
 	clear(a.labels)
+	if err == nil {
+		err = a.admit(key, text[len(u.text):])
+	}
 	if err != nil {
 		return NoRef, err
 	}
@@ -156,6 +160,12 @@ func (a *Appender) checkTime(ref Ref, t int64) error {
 
 // Len returns the number of samples that await Commit.
 func (a *Appender) Len() int { return len(a.samples) }
+
+// Size returns about how many bytes those samples take, their Commit included.
+func (a *Appender) Size() int {
+	const perSample, perUnknownSeries = 64, 192
+	return perSample*len(a.samples) + perUnknownSeries*len(a.unknown.refs) + 2*(len(a.unknown.text)+len(a.attached.values))
+}
 
 // Commit stores the samples. They are durable and queries find them when it
 // returns nil. Any error is a fault that may pass; some samples may have been
@@ -223,7 +233,7 @@ func (a *Appender) findUnknown(ctx context.Context) error {
 	if err := a.index.Resolve(ctx, u.requests[:n]); err != nil {
 		return err
 	}
-	return a.db.active.addAll(u.fingerprints[:n], u.requests, func(i int, e *activeEntry) { a.entries[u.refs[i]] = e })
+	return a.db.active.addAll(u.fingerprints[:n], u.requests, a.activeCapacity(), func(i int, e *activeEntry) { a.entries[u.refs[i]] = e })
 }
 
 // fillBatch moves the samples to the batch and notes which need the index.
@@ -271,6 +281,7 @@ func (a *Appender) reset() {
 	a.entries, a.samples, a.marked = a.entries[:0], a.samples[:0], a.marked[:0]
 	*u = unknownSeries{u.refs[:0], u.fingerprints[:0], u.requests[:0], u.text[:0]}
 	a.attached.reset()
+	a.quota = seriesQuota{}
 	a.horizon, a.metadata, a.notice, a.aged.period = math.MinInt64, nil, nil, 0
 	a.batch.Reset()
 }

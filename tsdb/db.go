@@ -14,6 +14,7 @@
 //   - Values come back bit for bit.
 //   - A sample that has expired is never read or counted, removed yet or not.
 //   - Memory follows the series that are in use, not all that were ever seen.
+//   - A series that is stored is never refused for the number of series.
 package tsdb
 
 import (
@@ -49,6 +50,9 @@ type Options struct {
 	// is read from the index. Half is for the series being written; they may
 	// pass it, but then leave memory as soon as they fall idle.
 	Memory int64
+	// MaxActiveSeries is the number of active series at which new ones are
+	// refused. Zero means what Memory has room for.
+	MaxActiveSeries int64
 	// MaxFuture is how far ahead of the clock a sample may lie.
 	MaxFuture time.Duration
 	// Retention changes the policy that is stored in the database. If that would
@@ -81,6 +85,8 @@ type DB struct {
 	gate   sync.RWMutex
 	notice atomic.Pointer[removalNotice]
 
+	errSeriesLimit error // made once, since an explosion needs it for every sample
+
 	appenders sync.Pool
 	appended  atomic.Int64
 
@@ -96,6 +102,7 @@ func Open(store *colstore.Store, opts Options) (*DB, error) {
 		return nil, fmt.Errorf("the number of salt buckets must be from 1 to %d, not %d", MaxSaltBuckets, opts.SaltBuckets)
 	}
 	opts.Memory = cmp.Or(opts.Memory, DefaultMemory)
+	opts.MaxActiveSeries = cmp.Or(opts.MaxActiveSeries, max(opts.Memory/memoryPerSeries, minActiveSeries))
 	opts.MaxFuture = cmp.Or(opts.MaxFuture, DefaultMaxFuture)
 	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
 	if opts.Now == nil {
@@ -108,7 +115,7 @@ func Open(store *colstore.Store, opts Options) (*DB, error) {
 	if opts.SaltBuckets, err = settleSaltBuckets(meta, opts.SaltBuckets); err != nil {
 		return nil, err
 	}
-	db := &DB{opts: opts, store: store, meta: meta}
+	db := &DB{opts: opts, store: store, meta: meta, errSeriesLimit: seriesLimitRefusal(opts.MaxActiveSeries)}
 	if db.sampleTable, err = openSampleTable(store, opts.SaltBuckets); err != nil {
 		return nil, err
 	}
@@ -172,6 +179,7 @@ type Stats struct {
 	// ActiveSeries is how many series are in memory for having been written
 	// lately. One that arrives in two spellings counts twice.
 	ActiveSeries      int64
+	MaxActiveSeries   int64
 	ActiveSeriesBytes int64
 	IndexCacheBytes   int64
 	SeriesCreated     int64
@@ -183,6 +191,7 @@ func (db *DB) Stats() Stats {
 	series, bytes := db.active.size()
 	return Stats{
 		ActiveSeries:      series,
+		MaxActiveSeries:   db.opts.MaxActiveSeries,
 		ActiveSeriesBytes: bytes,
 		IndexCacheBytes:   db.index.CacheBytes(),
 		SeriesCreated:     db.index.Created(),

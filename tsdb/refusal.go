@@ -21,10 +21,12 @@ const (
 	ReasonTooFarAhead      Reason = "too_far_ahead"
 	ReasonExpired          Reason = "past_retention"
 	ReasonTimeOutOfRange   Reason = "time_out_of_range"
+	ReasonSeriesLimit      Reason = "series_limit"
+	ReasonMetadataLimit    Reason = "metadata_limit"
 )
 
-// Refusal is the error for data that is at fault itself, so that sending it
-// again will not help.
+// Refusal is the error for data that is at fault itself or over a limit, so that
+// sending it again soon will not help.
 type Refusal struct { //nolint:errname // the doors count and report refusals by this name
 	Reason Reason
 	Detail string // a sentence for a person

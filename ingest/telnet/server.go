@@ -15,6 +15,7 @@ import (
 	"context"
 	"net"
 
+	"github.com/halitedb/halite/httpkit"
 	"github.com/halitedb/halite/ingest"
 	"github.com/halitedb/halite/tsdb"
 )
@@ -28,6 +29,10 @@ type Options struct {
 	Stats func() []string
 	// DropCaches carries out the dropcaches command. Nil means that there are none.
 	DropCaches func()
+	// Permit says why the client of a connection may not use a command. Nil permits all.
+	Permit func(conn net.Conn, need httpkit.Access) error
+	// Budget bounds the memory of the points that await their commit.
+	Budget *httpkit.Budget
 }
 
 // A Server stores the points that telnet connections send.

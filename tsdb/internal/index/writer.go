@@ -65,6 +65,16 @@ func (b *bucket) resolve(ctx context.Context, requests []Request, positions []in
 	return nil
 }
 
+// Has reports whether there is a series with this label set.
+func (x *Index) Has(set LabelSet) (bool, error) {
+	hash := set.Hash()
+	b := x.buckets[hash%uint64(len(x.buckets))]
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	key, err := b.find(set, shortHash(hash))
+	return key.ID != 0, err
+}
+
 // Mark notes that a series is about to get a sample in a window.
 func (w *Writer) Mark(key Key, window Window) {
 	w.marks[key.Salt] = append(w.marks[key.Salt], mark{key.ID, window})
