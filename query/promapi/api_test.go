@@ -203,9 +203,8 @@ func TestBadRequests(t *testing.T) {
 		fetch(t, "POST", base+"query", formType, "query="+strings.Repeat("a", 10<<20)))
 }
 
-// slowQuery takes many seconds, in little memory. It has many terms because
-// Prometheus's engine does not stop within one series of a range function.
-var slowQuery = "query=" + url.QueryEscape(strings.Repeat(`sum_over_time(quantile_over_time(0.5,vector(time())[1h:1s])[1h:1s])+`, 60)+"0")
+// slowQuery takes hours, in little memory, within one series on Prometheus's engine.
+var slowQuery = "query=" + url.QueryEscape(`sum_over_time(quantile_over_time(0.5, vector(time())[1d:1s])[5d:1s])`)
 
 func TestFailedQueries(t *testing.T) {
 	base := serve(t, promapi.Options{})
@@ -216,6 +215,9 @@ func TestFailedQueries(t *testing.T) {
 	for _, got := range []reply{
 		fetch(t, "POST", base+"query?timeout=100ms", formType, slowQuery),
 		fetch(t, "POST", limited+"query?timeout=1h", formType, slowQuery),
+		// These outlast the subquery's own steps, where the engine would notice by itself.
+		fetch(t, "POST", base+"query?timeout=1s", formType, slowQuery),
+		fetch(t, "POST", base+"query?timeout=1s&stats=true", formType, slowQuery),
 	} {
 		require.Equal(t, 503, got.status)
 		require.Contains(t, got.body, `"errorType":"timeout","error":"query timed out in `)

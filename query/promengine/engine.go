@@ -106,11 +106,10 @@ func (e *Engine) NewRangeQuery(ctx context.Context, source storage.Queryable, op
 }
 
 func (e *Engine) accelerate(plain promql.Query, source storage.Queryable, opts promql.QueryOpts) promql.Query {
-	ours, ok := source.(interface{ database() *tsdb.DB })
-	if !ok {
-		return plain
+	q := &query{Query: plain, engine: e, startTimestamps: e.opts.UseStartTimestamps}
+	if ours, ok := source.(interface{ database() *tsdb.DB }); ok {
+		q.db = ours.database()
 	}
-	q := &query{Query: plain, engine: e, db: ours.database(), startTimestamps: e.opts.UseStartTimestamps}
 	if opts != nil && opts.UseStartTimestamps() != nil {
 		q.startTimestamps = *opts.UseStartTimestamps()
 	}

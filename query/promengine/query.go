@@ -25,7 +25,7 @@ const stage = "query execution"
 type query struct {
 	promql.Query
 	engine          *Engine
-	db              *tsdb.DB
+	db              *tsdb.DB // nil if the storage is not ours, which leaves all to that engine
 	startTimestamps bool
 
 	memory memory
@@ -65,6 +65,7 @@ func (q *query) Exec(ctx context.Context) *promql.Result {
 	} else {
 		q.engine.unaided.Add(1)
 	}
+	stopWith(ctx, statement.Expr)
 	result := q.Query.Exec(ctx)
 	if result.Err == nil {
 		notes := ev.annotations()
@@ -114,7 +115,7 @@ func (ev *evaluation) evaluate(statement *parser.EvalStmt) (value parser.Value, 
 		step = 1
 	}
 	// The engine goes by nanoseconds, which overflow, and round the other way before 1970.
-	if step <= 0 || start != statement.Start.UnixNano()/1e6 || end != statement.End.UnixNano()/1e6 {
+	if ev.db == nil || step <= 0 || start != statement.Start.UnixNano()/1e6 || end != statement.End.UnixNano()/1e6 {
 		return nil, nil
 	}
 
