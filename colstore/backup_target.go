@@ -55,17 +55,20 @@ func OpenBackupTarget(to storage.Storage) (*BackupTarget, error) {
 	return t, nil
 }
 
+// examine reads all of a file: a backup that reports success must be one that restores.
 func (t *BackupTarget) examine(name string) error {
 	r, err := openBackupFile(t.storage, name)
+	if err == nil {
+		err = errors.Join(r.Verify(), r.Close())
+	}
 	if _, isDamage := errors.AsType[*storage.CorruptionError](err); isDamage {
 		t.damaged = append(t.damaged, name)
 		return nil
 	}
-	if err != nil {
-		return err
+	if err == nil {
+		t.held[name] = r.Size()
 	}
-	t.held[name] = r.Size()
-	return r.Close()
+	return err
 }
 
 // Held names the files that need not be sent, among them those that an
@@ -135,7 +138,7 @@ func (t *BackupTarget) admit(m *manifest) error {
 	case t.previous == nil:
 		return nil
 	case t.previous.ID != m.ID:
-		return errors.New("it holds the backup of a different database (a restored one counts as new); use another directory")
+		return errors.New("it holds the backup of a different database (a restored or repaired one counts as new); use another directory")
 	case t.previous.FlushedSeq > m.FlushedSeq:
 		return errors.New("it holds later writes than the database, which must be an older copy; use another directory")
 	}

@@ -75,14 +75,6 @@ func restored(t testing.TB, backup storage.Storage) *backupRig {
 	return openBackupRig(t, disk)
 }
 
-func contentsOf(s storage.Storage) map[string][]byte {
-	files := map[string][]byte{}
-	for _, name := range must(s.List()) {
-		files[name] = must(storage.ReadFile(s, name))
-	}
-	return files
-}
-
 // failFromStep fails the step'th operation and all after it, and reports whether it came to that.
 func failFromStep(disk *storage.Memory, step int) (failed func() bool) {
 	disk.SetFault(func(string, string) error {
@@ -158,7 +150,7 @@ func TestBackupCopiesOnlyNewFiles(t *testing.T) {
 	require.Len(t, names, 4)
 	require.Contains(t, names, "notes.txt")
 
-	files := contentsOf(backup)
+	files := filesOn(backup)
 	cut := names[slices.IndexFunc(names, func(name string) bool { return strings.HasSuffix(name, ".cells") })]
 	files[cut] = files[cut][:10]
 	backup = diskOf(files)
@@ -177,7 +169,7 @@ func TestBackupKeepsTheFilesOfSnapshots(t *testing.T) {
 func TestInterruptedBackupLeavesAWholeOne(t *testing.T) {
 	rig, backup := newBackupRig(t).write(5), storage.NewMemory()
 	must(rig.backUp(backup))
-	before, files := rig.cells(), contentsOf(backup)
+	before, files := rig.cells(), filesOn(backup)
 	check(rig.write(5).store.Compact(t.Context()))
 	after := rig.cells()
 
@@ -205,7 +197,7 @@ func TestInterruptedBackupLeavesAWholeOne(t *testing.T) {
 			disk := diskOf(files)
 			_, err := must(colstore.OpenBackupTarget(disk)).Receive(bytes.NewReader(bad), nil)
 			require.Error(t, err, "byte %d", at)
-			require.Subset(t, contentsOf(disk), files)
+			require.Subset(t, filesOn(disk), files)
 		}
 	}
 
@@ -218,14 +210,14 @@ func TestInterruptedBackupLeavesAWholeOne(t *testing.T) {
 func TestBackupAndRestoreLeaveOtherDirectoriesAlone(t *testing.T) {
 	rig, backup := newBackupRig(t).write(5), storage.NewMemory()
 	must(rig.backUp(backup))
-	early, another, later := contentsOf(rig.disk), storage.NewMemory(), storage.NewMemory()
+	early, another, later := filesOn(rig.disk), storage.NewMemory(), storage.NewMemory()
 	must(restored(t, backup).backUp(another))
 	must(rig.write(1).backUp(later))
 	rig = openBackupRig(t, diskOf(early))
 
 	for cause, files := range map[string]map[string][]byte{
-		"different database": contentsOf(another),
-		"later writes":       contentsOf(later),
+		"different database": filesOn(another),
+		"later writes":       filesOn(later),
 		"data directory":     early,
 		"photo.jpg":          {"photo.jpg": {1}},
 		"00000001.cells":     {"00000001.cells": {1}},
@@ -235,7 +227,7 @@ func TestBackupAndRestoreLeaveOtherDirectoriesAlone(t *testing.T) {
 		require.ErrorContains(t, err, cause)
 		_, err = colstore.RestoreBackup(t.Context(), backup, disk, nil)
 		require.ErrorContains(t, err, "new or empty")
-		require.Equal(t, files, contentsOf(disk))
+		require.Equal(t, files, filesOn(disk))
 	}
 	_, err := colstore.Open(colstore.Options{Storage: backup})
 	require.ErrorContains(t, err, "this is a backup")
@@ -272,7 +264,7 @@ func TestInterruptedRestoreCanBeRunAgain(t *testing.T) {
 func TestRestoreVerifiesEveryByte(t *testing.T) {
 	backup := storage.NewMemory()
 	must(newBackupRig(t).write(20).backUp(backup))
-	files := contentsOf(backup)
+	files := filesOn(backup)
 	for name, data := range files {
 		for at := range data {
 			data[at] ^= 1 << (at % 8)
@@ -288,7 +280,7 @@ func TestRestoreVerifiesEveryByte(t *testing.T) {
 func TestDamageInTheStoreNeverReachesABackup(t *testing.T) {
 	rig := newBackupRig(t).write(20)
 	check(rig.store.Close())
-	files := contentsOf(rig.disk)
+	files := filesOn(rig.disk)
 	for name := range files {
 		if strings.HasSuffix(name, ".cells") {
 			files[name][0] ^= 1
@@ -308,4 +300,27 @@ func FuzzBackupStream(f *testing.F) {
 			require.ErrorContains(t, err, "no finished backup")
 		}
 	})
+}
+
+func TestABackupMendsAFileThatHasRotted(t *testing.T) {
+	rig, backup := newBackupRig(t).write(10), storage.NewMemory()
+	must(rig.backUp(backup))
+	files := filesOn(backup)
+	for name := range files {
+		if !strings.HasSuffix(name, ".backup") {
+			rotten := diskOf(flipped(files, name, 0))
+			require.EqualValues(t, 1, must(rig.backUp(rotten)).Copied.Files)
+			require.Equal(t, rig.cells(), restored(t, rotten).cells())
+		}
+	}
+}
+
+func TestARepairedStoreCannotReplaceItsBackup(t *testing.T) {
+	rig, backup := newBackupRig(t).write(10), storage.NewMemory()
+	must(rig.backUp(backup))
+	damaged := diskOf(flipped(filesOn(rig.disk), "00000001.cells", 0))
+	must(colstore.Repair(t.Context(), colstore.RepairOptions{Storage: damaged, Aside: storage.NewMemory()}))
+	_, err := openBackupRig(t, damaged).backUp(backup)
+	require.ErrorContains(t, err, "repaired one counts as new")
+	require.Equal(t, rig.cells(), restored(t, backup).cells())
 }

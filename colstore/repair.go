@@ -52,7 +52,7 @@ func Repair(ctx context.Context, o RepairOptions) (*Report, error) {
 		return &v.Report, err
 	}
 	for _, name := range v.lostFiles() {
-		if err := copyAside(o.Storage, o.Aside, name); err != nil {
+		if err := copyAside(storage.Unwrap(o.Storage), o.Aside, name); err != nil {
 			return nil, fmt.Errorf("set %s aside: %w", name, err)
 		}
 	}
@@ -125,7 +125,8 @@ func (v *verifier) cutLogs(s storage.Storage) (storage.Storage, error) {
 	return cutStorage{s, d.File, d.Offset}, nil
 }
 
-// dropStoreFiles commits a manifest that names no damaged file.
+// dropStoreFiles commits a manifest that names no damaged file. Having lost data, the
+// store counts as a new one, or its next backup would remove the only sound copy.
 func (v *verifier) dropStoreFiles(s storage.Storage) error {
 	lost := map[uint64]bool{}
 	for _, d := range v.Damage {
@@ -136,6 +137,7 @@ func (v *verifier) dropStoreFiles(s storage.Storage) error {
 	v.manifest.eachTable(func(_ string, t *manifestTable) {
 		t.Pieces = slices.DeleteFunc(t.Pieces, func(p manifestPiece) bool { return lost[p.File] })
 	})
+	v.manifest.ID = ""
 	data, err := v.manifest.encode()
 	if err != nil {
 		return err
