@@ -21,6 +21,8 @@ func FuzzRecord(f *testing.F) {
 	namer, track := trackNamer{log: 1}, Handle{family: 2<<keyLenBits | 1}
 	f.Add(namer.appendCells(appendPut(appendClock(nil, 5), 1, []byte("r"), nil, clockStamp, []byte("v")), []appended{{&track, 7, 1, column.Int}}))
 	f.Add(appendDeletion(appendSpanDeletion(nil, 2, track.Key(), column.AllTime()), 2, []byte("12345"), &Deletion{}))
+	labelled := appendPut(appendExpression(nil, "a|b"), 2, []byte("12345"), []byte{0, 0, 0, 1}, clockStamp, nil)
+	f.Add(appendDeletion(appendExpression(labelled, "!a"), 1, []byte("r"), &Deletion{}))
 	f.Fuzz(func(t *testing.T, record []byte) {
 		s, err := Open(Options{Storage: storage.NewMemory()})
 		if err != nil {

@@ -17,6 +17,7 @@ import (
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/colstore/internal/window"
 	"github.com/halitedb/halite/colstore/storage"
+	"github.com/halitedb/halite/colstore/visibility"
 )
 
 var simulationSeeds = flag.Uint64("seeds", 40, "how many seeds the model test runs")
@@ -49,15 +50,16 @@ var errPowerCut = errors.New("power cut")
 
 type simulation struct {
 	*testing.T
-	rng       *rand.Rand
-	now       atomic.Int64
-	options   Options
-	store     *Store
-	table     *Table
-	handles   map[string]*Handle
-	model     model
-	snapshots map[string]model
-	periods   []int64
+	rng         *rand.Rand
+	now         atomic.Int64
+	options     Options
+	store       *Store
+	table       *Table
+	handles     map[string]*Handle
+	model       model
+	snapshots   map[string]model
+	periods     []int64
+	expressions []string
 
 	powerMu  sync.Mutex
 	survivor *storage.Memory // what the power cut left, once it has happened
@@ -75,12 +77,13 @@ func newSimulation(t *testing.T, seed uint64) *simulation {
 		Now: func() time.Time { return time.UnixMilli(sim.now.Load()) },
 	}
 	sim.periods = pickOne(rng, []int64{399, 400}, []int64{-3, -1, 0, 1, 380, 396, 399, 400, 401, 520}, []int64{385, 390, 395, 400, 405})
+	sim.expressions = pickOne(rng, []string{""}, []string{"", "", "", "a"}, []string{"", "", "a", "a&b", "!b"})
 	packing := &Packing{RowKeyLen: 6, PeriodOffset: rng.IntN(3), Period: simPeriod, Yielding: new(column.FloatNumber(-1))}
 	ttl := pickOne(rng, 0, 3*24*time.Hour)
 	schema := TableSchema{Name: "t", SplitPrefix: rng.IntN(2), Families: []FamilySchema{
 		{Name: "plain", Versions: 1 + rng.IntN(3), TimeWindows: rng.IntN(2) == 0, BlockSize: pickOne(rng, 1, 8, 512), Bloom: pickOne(rng, RowBloom, ColumnBloom)},
 		{Name: "expiring", Versions: 3, MinVersions: rng.IntN(3), TTL: time.Second, BlockSize: 64, Bloom: NoBloom, Compression: pickOne(rng, Zstd, Snappy, NoCompression, Deflate, LZ4), TimeWindows: rng.IntN(2) == 0},
-		// Anything is put in this one, and only packed cells in the next.
+		// Anything is put in this one, and only packed or labelled cells in the next.
 		{Name: "mixed", Versions: 1 + rng.IntN(2), MinVersions: rng.IntN(2), TTL: ttl, Packing: packing},
 		{Name: "packed", Versions: 1, TTL: ttl, Packing: packing},
 	}}
@@ -181,7 +184,7 @@ func (sim *simulation) randomOperation() error {
 	case n < 48:
 		return sim.batch()
 	case n < 50:
-		return sim.apply(NewMutation(sim.trackKey()).Increment("plain", []byte("counter"), sim.rng.Int64N(10)-3))
+		return sim.apply(sim.newMutation(sim.trackKey()).Increment("plain", []byte("counter"), sim.rng.Int64N(10)-3))
 	case n < 51:
 		return sim.load()
 	case n < 54:
@@ -264,8 +267,15 @@ func (sim *simulation) columns(families ...string) Columns {
 	return pickOne(sim.rng, Columns{Family: family}, Column(family, sim.qualifier()), Columns{family, sim.qualifier(), sim.qualifier()})
 }
 
+// newMutation picks an expression, and a writer that it admits.
+func (sim *simulation) newMutation(row []byte) *Mutation {
+	m := &Mutation{Row: row, Visibility: pickOne(sim.rng, sim.expressions...)}
+	m.Authorizations = simReaders[pickOne(sim.rng, modelReaders[m.Visibility]...)]
+	return m
+}
+
 func (sim *simulation) mutation() *Mutation {
-	m := NewMutation(sim.row())
+	m := sim.newMutation(sim.row())
 	existing := sim.model.sortedColumns()
 	for i := range 1 + sim.rng.IntN(4) {
 		family, qualifier := pickOne(sim.rng, "plain", "expiring", "mixed"), sim.qualifier()
@@ -325,6 +335,11 @@ func (sim *simulation) batch() error {
 			m.Changes = slices.DeleteFunc(m.Changes, func(c Change) bool { return c.reads() })
 			b.Mutate(sim.table, m)
 			sim.model.mutate(m, now)
+		case 3, 4:
+			t, p := sim.packedTime(), sim.packing()
+			m := sim.newMutation(p.AppendRowKey(nil, key, t)).Put("packed", p.AppendQualifier(nil, t), AppendNumber(nil, sim.number()))
+			b.Mutate(sim.table, m)
+			sim.model.mutate(m, now)
 		default:
 			family, t, value, p := pickOne(sim.rng, "packed", "packed", "mixed"), sim.packedTime(), sim.number(), sim.packing()
 			b.Append(sim.handle(family, key), t, value)
@@ -337,7 +352,7 @@ func (sim *simulation) batch() error {
 func (sim *simulation) apply(m *Mutation) error {
 	want := sim.model.mutate(m, sim.now.Load())
 	result, err := sim.table.Apply(sim.Context(), nil, m)
-	if err == nil && !slices.EqualFunc(result.Cells, want, func(c Cell, value string) bool { return string(c.Value) == value }) {
+	if err == nil && !slices.EqualFunc(result.Cells, want, func(c Cell, want string) bool { return describe(&c) == want }) {
 		sim.Fatalf("the mutation wrote %v, want %q", result.Cells, want)
 	}
 	return err
@@ -350,7 +365,7 @@ func (sim *simulation) load() error {
 	}
 	defer loader.Close()
 	for range 60 {
-		m := NewMutation(sim.row()).PutAt("plain", sim.qualifier(), sim.timestamp(), fmt.Append(nil, sim.rng.IntN(100)))
+		m := sim.newMutation(sim.row()).PutAt("plain", sim.qualifier(), sim.timestamp(), fmt.Append(nil, sim.rng.IntN(100)))
 		if sim.model.mutate(m, sim.now.Load()); err == nil {
 			err = loader.Add(sim.Context(), m)
 		}
@@ -398,7 +413,7 @@ func (sim *simulation) administer() error {
 func (sim *simulation) checkAndMutate() error {
 	m := sim.mutation()
 	check := Check{"plain", m.Changes[0].Qualifier, pickOne(sim.rng, Absent, Less), []byte("5")}
-	versions := sim.model.live(modelColumn{string(m.Row), check.Family, string(check.Qualifier)}, sim.now.Load())
+	versions := sim.model.visible(modelColumn{string(m.Row), check.Family, string(check.Qualifier), ""}, m.Authorizations, sim.now.Load())
 	want := len(versions) == 0 && check.Is == Absent || len(versions) > 0 && check.Is == Less && versions[0].value < "5"
 	if want {
 		sim.model.mutate(m, sim.now.Load())
@@ -422,7 +437,7 @@ func (sim *simulation) compactSomething() error {
 	})
 }
 
-var everything = Selection{Versions: math.MaxInt}
+var everything = Selection{Versions: math.MaxInt, Authorizations: visibility.Authorizations{All: true}}
 
 func (sim *simulation) scan(s Selection, ranges ...KeyRange) (cells []string) {
 	scanner, err := sim.table.Scan(s, ranges...)
@@ -453,6 +468,7 @@ func (sim *simulation) checkAll() {
 func (sim *simulation) checkReads() {
 	now := sim.now.Load()
 	s := Selection{Times: pickOne(sim.rng, nil, nil, sim.span()), Versions: sim.rng.IntN(4), Reversed: sim.rng.IntN(3) == 0}
+	s.Authorizations = pickOne(sim.rng, simReaders...)
 	families := pickOne(sim.rng, []string{"plain", "expiring"}, []string{"plain", "mixed", "packed"})
 	for range sim.rng.IntN(5) {
 		s.Columns = append(s.Columns, sim.columns(families...))

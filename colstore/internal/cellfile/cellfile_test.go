@@ -27,11 +27,12 @@ func open(t testing.TB, write func(*blockfile.Writer) error) (*Reader, error) {
 func entryAt(i int) *cell.Entry {
 	return &cell.Entry{
 		Kind: cell.Put, Row: fmt.Appendf(nil, "row%04d", i/7), Qualifier: fmt.Append(nil, i%7), Time: int64(i / 3), Value: fmt.Append(nil, i),
+		Visibility: []byte([]string{"", "a", "a", "", "a", "b|c"}[i%6]),
 	}
 }
 
 func show(e *cell.Entry) string {
-	return fmt.Sprintf("%d %s %s %d %s", e.Kind, e.Row, e.Qualifier, e.Time, e.Value)
+	return fmt.Sprintf("%d %s %s %d %s [%s]", e.Kind, e.Row, e.Qualifier, e.Time, e.Value, e.Visibility)
 }
 
 func TestEveryEntryIsFoundAndAbsentRowsAreNot(t *testing.T) {
@@ -75,7 +76,7 @@ func FuzzBlock(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, key, stored []byte) {
 		r, err := open(t, func(file *blockfile.Writer) error {
-			return errors.Join(file.AddBlock(key, stored), file.Finish([]byte{byte(NoBloom)}))
+			return errors.Join(file.AddBlock(key, stored), file.Finish([]byte{byte(NoBloom) | hasLabelled}))
 		})
 		if err == nil {
 			var it Iterator
