@@ -15,6 +15,7 @@ import (
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/colstore/storage"
+	"github.com/halitedb/halite/colstore/visibility"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden store; only for a new format version")
@@ -23,6 +24,8 @@ const (
 	goldenStore = "testdata/v1"
 	goldenCells = "testdata/v1.txt"
 )
+
+var goldenSelection = colstore.Selection{Versions: math.MaxInt, Authorizations: visibility.Authorizations{All: true}}
 
 // writeGolden stores each kind of thing twice: in files, and then in a log.
 func writeGolden(t *testing.T) {
@@ -42,6 +45,12 @@ func writeGolden(t *testing.T) {
 		batch.Mutate(table, colstore.NewMutation([]byte{row[0] - 1}).DeleteColumn("f", []byte("x")).Delete(colstore.Deletion{
 			Columns: colstore.Columns{Family: "f", Start: []byte("y")}, Times: &column.Span{From: math.MinInt64, To: int64(round - 1)},
 		}))
+		for _, expression := range []string{"a&!b", `"c d"`} {
+			put := &colstore.Mutation{Row: []byte(row), Visibility: expression}
+			batch.Mutate(table, put.Put("f", []byte("x"), []byte("labelled")).PutAt("f", []byte("y"), 1, nil))
+		}
+		batch.Mutate(table, (&colstore.Mutation{Row: []byte{row[0] - 1}, Visibility: "a&!b"}).DeleteFamily("f"))
+		batch.Mutate(table, (&colstore.Mutation{Row: []byte{row[0] - 1}, Visibility: `"c d"`}).DeleteColumn("f", []byte("x")))
 		check(batch.Commit(t.Context()))
 		must(table.Increment(t.Context(), []byte("counter"), "f", nil, 1))
 	}
@@ -50,7 +59,7 @@ func writeGolden(t *testing.T) {
 	for _, name := range must(disk.List()) {
 		check(os.WriteFile(filepath.Join(goldenStore, name), must(storage.ReadFile(disk, name)), 0o644))
 	}
-	check(os.WriteFile(goldenCells, []byte(strings.Join(must(dump(table, colstore.Selection{})), "\n")+"\n"), 0o644))
+	check(os.WriteFile(goldenCells, []byte(strings.Join(must(dump(table, goldenSelection)), "\n")+"\n"), 0o644))
 }
 
 func goldenFiles() map[string][]byte {
@@ -75,7 +84,7 @@ func readStore(files map[string][]byte) (string, error) {
 		return "", err
 	}
 	defer store.Close()
-	cells, err := dump(must(store.Table("t")), colstore.Selection{})
+	cells, err := dump(must(store.Table("t")), goldenSelection)
 	return strings.Join(cells, "\n") + "\n", err
 }
 

@@ -61,7 +61,11 @@ func dump(table *colstore.Table, selection colstore.Selection) ([]string, error)
 	var cells []string
 	for scanner.Next() {
 		c := scanner.Cell()
-		cells = append(cells, fmt.Sprintf("%q %s:%q @%d %q", c.Row, c.Family, c.Qualifier, c.Timestamp, c.Value))
+		text := fmt.Sprintf("%q %s:%q @%d %q", c.Row, c.Family, c.Qualifier, c.Timestamp, c.Value)
+		if c.Visibility != "" {
+			text += " " + c.Visibility
+		}
+		cells = append(cells, text)
 	}
 	return cells, scanner.Err()
 }

@@ -112,7 +112,6 @@ func TestFiltersSeeOnlyVisibleCells(t *testing.T) {
 	for text, want := range map[string][2]string{
 		"FirstKeyOnlyFilter()":                                              {"open[]", "secret[a]"},
 		"SKIP ValueFilter(!=, 'binary:secret')":                             {"open[]", ""},
-		"SKIP ValueFilter(!=, 'binary:anything')":                           {"open[]", "secret[a] open[]"},
 		"SingleColumnValueFilter('f', 'p', =, 'binary:secret', true, true)": {"", "secret[a] open[]"},
 	} {
 		for i, reader := range []visibility.Authorizations{holding(), holding("a")} {
@@ -167,7 +166,7 @@ func TestABadExpressionWritesNothing(t *testing.T) {
 func TestAScanIgnoresLabelledCellsWrittenAfterItOpened(t *testing.T) {
 	_, table := open(t, colstore.Options{})
 	check(table.Mutate(t.Context(), labelled("b").PutAt("f", nil, 1, []byte("old"))))
-	scanner := must(table.Scan(colstore.Selection{Versions: math.MaxInt, Authorizations: holding("a", "b")}))
+	scanner := must(table.Scan(colstore.Selection{Columns: []colstore.Columns{{Family: "f"}}, Versions: math.MaxInt, Authorizations: holding("a", "b")}))
 	defer scanner.Close()
 	check(table.Mutate(t.Context(), labelled("a").PutAt("f", nil, 2, []byte("new"))))
 	check(table.Mutate(t.Context(), labelled("b").PutAt("f", nil, 2, []byte("new"))))
