@@ -1,0 +1,184 @@
+package auth
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"strings"
+
+	"github.com/halitedb/halite/colstore/access"
+	"github.com/halitedb/halite/httpkit"
+)
+
+var (
+	errNoIdentity = fmt.Errorf("%w, and this protocol has no passwords: "+
+		"use a client certificate, or start the server with --trust RANGE=USER", access.ErrUnauthenticated)
+	errNeedsTLS = errors.New("this port needs TLS, except from a range that is named by --trust")
+)
+
+// Trust makes the telnet and Thrift connections from some addresses a user's.
+type Trust struct {
+	Range netip.Prefix
+	User  string
+}
+
+// UnmarshalText reads RANGE=USER, where RANGE is in CIDR notation or is one address.
+func (t *Trust) UnmarshalText(text []byte) error {
+	addresses, user, _ := strings.Cut(string(text), "=")
+	addresses, t.User = strings.TrimSpace(addresses), strings.TrimSpace(user)
+	if one, err := netip.ParseAddr(addresses); err == nil {
+		t.Range = netip.PrefixFrom(one.Unmap(), one.Unmap().BitLen())
+	} else {
+		t.Range, _ = netip.ParsePrefix(addresses) // it stays invalid
+	}
+	if !t.Range.IsValid() || !validName.MatchString(t.User) {
+		return fmt.Errorf("%q is not RANGE=USER, such as 10.0.0.0/8=collectors", text)
+	}
+	return nil
+}
+
+// GateOptions say whom a Gate lets in without a password or a token.
+type GateOptions struct {
+	// OpenWithoutUsers lets anyone do anything for as long as there is no user.
+	OpenWithoutUsers bool
+	// RequireTLS refuses a plain telnet or Thrift connection that is not trusted.
+	RequireTLS bool
+	// Of the Trusted ranges that hold an address, the narrowest counts.
+	Trusted []Trust
+}
+
+// Gate identifies the callers of every door. It is safe for concurrent use.
+type Gate struct {
+	users     *Users
+	opts      GateOptions
+	passwords *verifier
+}
+
+// NewGate returns a gate that lets users in.
+func NewGate(users *Users, opts GateOptions) *Gate {
+	return &Gate{users: users, opts: opts, passwords: newVerifier(users.iterations)}
+}
+
+func (g *Gate) isOpen(r *roster) bool { return g.opts.OpenWithoutUsers && len(r.accounts) == 0 }
+
+// Caller is a credential that has been checked. Whose it is, and what that user may
+// do, is looked up at each use.
+type Caller struct {
+	gate *Gate
+	// find returns nil if the credential is nobody's.
+	find func(*roster) *account
+}
+
+var _ httpkit.Caller = (*Caller)(nil)
+
+func nobody(*roster) *account { return nil }
+
+func named(user string) func(*roster) *account {
+	return func(r *roster) *account { return r.accounts[user] }
+}
+
+// Principal returns who the caller is now, or nil.
+func (c *Caller) Principal() *access.Principal {
+	r := c.gate.users.roster.Load()
+	if c.gate.isOpen(r) {
+		return access.System
+	}
+	if a := c.find(r); a != nil {
+		return a.principal
+	}
+	return nil
+}
+
+// Context implements [httpkit.Caller].
+func (c *Caller) Context() context.Context {
+	return access.WithCurrent(context.Background(), c.Principal)
+}
+
+// Permit implements [httpkit.Caller].
+func (c *Caller) Permit(need httpkit.Access) error {
+	who, policy := c.Principal(), c.gate.users.policy
+	switch {
+	case need == httpkit.Open:
+		return nil
+	case who == nil:
+		return access.ErrUnauthenticated
+	case need == httpkit.Identified:
+		return nil
+	case need == httpkit.Read:
+		return policy.Check(who, access.Read, metricsScope)
+	case need == httpkit.Write:
+		return policy.Check(who, access.Write, metricsScope)
+	case need == httpkit.Admin:
+		return policy.Check(who, access.Admin, metricsScope)
+	}
+	return policy.Check(who, access.Admin, access.Global())
+}
+
+// IdentifyConn returns the caller on a connection of a protocol without passwords,
+// whose TLS handshake, if it has one, is done.
+func (g *Gate) IdentifyConn(conn net.Conn) (*Caller, error) {
+	user, secure := certifiedUser(conn)
+	if user == "" {
+		user = g.trustedUser(addressOf(conn.RemoteAddr()))
+	}
+	if g.opts.RequireTLS && !secure && user == "" {
+		return nil, errNeedsTLS
+	}
+	caller := &Caller{g, named(user)}
+	switch {
+	case caller.Principal() != nil:
+		return caller, nil
+	case user == "":
+		return nil, errNoIdentity
+	}
+	return nil, noSuchUser(user)
+}
+
+// PermitConn returns nil if the caller on such a connection has the access.
+func (g *Gate) PermitConn(conn net.Conn, need httpkit.Access) error {
+	caller, err := g.IdentifyConn(conn)
+	if err != nil {
+		return err
+	}
+	return caller.Permit(need)
+}
+
+func noSuchUser(user string) error {
+	return fmt.Errorf("%w: the connection is in the name of %q, but there is no such user", access.ErrUnauthenticated, user)
+}
+
+func (g *Gate) trustedUser(address netip.Addr) string {
+	var narrowest Trust
+	for _, t := range g.opts.Trusted {
+		if t.Range.Contains(address) && t.Range.Bits() > narrowest.Range.Bits() {
+			narrowest = t
+		}
+	}
+	return narrowest.User
+}
+
+// certifiedUser returns the common name of a verified client certificate, if there is
+// one, and whether conn has TLS at all.
+func certifiedUser(conn net.Conn) (user string, secure bool) {
+	for {
+		switch c := conn.(type) {
+		case *tls.Conn:
+			if chains := c.ConnectionState().VerifiedChains; len(chains) > 0 {
+				user = chains[0][0].Subject.CommonName
+			}
+			return user, true
+		case interface{ NetConn() net.Conn }:
+			conn = c.NetConn()
+		default:
+			return "", false
+		}
+	}
+}
+
+func addressOf(addr net.Addr) netip.Addr {
+	tcp, _ := addr.(*net.TCPAddr) // nil gives the address that no range holds
+	return tcp.AddrPort().Addr().Unmap().WithZone("")
+}
