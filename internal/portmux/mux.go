@@ -1,14 +1,16 @@
-// Package portmux serves HTTP and the telnet protocol on one port.
+// Package portmux serves HTTP and the telnet protocol on one port, in TLS or not.
 //
 // Invariants:
 //   - The accept loop never waits for a client; each connection has a goroutine.
 //   - Nothing that a web page can make a browser send reaches the telnet side,
 //     which has no headers by which to refuse it.
+//   - On a port with TLS, no plain HTTP request reaches the handler.
 //   - No handler runs once Shutdown has returned.
 package portmux
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -29,18 +31,21 @@ const acceptRetry = 250 * time.Millisecond
 
 // Options say who serves each protocol.
 type Options struct {
+	// HTTP is called before the body is read, as by [httpkit.NewHeaderServer].
 	HTTP httpkit.Handler
 	// Telnet serves one connection, of which head has been read. It must
 	// return soon after ctx ends. Closing conn resets it, unless the handler
 	// has turned lingering back on.
 	Telnet func(ctx context.Context, conn net.Conn, head []byte)
+	// TLS, if set, is offered to both. It is up to Telnet to refuse a plain connection.
+	TLS    *tls.Config
 	Logger *slog.Logger
 }
 
 // Mux serves the connections of one listener.
 type Mux struct {
 	opts     Options
-	listener *net.TCPListener
+	listener net.Listener
 	http     *fasthttp.Server
 
 	running context.Context // ends when Shutdown begins
@@ -50,10 +55,10 @@ type Mux struct {
 }
 
 // Serve takes listener over and serves it in the background until Shutdown.
-func Serve(listener *net.TCPListener, opts Options) *Mux {
+func Serve(listener net.Listener, opts Options) *Mux {
 	m := &Mux{opts: opts, listener: listener}
 	m.running, m.stop = context.WithCancel(context.Background())
-	m.http = httpkit.NewServer(m.serveRequest)
+	m.http = httpkit.NewHeaderServer(m.serveRequest)
 	m.http.Logger = slog.NewLogLogger(opts.Logger.Handler(), slog.LevelDebug)
 	m.http.ConnState = m.noteState
 	m.workers.Go(m.accept)
@@ -82,7 +87,7 @@ func (m *Mux) eachConn(do func(*conn)) {
 
 func (m *Mux) accept() {
 	for {
-		socket, err := m.listener.AcceptTCP()
+		socket, err := m.listener.Accept()
 		if errors.Is(err, net.ErrClosed) {
 			return
 		}
@@ -91,14 +96,14 @@ func (m *Mux) accept() {
 			time.Sleep(acceptRetry)
 			continue
 		}
-		m.workers.Go(func() { m.serveConn(&conn{TCPConn: socket}) })
+		m.workers.Go(func() { m.serveConn(&conn{stream: newStream(socket)}) })
 	}
 }
 
 func (m *Mux) serveConn(c *conn) {
 	// An orderly close tells a telnet client that its points are stored. Any client
 	// may be one, so until we know better a stop or a crash resets the connection.
-	_ = c.SetLinger(0)
+	c.setLinger(0)
 	m.conns.Store(c, nil)
 	defer m.conns.Delete(c)
 	defer c.Close()
@@ -111,27 +116,41 @@ func (m *Mux) serveConn(c *conn) {
 		return
 	}
 
-	var kind protocol
-	var err error
-	if kind, c.head, err = sniff(c.TCPConn); err != nil && !errors.Is(err, io.EOF) {
+	kind, err := m.negotiate(c)
+	if err != nil && !errors.Is(err, io.EOF) {
 		return
 	}
 	if kind != protocolTelnet {
-		_ = c.SetLinger(-1)
+		c.setLinger(-1)
 	}
 	switch kind {
 	case protocolHTTP:
 		if err := m.http.ServeConn(c); errors.Is(err, httpkit.ErrStream) {
 			m.opts.Logger.Error("answer broken off", "client", c.RemoteAddr(), "err", err)
 		}
+		_ = c.content.Close() // TLS says goodbye
 	case protocolTelnet:
 		if c.state.CompareAndSwap(idle, busy) {
-			m.opts.Telnet(m.running, c.TCPConn, c.head)
+			m.opts.Telnet(m.running, c.content, c.head)
 		}
 	case protocolBinary:
 		// A TLS client recognises this answer and tells its user what is wrong.
 		_, _ = c.Write([]byte("HTTP/1.0 400 Bad Request\r\n\r\nThis port speaks plain HTTP and telnet.\n"))
 	}
+}
+
+// negotiate tells the protocol, which may lie inside TLS.
+func (m *Mux) negotiate(c *conn) (kind protocol, err error) {
+	kind, c.head, err = sniff(c.content)
+	if m.opts.TLS == nil || !c.offersTLS() {
+		return kind, err
+	}
+	if err := c.startTLS(m.running, m.opts.TLS); err != nil {
+		m.opts.Logger.Debug("TLS handshake failed", "client", c.RemoteAddr(), "err", err)
+		return protocolUnknown, err
+	}
+	kind, c.head, err = sniff(c.content)
+	return kind, err
 }
 
 func (m *Mux) serveRequest(rc *fasthttp.RequestCtx) {
@@ -144,6 +163,10 @@ func (m *Mux) serveRequest(rc *fasthttp.RequestCtx) {
 			rc.SetConnectionClose()
 		}
 	}()
+	if m.opts.TLS != nil && !rc.Conn().(*conn).isSecure() {
+		rc.Error("this port needs TLS: use https://\n", fasthttp.StatusBadRequest)
+		return
+	}
 	m.opts.HTTP(rc)
 }
 
@@ -171,20 +194,9 @@ const (
 	closed
 )
 
-// conn is a connection whose first bytes, read to tell its protocol, are read again.
 type conn struct {
-	*net.TCPConn
-	head  []byte
+	stream
 	state atomic.Int32
-}
-
-func (c *conn) Read(p []byte) (int, error) {
-	if len(c.head) == 0 {
-		return c.TCPConn.Read(p)
-	}
-	n := copy(p, c.head)
-	c.head = c.head[n:]
-	return n, nil
 }
 
 // closeIfIdle may cut off a request that is just arriving. It closes both
