@@ -28,6 +28,8 @@ type serveCommand struct {
 	AllowHost       []string   `placeholder:"NAME" help:"A DNS name of this server that browsers may use; may be repeated, and * allows any."`
 	LogLevel        slog.Level `default:"info" placeholder:"LEVEL" help:"One of debug, info, warn and error (default: ${default})."`
 
+	Limits limitFlags `embed:""`
+
 	Retention        retention.Period `placeholder:"PERIOD" help:"Keep samples for this long, such as 90d or forever; stored in the database (default: as stored, at first forever)."`
 	RetentionRule    []string         `sep:"none" placeholder:"SELECTOR=PERIOD" help:"A period for the matching series, such as '{env=\"dev\"}=7d'; may be repeated, and the longest that matches wins. Replaces the stored rules; none clears them."`
 	ConfirmRetention bool             `help:"Go ahead with a change of retention that removes data."`
@@ -61,6 +63,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 		MaxFuture:       time.Duration(c.MaxFuture),
 		QueryTimeout:    time.Duration(c.QueryTimeout),
 		AllowedHosts:    c.AllowHost,
+		Limits:          c.Limits.limits(),
 		Logger:          slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: c.LogLevel})),
 
 		Retention:        retention.Change{Default: c.Retention, Rules: rules},

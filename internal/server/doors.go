@@ -23,6 +23,7 @@ type doors struct {
 
 func (s *server) newDoors() doors {
 	metrics := newMetrics(s.store, s.db)
+	metrics.registry.MustRegister(s.limitMetrics(s.admission))
 	about := info.New(info.Options{Config: s.openTSDBConfig(), Metrics: metrics.registry, DropCaches: s.dropCaches})
 	ingestRoutes, telnetServer := s.ingestDoors(metrics.registry, about)
 	routes := slices.Concat(
@@ -34,6 +35,7 @@ func (s *server) newDoors() doors {
 		metrics.routes(),
 	)
 	for i := range routes {
+		routes[i].Handler = s.admission.budget.Wrap(routes[i].Handler)
 		routes[i].Handler = metrics.observe(routes[i])
 	}
 	return doors{http: httpkit.NewRouterWith(routes, opentsdbkit.Refuse).Handler, telnet: telnetServer}

@@ -11,8 +11,9 @@ import (
 
 // The tests in e2e cover a running server, but cannot catch one while it starts.
 func TestStartingServerIsHealthyButNotReady(t *testing.T) {
-	s := &server{opts: Options{DataDir: "unused", Listen: "unused"}, opened: make(chan struct{})}
-	require.NoError(t, s.opts.complete())
+	opts := Options{DataDir: "unused", Listen: "unused"}
+	require.NoError(t, opts.complete())
+	s := newServer(opts)
 	f := func(method, path string, status int, retryAfter string) {
 		t.Helper()
 		var rc fasthttp.RequestCtx

@@ -17,7 +17,7 @@ type gateway struct {
 	name    string // of its flag, and in the log
 	address string // as given; empty means off
 	// serve returns after ctx has ended and its last request is done.
-	serve    func(ctx context.Context, listener *net.TCPListener)
+	serve    func(ctx context.Context, listener net.Listener)
 	listener *net.TCPListener
 }
 
@@ -62,16 +62,16 @@ func (s *server) serveGateways(ctx context.Context, bound gateways) (wait func()
 	for _, g := range bound {
 		s.warnIfExposed(g.listener)
 		s.opts.Logger.Info("listening", "door", g.name, "address", g.listener.Addr().String())
-		serving.Go(func() { g.serve(ctx, g.listener) })
+		serving.Go(func() { g.serve(ctx, s.admission.connections.Limit(g.listener)) })
 	}
 	return serving.Wait
 }
 
-func (s *server) serveREST(ctx context.Context, listener *net.TCPListener) {
+func (s *server) serveREST(ctx context.Context, listener net.Listener) {
 	door := rest.New(s.tables, rest.Options{Version: info.Version(), Logger: s.opts.Logger})
 	defer door.Close()
 	mux := portmux.Serve(listener, portmux.Options{
-		HTTP:   s.newGuard(listener, s.opts.REST).Wrap(door.ServeHTTP),
+		HTTP:   s.newGuard(listener, s.opts.REST).Wrap(s.admission.budget.Wrap(door.ServeHTTP)),
 		Telnet: func(context.Context, net.Conn, []byte) {}, // what is not HTTP is reset
 		Logger: s.opts.Logger,
 	})
@@ -79,7 +79,7 @@ func (s *server) serveREST(ctx context.Context, listener *net.TCPListener) {
 	mux.Shutdown(shutdownGrace)
 }
 
-func (s *server) serveThrift(ctx context.Context, listener *net.TCPListener) {
+func (s *server) serveThrift(ctx context.Context, listener net.Listener) {
 	if err := thrift.New(s.tables, thrift.Options{Logger: s.opts.Logger}).Serve(ctx, listener); err != nil {
 		s.opts.Logger.Error("the Thrift gateway has stopped", "err", err)
 	}

@@ -25,5 +25,7 @@ func (s *server) ingestDoors(registry *prometheus.Registry, about *info.API) ([]
 		put.New(s.db, refusals).Routes(),
 		importer.New(s.db, refusals).Routes(),
 	)
-	return routes, telnet.New(s.db, refusals, telnet.Options{Version: about.VersionLines(), Stats: about.StatsLines, DropCaches: s.dropCaches})
+	return routes, telnet.New(s.db, refusals, telnet.Options{
+		Version: about.VersionLines(), Stats: about.StatsLines, DropCaches: s.dropCaches, Budget: s.admission.budget,
+	})
 }

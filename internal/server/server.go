@@ -59,6 +59,7 @@ type Options struct {
 	MaxFuture       time.Duration
 	QueryTimeout    time.Duration
 	AllowedHosts    []string // DNS names under which browsers may reach the server
+	Limits          Limits
 	Logger          *slog.Logger
 
 	Retention        retention.Change // to the stored policy
@@ -94,14 +95,19 @@ func (o *Options) complete() (err error) {
 }
 
 type server struct {
-	opts    Options
-	address string
+	opts      Options
+	address   string
+	admission admission
 
 	opened chan struct{} // closed once the fields below are set
 	store  *colstore.Store
 	db     *tsdb.DB
 	tables service.Service
 	doors  doors
+}
+
+func newServer(opts Options) *server {
+	return &server{opts: opts, admission: newAdmission(opts.Memory, opts.Limits, opts.Logger), opened: make(chan struct{})}
 }
 
 // Run serves until ctx ends, then finishes the requests in flight and flushes
@@ -125,7 +131,8 @@ func Run(ctx context.Context, opts Options) (err error) {
 	if err != nil {
 		return err
 	}
-	s := &server{opts: opts, address: listener.Addr().String(), opened: make(chan struct{})}
+	s := newServer(opts)
+	s.address = listener.Addr().String()
 	gateways, err := s.bindGateways()
 	if err != nil {
 		return errors.Join(err, listener.Close())
@@ -133,7 +140,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	defer gateways.unbind()
 	s.warnIfExposed(listener)
 	// Serving starts first so that health checks pass during a long recovery.
-	mux := portmux.Serve(listener, portmux.Options{
+	mux := portmux.Serve(s.admission.connections.Limit(listener), portmux.Options{
 		HTTP:   s.newGuard(listener, opts.Listen).Wrap(s.serveHTTP),
 		Telnet: s.serveTelnet,
 		Logger: opts.Logger,
@@ -156,7 +163,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	return nil
 }
 
-func isLoopback(listener *net.TCPListener) bool {
+func isLoopback(listener net.Listener) bool {
 	return listener.Addr().(*net.TCPAddr).IP.IsLoopback()
 }
 
@@ -167,7 +174,7 @@ func (s *server) warnIfExposed(listener *net.TCPListener) {
 }
 
 // newGuard returns the guard of a listener that was bound to the given address.
-func (s *server) newGuard(listener *net.TCPListener, given string) *originguard.Guard {
+func (s *server) newGuard(listener net.Listener, given string) *originguard.Guard {
 	machine, _ := os.Hostname() // a name that is missing allows nothing
 	return originguard.New(isLoopback(listener), append([]string{machine, given}, s.opts.AllowedHosts...))
 }
@@ -183,10 +190,11 @@ func (s *server) open(files storage.Storage) (err error) {
 		return err
 	}
 	s.db, err = tsdb.Open(s.store, tsdb.Options{
-		SaltBuckets: s.opts.SaltBuckets,
-		Memory:      s.opts.Memory / 100 * tsdbPercent,
-		MaxFuture:   s.opts.MaxFuture,
-		Logger:      s.opts.Logger,
+		SaltBuckets:     s.opts.SaltBuckets,
+		Memory:          s.opts.Memory / 100 * tsdbPercent,
+		MaxFuture:       s.opts.MaxFuture,
+		MaxActiveSeries: s.opts.Limits.MaxActiveSeries,
+		Logger:          s.opts.Logger,
 
 		Retention:        s.opts.Retention,
 		ConfirmRetention: s.opts.ConfirmRetention,
