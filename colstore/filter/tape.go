@@ -1,6 +1,9 @@
 package filter
 
 import (
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/rand"
 	"encoding/binary"
 	"fmt"
 	"os"
@@ -16,7 +19,8 @@ type tape struct {
 	families []string // cells name theirs by index
 	tail     []byte   // the cells after the last chunk
 	file     *os.File
-	offsets  []int64 // of the end of each chunk
+	cipher   cipher.AEAD // of the file, under a key that is only ever in memory
+	offsets  []int64     // of the end of each chunk
 
 	unread []byte
 	next   int // the chunk to read after unread; the tail counts as the last
@@ -57,6 +61,9 @@ func (t *tape) write(c *cell) error {
 
 func (t *tape) spill() (err error) {
 	if t.file == nil {
+		if t.cipher, err = newThrowawayCipher(); err != nil {
+			return err
+		}
 		if t.file, err = os.CreateTemp("", "halite-row-"); err != nil {
 			return err
 		}
@@ -66,9 +73,31 @@ func (t *tape) spill() (err error) {
 		}
 	}
 	start := t.start(len(t.offsets))
+	t.tail = t.cipher.Seal(t.tail[:0], nil, t.tail, nil)
 	_, err = t.file.WriteAt(t.tail, start)
 	t.offsets, t.tail, t.next = append(t.offsets, start+int64(len(t.tail))), t.tail[:0], t.next+1
 	return err
+}
+
+// newThrowawayCipher keeps the cells of an encrypted store off the disk.
+func newThrowawayCipher() (cipher.AEAD, error) {
+	key := make([]byte, 32)
+	rand.Read(key)
+	block, err := aes.NewCipher(key)
+	if err != nil {
+		return nil, err
+	}
+	return cipher.NewGCMWithRandomNonce(block)
+}
+
+func (t *tape) load(chunk int) ([]byte, error) {
+	start := t.start(chunk)
+	size := int(t.offsets[chunk] - start)
+	t.chunk = slices.Grow(t.chunk[:0], size)[:size]
+	if _, err := t.file.ReadAt(t.chunk, start); err != nil {
+		return nil, err
+	}
+	return t.cipher.Open(t.chunk[:0], nil, t.chunk, nil)
 }
 
 func (t *tape) start(chunk int) int64 {
@@ -87,13 +116,10 @@ func (t *tape) read(c *cell) (bool, error) {
 		case t.next == len(t.offsets):
 			t.unread = t.tail
 		default:
-			start := t.start(t.next)
-			size := int(t.offsets[t.next] - start)
-			t.chunk = slices.Grow(t.chunk[:0], size)[:size]
-			if _, err := t.file.ReadAt(t.chunk, start); err != nil {
+			var err error
+			if t.unread, err = t.load(t.next); err != nil {
 				return false, fmt.Errorf("read back a wide row for its filter: %w", err)
 			}
-			t.unread = t.chunk
 		}
 	}
 	c.Family, c.selected, c.column, c.Timestamp = t.families[t.number()], t.number() == 1, t.number(), t.number()
