@@ -6,8 +6,8 @@
 //   - A nonce is a position in the stored file, and no position is written twice:
 //     files are never reopened, and a writer that has failed stays failed.
 //   - No byte is handed to a reader before it is authenticated.
-//   - A log's Sync is one append, made only once all before it is synced. So a
-//     bad frame that a sound one follows is damage, and only the last can be torn.
+//   - A log's Sync appends one frame, and once that is durable, a receipt. So a bad
+//     frame that either follows is damage, and only the last can be torn.
 //
 // The names and sizes of files are not hidden. Offsets in errors count plain bytes.
 package encrypted

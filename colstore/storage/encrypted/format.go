@@ -31,7 +31,8 @@ const (
 	chunkSize       = 4 << 10
 	sealedChunkSize = chunkSize + tagSize
 
-	// A frame's header is: its offset (8), its plain length (8), tag.
+	// A frame's header is: its offset (8), its plain length (8), tag. The receipt
+	// that follows each frame is a header of length zero.
 	frameFieldsSize = 16
 	frameHeaderSize = frameFieldsSize + tagSize
 )

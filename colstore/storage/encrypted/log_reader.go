@@ -56,6 +56,7 @@ func (s *logScanner) examineRest(from int64) (onlyZeros, hasFrame bool, err erro
 // that what comes before it can be replayed or rescued.
 func (r *reader) findFrames() error {
 	s, at := logScanner{reader: r}, int64(headerSize)
+	mayBeTorn := false // the last frame found, while nothing is seen to follow it
 	for at < r.inner.Size() {
 		b, err := s.peek(at)
 		if err != nil {
@@ -66,10 +67,17 @@ func (r *reader) findFrames() error {
 		}
 		frame := run{r.runsEnd(), at + frameHeaderSize, int64(le.Uint64(b[8:]))}
 		if room := r.inner.Size() - frame.storedAt; frame.length <= 0 || frame.length > room || sealedSize(frame.length) > room {
-			r.tail = 1
+			r.tail = r.inner.Size() - at
 			return nil
 		}
 		r.runs, at = append(r.runs, frame), frame.storedAt+sealedSize(frame.length)
+		// A receipt is not synced before the next frame, so a bad one is no damage.
+		receipt, err := s.peek(at)
+		if err != nil {
+			return err
+		}
+		mayBeTorn = !slices.ContainsFunc(receipt, func(b byte) bool { return b != 0 })
+		at += frameHeaderSize
 	}
 	switch onlyZeros, hasFrame, err := s.examineRest(at); {
 	case err != nil:
@@ -77,8 +85,8 @@ func (r *reader) findFrames() error {
 	case hasFrame:
 		r.tail, r.damage = r.inner.Size()-at, r.corrupt(r.runsEnd(), errMidLog)
 	case !onlyZeros:
-		r.tail = 1
-	case len(r.runs) > 0:
+		r.tail = r.inner.Size() - at
+	case mayBeTorn:
 		return r.dropLastFrameIfTorn()
 	}
 	return nil
@@ -92,7 +100,7 @@ func (r *reader) dropLastFrameIfTorn() error {
 		_, err = r.readChunks(nil, at, last.chunkAt(at), last.chunkAt(min(at+scanSize, last.plainEnd())-1))
 	}
 	if isDamage(err) {
-		r.runs, r.tail, err = r.runs[:len(r.runs)-1], 1, nil
+		r.runs, r.tail, err = r.runs[:len(r.runs)-1], last.length, nil
 	}
 	return err
 }
@@ -104,7 +112,7 @@ func (r *reader) openHeadlessLog(h *header, damage error) error {
 	if !onlyZeros {
 		r.tail, r.damage = r.inner.Size(), damage
 	} else if *h != (header{}) {
-		r.tail = 1
+		r.tail = headerSize
 	}
 	return err
 }

@@ -130,8 +130,9 @@ func (r *reader) ReadAt(p []byte, offset int64) (n int, err error) {
 		case r.damage != nil:
 			err = r.damage
 		default:
-			p[n] = tornByte
-			n++
+			for end := n + int(min(int64(len(p)-n), r.Size()-at)); n < end; n++ {
+				p[n] = tornByte
+			}
 		}
 	}
 	return n, err

@@ -2,7 +2,6 @@ package encrypted
 
 import (
 	"crypto/cipher"
-	"errors"
 	"io"
 	"io/fs"
 	"slices"
@@ -116,21 +115,25 @@ func (w *logWriter) Write(p []byte) (int, error) {
 }
 
 func (w *logWriter) Sync() error {
-	w.endFrame()
-	return w.appendSealed()
-}
-
-func (w *logWriter) endFrame() {
-	if w.length == 0 {
-		return
+	if w.err != nil || w.length == 0 {
+		return w.err
 	}
 	w.sealPending(roleLastChunk)
-	var fields [frameFieldsSize]byte
-	le.PutUint64(fields[:], uint64(w.offset))
-	le.PutUint64(fields[8:], uint64(w.length))
-	copy(w.out, fields[:])
+	w.putFrameHeader()
+	if err := w.appendSealed(); err != nil {
+		return err
+	}
+	// The receipt shows that the frame was synced, even if it stays the last.
+	w.out, w.length = append(w.out, make([]byte, frameHeaderSize)...), 0
+	w.putFrameHeader()
+	_ = w.writeTo(w.inner) // the frame is safe; a failure is kept for the next call
+	return nil
+}
+
+func (w *logWriter) putFrameHeader() {
+	le.PutUint64(w.out, uint64(w.offset))
+	le.PutUint64(w.out[8:], uint64(w.length))
 	w.aead.Seal(w.out[frameFieldsSize:frameFieldsSize], w.nonce.at(w.offset, roleFrame), nil, w.out[:frameFieldsSize])
-	w.length = 0
 }
 
 func (w *logWriter) appendSealed() error {
@@ -143,11 +146,8 @@ func (w *logWriter) appendSealed() error {
 	return w.err
 }
 
-func (w *logWriter) Close() (err error) {
-	if w.err == nil {
-		w.endFrame()
-		err = w.writeTo(w.inner)
-		w.err = fs.ErrClosed
-	}
-	return errors.Join(err, w.inner.Close())
+// Close drops what was not synced, which a crash could otherwise leave torn.
+func (w *logWriter) Close() error {
+	w.err = fs.ErrClosed
+	return w.inner.Close()
 }
