@@ -5,11 +5,13 @@ import (
 	"os"
 
 	"github.com/halitedb/halite/internal/cli"
+	"github.com/halitedb/halite/internal/datadir"
 )
 
 type backupCommand struct {
 	serverFlags
-	Dir string `arg:"" help:"Directory of the backup, on this machine; made if missing."`
+	Dir     string          `arg:"" help:"Directory of the backup, on this machine; made if missing."`
+	KeyFile datadir.KeyFile `placeholder:"FILE" help:"Encrypt the backup with these keys; required if the server is encrypted."`
 }
 
 func (*backupCommand) Help() string {
@@ -21,11 +23,14 @@ Examples:
 	halite backup --addr db1:4242 /mnt/backups/db1`
 }
 
-func (c *backupCommand) Run(ctx context.Context) error { return cli.Backup(ctx, c.env(), c.Dir) }
+func (c *backupCommand) Run(ctx context.Context) error {
+	return cli.Backup(ctx, c.env(), c.Dir, c.KeyFile)
+}
 
 type restoreCommand struct {
-	Dir  string `arg:"" help:"Directory of the backup."`
-	Data string `required:"" placeholder:"DIR" help:"The data directory to make; it must be new or empty."`
+	Dir     string          `arg:"" help:"Directory of the backup."`
+	Data    string          `required:"" placeholder:"DIR" help:"The data directory to make; it must be new or empty."`
+	KeyFile datadir.KeyFile `placeholder:"FILE" help:"The keys of an encrypted backup, which also encrypt the data directory."`
 }
 
 func (*restoreCommand) Help() string {
@@ -38,5 +43,5 @@ Example:
 }
 
 func (c *restoreCommand) Run(ctx context.Context) error {
-	return cli.Restore(ctx, cli.Env{Stderr: os.Stderr}, c.Dir, c.Data)
+	return cli.Restore(ctx, cli.Env{Stderr: os.Stderr}, c.Dir, c.Data, c.KeyFile)
 }

@@ -7,14 +7,14 @@ import (
 	"github.com/alecthomas/kong"
 )
 
-// bindVariables gives each flag a variable. Those of serve, and --addr, are
-// HALITE_FLAG. The rest are HALITE_COMMAND_FLAG, since one flag's name means
+// bindVariables gives each flag a variable. Those of serve, --addr and --key-file
+// are HALITE_FLAG. The rest are HALITE_COMMAND_FLAG, since one flag's name means
 // different things to different commands.
 func bindVariables(k *kong.Kong) error {
 	for _, command := range k.Model.Leaves(false) {
 		for _, flag := range command.Flags {
 			name := flag.Name
-			if command.Name != "serve" && name != "addr" {
+			if command.Name != "serve" && name != "addr" && name != "key-file" {
 				name = command.Path() + "_" + name
 			}
 			name = "HALITE_" + strings.ToUpper(strings.NewReplacer("-", "_", " ", "_").Replace(name))

@@ -15,11 +15,12 @@ import (
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/storage"
 	"github.com/halitedb/halite/internal/cli/internal/client"
+	"github.com/halitedb/halite/internal/datadir"
 	"github.com/halitedb/halite/internal/progress"
 )
 
 // Backup makes or updates the backup of a running server in the directory at path.
-func Backup(ctx context.Context, env Env, path string) error {
+func Backup(ctx context.Context, env Env, path string, keyFile datadir.KeyFile) error {
 	status, began := progress.New(env.Stderr), time.Now()
 	defer status.End()
 	server, err := env.connect(status)
@@ -27,8 +28,8 @@ func Backup(ctx context.Context, env Env, path string) error {
 		return err
 	}
 	var report colstore.BackupReport
-	err = withDir(path, func(dir storage.Storage) (err error) {
-		report, err = server.backUp(ctx, dir, showBytes(status, "copying"))
+	err = withDir(path, keyFile, func(dir storage.Storage) (err error) {
+		report, err = server.backUp(ctx, dir, keyFile != "", showBytes(status, "copying"))
 		return err
 	})
 	if err != nil {
@@ -40,12 +41,12 @@ func Backup(ctx context.Context, env Env, path string) error {
 	return nil
 }
 
-func (s server) backUp(ctx context.Context, to storage.Storage, show colstore.Progress) (report colstore.BackupReport, err error) {
+func (s server) backUp(ctx context.Context, to storage.Storage, encrypted bool, show colstore.Progress) (report colstore.BackupReport, err error) {
 	target, err := colstore.OpenBackupTarget(to)
 	if err != nil {
 		return report, err
 	}
-	body, err := json.Marshal(map[string][]string{"held": target.Held()})
+	body, err := json.Marshal(map[string]any{"held": target.Held(), "encrypted": encrypted})
 	if err != nil {
 		return report, err
 	}
@@ -61,15 +62,15 @@ func (s server) backUp(ctx context.Context, to storage.Storage, show colstore.Pr
 }
 
 // Restore makes the data directory at dataPath from the backup at path.
-func Restore(ctx context.Context, env Env, path, dataPath string) error {
+func Restore(ctx context.Context, env Env, path, dataPath string, keyFile datadir.KeyFile) error {
 	status, began := progress.New(env.Stderr), time.Now()
 	defer status.End()
 	if _, err := os.Stat(path); err != nil { // opening it would make it
 		return err
 	}
 	var total colstore.FileTotal
-	err := withDir(path, func(from storage.Storage) error {
-		return withDir(dataPath, func(to storage.Storage) (err error) {
+	err := withDir(path, keyFile, func(from storage.Storage) error {
+		return withDir(dataPath, keyFile, func(to storage.Storage) (err error) {
 			total, err = colstore.RestoreBackup(ctx, from, to, showBytes(status, "restoring"))
 			return err
 		})
@@ -83,11 +84,8 @@ func Restore(ctx context.Context, env Env, path, dataPath string) error {
 }
 
 // withDir holds a directory's lock, which keeps servers and other runs out.
-func withDir(path string, use func(storage.Storage) error) error {
-	if path == "" {
-		return errors.New("the directory's name is empty")
-	}
-	dir, err := storage.OpenDir(path)
+func withDir(path string, keyFile datadir.KeyFile, use func(storage.Storage) error) error {
+	dir, err := datadir.Open(path, keyFile)
 	if err != nil {
 		return err
 	}

@@ -15,6 +15,9 @@ import (
 	"github.com/halitedb/halite/colstore/storage/encrypted"
 )
 
+// AsideDir is where, within a data directory, a repair puts what it takes out.
+const AsideDir = "damaged"
+
 // Flags name a stopped server's directory. A command embeds them.
 type Flags struct {
 	Data    string  `default:"./halite-data" placeholder:"DIR" help:"Directory of the database, which no server may be using (default: ${default})."`

@@ -11,14 +11,13 @@ import (
 
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/storage"
+	"github.com/halitedb/halite/internal/datadir"
 	"github.com/halitedb/halite/tsdb"
 )
 
-const asideDir = "damaged"
-
-// Verify describes the state of the store in path, and fails unless it is sound.
-func Verify(ctx context.Context, path string, out io.Writer) error {
-	report, err := inspect(ctx, path, out)
+// Verify describes the state of a store, and fails unless it is sound.
+func Verify(ctx context.Context, data datadir.Flags, out io.Writer) error {
+	report, err := inspect(ctx, data, out)
 	if err != nil || len(report.Damage) == 0 {
 		return err
 	}
@@ -29,22 +28,22 @@ func Verify(ctx context.Context, path string, out io.Writer) error {
 	return fmt.Errorf("%d of %d files are damaged or missing; %w", len(report.Damage), report.Files, advice)
 }
 
-// Run repairs the store in path. It touches nothing unless there is damage that
+// Run repairs a store. It touches nothing unless there is damage that
 // it can repair, and describes the loss first, so that a crash cannot hide it.
-func Run(ctx context.Context, path string, out io.Writer) error {
-	report, err := inspect(ctx, path, out)
+func Run(ctx context.Context, data datadir.Flags, out io.Writer) error {
+	report, err := inspect(ctx, data, out)
 	if err != nil || len(report.Damage) == 0 {
 		return err
 	}
 	if err := report.Repairable(tsdb.EssentialTables()); err != nil {
 		return fmt.Errorf("nothing was changed; %w", err)
 	}
-	dir, err := storage.OpenDir(path)
+	dir, err := datadir.Open(data.Data, data.KeyFile)
 	if err != nil {
 		return err
 	}
 	defer dir.Close()
-	asidePath := filepath.Join(path, asideDir)
+	asidePath := filepath.Join(data.Data, datadir.AsideDir)
 	aside, err := storage.OpenDir(asidePath)
 	if err != nil {
 		return err
@@ -58,15 +57,15 @@ func Run(ctx context.Context, path string, out io.Writer) error {
 	return err
 }
 
-func inspect(ctx context.Context, path string, out io.Writer) (*colstore.Report, error) {
-	dir, err := storage.InspectDir(path)
+func inspect(ctx context.Context, data datadir.Flags, out io.Writer) (*colstore.Report, error) {
+	dir, err := datadir.Inspect(data.Data, data.KeyFile)
 	if err != nil {
 		return nil, err
 	}
 	defer dir.Close()
 	report, err := colstore.Verify(ctx, dir)
 	if err != nil {
-		return nil, fmt.Errorf("data directory %s: %w", path, err)
+		return nil, fmt.Errorf("data directory %s: %w", data.Data, err)
 	}
 	_, err = io.WriteString(out, describe(report))
 	return report, err

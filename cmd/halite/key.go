@@ -1,0 +1,69 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/halitedb/halite/colstore/storage/encrypted"
+	"github.com/halitedb/halite/internal/datadir"
+)
+
+type keyCommand struct {
+	Add     keyAddCommand     `cmd:"" help:"Make a key file, or add a new key to one."`
+	Status  keyStatusCommand  `cmd:"" help:"Show which keys a data directory or backup needs."`
+	Rewrite keyRewriteCommand `cmd:"" help:"Rewrite a data directory or backup under the newest key."`
+	Encrypt keyEncryptCommand `cmd:"" help:"Encrypt a plain data directory or backup in place."`
+	Decrypt keyDecryptCommand `cmd:"" help:"Make an encrypted data directory or backup plain."`
+}
+
+type keyAddCommand struct {
+	File string `arg:"" help:"The key file; made if missing."`
+}
+
+func (*keyAddCommand) Help() string {
+	return `A server uses the new key from its next start. Keep a copy of the file away from the data, which cannot be read without it.
+
+Example:
+
+	halite key add /etc/halite/keys
+	halite serve --key-file /etc/halite/keys`
+}
+
+func (c *keyAddCommand) Run(k *kong.Context) error {
+	id, err := encrypted.AddKey(c.File, time.Now())
+	if err == nil {
+		_, err = fmt.Fprintf(k.Stdout, "Added key %s to %s. Keep a copy of that file: lost keys mean lost data.\n", id, c.File)
+	}
+	return err
+}
+
+type keyStatusCommand struct{ datadir.Flags }
+
+func (c *keyStatusCommand) Run(k *kong.Context) error { return datadir.DescribeKeys(c.Flags, k.Stdout) }
+
+type rewriteFlags struct{ datadir.Flags }
+
+func (*rewriteFlags) Help() string {
+	return `Needs --key-file, and room for one more copy of the largest file. If it is interrupted, run it again.`
+}
+
+type keyRewriteCommand struct{ rewriteFlags }
+
+func (c *keyRewriteCommand) Run(ctx context.Context, k *kong.Context) error {
+	return datadir.Rewrite(ctx, c.Flags, encrypted.Rotate, k.Stdout)
+}
+
+type keyEncryptCommand struct{ rewriteFlags }
+
+func (c *keyEncryptCommand) Run(ctx context.Context, k *kong.Context) error {
+	return datadir.Rewrite(ctx, c.Flags, encrypted.Encrypt, k.Stdout)
+}
+
+type keyDecryptCommand struct{ rewriteFlags }
+
+func (c *keyDecryptCommand) Run(ctx context.Context, k *kong.Context) error {
+	return datadir.Rewrite(ctx, c.Flags, encrypted.Decrypt, k.Stdout)
+}
