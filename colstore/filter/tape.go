@@ -47,10 +47,10 @@ func (t *tape) write(c *cell) error {
 	if c.selected {
 		selected = 1
 	}
-	for _, n := range [...]int64{int64(family), selected, c.column, c.Timestamp, int64(len(c.Qualifier)), int64(len(c.Value))} {
+	for _, n := range [...]int64{int64(family), selected, c.column, c.Timestamp, int64(len(c.Qualifier)), int64(len(c.Value)), int64(len(c.Visibility))} {
 		t.tail = binary.AppendVarint(t.tail, n)
 	}
-	if t.tail = append(append(t.tail, c.Qualifier...), c.Value...); len(t.tail) < maxHeldBytes {
+	if t.tail = append(append(append(t.tail, c.Qualifier...), c.Value...), c.Visibility...); len(t.tail) < maxHeldBytes {
 		return nil
 	}
 	if err := t.spill(); err != nil {
@@ -123,8 +123,8 @@ func (t *tape) read(c *cell) (bool, error) {
 		}
 	}
 	c.Family, c.selected, c.column, c.Timestamp = t.families[t.number()], t.number() == 1, t.number(), t.number()
-	qualifierSize, valueSize := t.number(), t.number()
-	c.Qualifier, c.Value = t.bytes(qualifierSize), t.bytes(valueSize)
+	qualifierSize, valueSize, visibilitySize := t.number(), t.number(), t.number()
+	c.Qualifier, c.Value, c.Visibility = t.bytes(qualifierSize), t.bytes(valueSize), string(t.bytes(visibilitySize))
 	return true, nil
 }
 
