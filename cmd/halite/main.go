@@ -22,6 +22,7 @@ type commands struct {
 	Table   tableCommand   `cmd:"" help:"Import, export or count a wide-column table."`
 	Verify  verifyCommand  `cmd:"" help:"Check every file of a stopped server's data directory."`
 	Repair  repairCommand  `cmd:"" help:"Set damaged files aside, so that the server starts again."`
+	Key     keyCommand     `cmd:"" help:"Make or rotate encryption keys, or encrypt or decrypt a directory."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }
 

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/halitedb/halite/internal/datadir"
 	"github.com/halitedb/halite/internal/server"
 	"github.com/halitedb/halite/tsdb/retention"
 )
@@ -29,6 +30,8 @@ type serveCommand struct {
 	LogLevel        slog.Level `default:"info" placeholder:"LEVEL" help:"One of debug, info, warn and error (default: ${default})."`
 
 	Limits limitFlags `embed:""`
+
+	KeyFile datadir.KeyFile `placeholder:"FILE" help:"Encrypt the database with these keys, from \"halite key add\" (default: no encryption)."`
 
 	Retention        retention.Period `placeholder:"PERIOD" help:"Keep samples for this long, such as 90d or forever; stored in the database (default: as stored, at first forever)."`
 	RetentionRule    []string         `sep:"none" placeholder:"SELECTOR=PERIOD" help:"A period for the matching series, such as '{env=\"dev\"}=7d'; may be repeated, and the longest that matches wins. Replaces the stored rules; none clears them."`
@@ -54,6 +57,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	}
 	return server.Run(ctx, server.Options{
 		DataDir:         c.Data,
+		KeyFile:         c.KeyFile,
 		Listen:          c.Listen,
 		REST:            c.REST,
 		Thrift:          c.Thrift,

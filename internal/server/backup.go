@@ -22,9 +22,16 @@ func (s *server) backup(rc *fasthttp.RequestCtx) {
 		rc.Error("a backup needs HTTP/1.1\n", fasthttp.StatusHTTPVersionNotSupported)
 		return
 	}
-	var request struct{ Held []string }
+	var request struct {
+		Held      []string
+		Encrypted bool // the client will encrypt what it stores
+	}
 	if err := json.Unmarshal(rc.PostBody(), &request); err != nil {
 		rc.Error(`the body must be {"held": [NAME, ...]}: `+err.Error()+"\n", fasthttp.StatusBadRequest)
+		return
+	}
+	if s.opts.KeyFile != "" && !request.Encrypted {
+		rc.Error("the database is encrypted, so its backup must be too: give --key-file\n", fasthttp.StatusBadRequest)
 		return
 	}
 	ctx, cancel := httpkit.Context(rc)

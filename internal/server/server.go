@@ -24,6 +24,7 @@ import (
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/service"
 	"github.com/halitedb/halite/colstore/storage"
+	"github.com/halitedb/halite/internal/datadir"
 	"github.com/halitedb/halite/internal/memory"
 	"github.com/halitedb/halite/internal/originguard"
 	"github.com/halitedb/halite/internal/portmux"
@@ -51,6 +52,7 @@ const (
 // zero means the default.
 type Options struct {
 	DataDir         string
+	KeyFile         datadir.KeyFile // empty means no encryption
 	Listen          string
 	REST, Thrift    string // addresses of HBase's gateways; empty means off
 	Memory          int64  // bytes, for the whole process
@@ -118,7 +120,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	}
 	memory.Govern(opts.Memory)
 
-	dir, err := storage.OpenDir(opts.DataDir)
+	dir, err := datadir.Open(opts.DataDir, opts.KeyFile)
 	if errors.Is(err, storage.ErrLocked) {
 		return fmt.Errorf("%w; stop that server, or choose another directory with --data", err)
 	}
