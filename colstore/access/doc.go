@@ -1,10 +1,10 @@
 // Package access decides who may do what to tables. A door finds out who is asking
 // and puts that [Principal] in the request's context; a [Policy] holds the grants
-// and labels; a guard holds every call of a service.Service against the two.
+// and labels; a [Guard] holds every call of a service.Service against the two.
 //
 // Invariants:
 //   - A context without a principal is allowed nothing.
 //   - Rights add up, and a grant covers every scope below its own. No right implies another.
 //   - A change to the policy is durable and in force when its call returns.
-//   - The policy's table cannot be read, listed or changed through a guard.
+//   - The policy's table cannot be read, listed or changed through a Guard.
 package access

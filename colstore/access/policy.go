@@ -31,13 +31,27 @@ type Policy struct {
 // state is the policy at one moment. It never changes once it is published.
 type state struct {
 	users, groups map[string]*holding
-	labels        []string // sorted
+	labels        []string          // sorted
+	heirs         map[orphan]string // empty for an orphan that has none
 }
 
 // holding is what one grantee has been given.
 type holding struct {
 	grants map[Scope]Rights
 	labels []string // sorted
+
+	// These index the grants.
+	within   map[Scope]Rights   // on any part of a namespace or table
+	families map[Scope][]string // by table
+}
+
+func (h *holding) grant(scope Scope, rights Rights) {
+	h.grants[scope] = rights
+	h.within[Namespace(scope.Namespace)] |= rights
+	h.within[scope.table()] |= rights
+	if scope.Family != "" {
+		h.families[scope.table()] = append(h.families[scope.table()], scope.Family)
+	}
 }
 
 // Allows reports whether who has all of the rights on a scope. It does not allocate.
@@ -97,19 +111,22 @@ func (s *state) place(grantee string) (_ map[string]*holding, name string) {
 	return s.users, grantee
 }
 
-// Grants returns all grants, in order of scope and grantee.
-func (p *Policy) Grants() (all []Grant) {
-	s := p.state.Load()
+func (s *state) grants(yield func(Grant) bool) {
 	for prefix, holdings := range map[string]map[string]*holding{"": s.users, "@": s.groups} {
 		for name, h := range holdings {
 			for scope, rights := range h.grants {
-				all = append(all, Grant{prefix + name, scope, rights})
+				if !yield(Grant{prefix + name, scope, rights}) {
+					return
+				}
 			}
 		}
 	}
-	slices.SortFunc(all, func(a, b Grant) int {
+}
+
+// Grants returns all grants, in order of scope and grantee.
+func (p *Policy) Grants() []Grant {
+	return slices.SortedFunc(p.state.Load().grants, func(a, b Grant) int {
 		return cmp.Or(cmp.Compare(a.Scope.Namespace, b.Scope.Namespace), cmp.Compare(a.Scope.Table, b.Scope.Table),
 			cmp.Compare(a.Scope.Family, b.Scope.Family), cmp.Compare(a.Grantee, b.Grantee))
 	})
-	return all
 }

@@ -14,16 +14,17 @@ import (
 
 // TableName is where a policy is stored, as docs/formats/grants.md describes. The
 // table is made when it is first needed.
-const TableName = "hbase:acl"
+const TableName = ServerNamespace + ":acl"
 
 const (
-	grantsFamily = "grants" // row: grantee; qualifier: scope; value: rights
-	heldFamily   = "held"   // row: grantee; qualifier: label
-	labelsFamily = "labels" // row: label
+	grantsFamily  = "grants"  // row: grantee; qualifier: scope; value: rights
+	heldFamily    = "held"    // row: grantee; qualifier: label
+	labelsFamily  = "labels"  // row: label
+	orphansFamily = "orphans" // row: snapshot; qualifier: when it was taken; value: heir
 
 	formatKey, formatVersion = "format", "1"
 
-	maxGranteeSize = 256
+	maxNameSize = 256 // of a user, group or label
 )
 
 // OpenPolicy reads the policy that is stored in tables, which must be unguarded.
@@ -43,7 +44,7 @@ func (p *Policy) Reload(ctx context.Context) error {
 }
 
 func (p *Policy) reload(ctx context.Context) error {
-	s := &state{users: map[string]*holding{}, groups: map[string]*holding{}}
+	s := &state{users: map[string]*holding{}, groups: map[string]*holding{}, heirs: map[orphan]string{}}
 	if err := s.read(ctx, p.tables); err != nil && !errors.Is(err, colstore.ErrNoTable) {
 		return fmt.Errorf("reading the grants in %s: %w", TableName, err)
 	}
@@ -74,14 +75,18 @@ func (s *state) read(ctx context.Context, tables service.Service) error {
 
 // add takes the table's cells in their order.
 func (s *state) add(cell *colstore.Cell) error {
-	if cell.Family == labelsFamily {
+	switch cell.Family {
+	case labelsFamily:
 		s.labels = append(s.labels, string(cell.Row))
+		return nil
+	case orphansFamily:
+		s.heirs[orphan{string(cell.Row), string(cell.Qualifier)}] = string(cell.Value)
 		return nil
 	}
 	holdings, name := s.place(string(cell.Row))
 	h := holdings[name]
 	if h == nil {
-		h = &holding{grants: map[Scope]Rights{}}
+		h = &holding{grants: map[Scope]Rights{}, within: map[Scope]Rights{}, families: map[Scope][]string{}}
 		holdings[name] = h
 	}
 	if cell.Family == heldFamily {
@@ -89,9 +94,11 @@ func (s *state) add(cell *colstore.Cell) error {
 		return nil
 	}
 	scope, err := parseScopeKey(cell.Qualifier)
-	if err == nil {
-		h.grants[scope], err = ParseRights(string(cell.Value))
+	if err != nil {
+		return err
 	}
+	rights, err := ParseRights(string(cell.Value))
+	h.grant(scope, rights)
 	return err
 }
 
@@ -108,7 +115,7 @@ func (p *Policy) change(ctx context.Context, mutations ...*colstore.Mutation) er
 	if errors.Is(err, colstore.ErrNoTable) {
 		err = p.tables.CreateTable(ctx, colstore.TableSchema{
 			Name: TableName, Metadata: map[string]string{formatKey: formatVersion}, NoSplits: true,
-			Families: []colstore.FamilySchema{{Name: grantsFamily}, {Name: heldFamily}, {Name: labelsFamily}},
+			Families: []colstore.FamilySchema{{Name: grantsFamily}, {Name: heldFamily}, {Name: labelsFamily}, {Name: orphansFamily}},
 		})
 		if err == nil || errors.Is(err, colstore.ErrTableExists) {
 			err = p.tables.Mutate(ctx, TableName, mutations...)
@@ -143,17 +150,42 @@ func (g Grant) removal() *colstore.Mutation {
 // Forget drops all grants and labels of a user or an @group, so that whoever has the
 // name next starts with none.
 func (p *Policy) Forget(ctx context.Context, grantee string) error {
-	if holdings, name := p.state.Load().place(grantee); holdings[name] == nil {
-		return nil
+	s := p.state.Load()
+	var mutations []*colstore.Mutation
+	if holdings, name := s.place(grantee); holdings[name] != nil {
+		mutations = append(mutations, colstore.NewMutation([]byte(grantee)).DeleteFamily(grantsFamily).DeleteFamily(heldFamily))
 	}
-	return p.change(ctx, colstore.NewMutation([]byte(grantee)).DeleteFamily(grantsFamily).DeleteFamily(heldFamily))
+	for snapshot, heir := range s.heirs {
+		if heir == grantee {
+			mutations = append(mutations, snapshot.bequest(""))
+		}
+	}
+	return p.change(ctx, mutations...)
+}
+
+// revokeWhere revokes everyone's grants on the scopes that are gone.
+func (p *Policy) revokeWhere(ctx context.Context, gone func(Scope) bool) error {
+	var mutations []*colstore.Mutation
+	for g := range p.state.Load().grants {
+		if gone(g.Scope) {
+			mutations = append(mutations, g.removal())
+		}
+	}
+	return p.change(ctx, mutations...)
+}
+
+func (o orphan) bequest(heir string) *colstore.Mutation {
+	return put(colstore.NewMutation([]byte(o.name)), orphansFamily, []byte(o.taken), heir)
 }
 
 func checkGrantee(grantee string) error {
-	name := strings.TrimPrefix(grantee, "@")
-	if name == "" || len(name) > maxGranteeSize || !utf8.ValidString(name) ||
-		name != strings.TrimSpace(name) || strings.ContainsFunc(name, unicode.IsControl) {
-		return invalid("%q is not the name of a user or an @group", grantee)
+	if !isName(strings.TrimPrefix(grantee, "@")) {
+		return invalid("%.64q is not the name of a user or an @group", grantee)
 	}
 	return nil
+}
+
+func isName(text string) bool {
+	return text != "" && len(text) <= maxNameSize && utf8.ValidString(text) &&
+		text == strings.TrimSpace(text) && !strings.ContainsFunc(text, unicode.IsControl)
 }

@@ -3,6 +3,8 @@ package access
 import (
 	"context"
 	"errors"
+	"slices"
+	"strings"
 )
 
 // Why a request is refused.
@@ -39,9 +41,27 @@ func WithCurrent(ctx context.Context, current func() *Principal) context.Context
 }
 
 // From returns who makes the calls of ctx, or nil.
-func From(ctx context.Context) *Principal {
-	if current, ok := ctx.Value(principalKey{}).(func() *Principal); ok {
-		return current()
+func From(ctx context.Context) *Principal { return currentOf(ctx)() }
+
+// NameOf returns the name of who makes the calls of ctx, which is empty for nobody.
+func NameOf(ctx context.Context) string {
+	if who := From(ctx); who != nil {
+		return who.Name
 	}
-	return nil
+	return ""
+}
+
+func currentOf(ctx context.Context) func() *Principal {
+	if current, ok := ctx.Value(principalKey{}).(func() *Principal); ok {
+		return current
+	}
+	return func() *Principal { return nil }
+}
+
+// is reports whether a grantee is p or one of its groups.
+func (p *Principal) is(grantee string) bool {
+	if group, isGroup := strings.CutPrefix(grantee, "@"); isGroup {
+		return p != nil && slices.Contains(p.Groups, group)
+	}
+	return p != nil && p.Name == grantee
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/colstore/access"
 	"github.com/halitedb/halite/colstore/service"
 )
 
@@ -31,30 +32,42 @@ const (
 //
 // A write that fails for the network or its context may have been applied.
 type Client struct {
-	base   string // the URL of a call, less its name
-	server string // for messages, so without a password
-	http   *http.Client
-	closed atomic.Bool
+	base          string // the URL of a call, less its name
+	server        string // for messages, so without a password
+	authorization string // the header, if any
+	http          *http.Client
+	closed        atomic.Bool
 }
 
 var _ service.Service = (*Client)(nil)
 
 // Dial returns a client of the server at addr, which is HOST:PORT or a URL. It
 // connects only when it is first used, and again after a connection is lost.
-func Dial(addr string) (*Client, error) {
-	text := strings.TrimSpace(addr)
+func Dial(addr string, options ...Option) (*Client, error) {
+	var d dialing
+	for _, option := range options {
+		option(&d)
+	}
+	text, scheme := strings.TrimSpace(addr), "http://"
+	if d.tls != nil {
+		scheme = "https://"
+	}
 	if !strings.Contains(text, "://") {
-		text = "http://" + text
+		text = scheme + text
 	}
 	u, err := url.Parse(text)
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || u.RawQuery != "" || u.Fragment != "" {
-		return nil, fmt.Errorf("the address %q is neither HOST:PORT nor an http or https URL", addr)
+		return nil, fmt.Errorf("the address %q is neither HOST:PORT nor an http or https URL", addr[strings.LastIndex(addr, "@")+1:]) // less any password
 	}
-	return &Client{base: u.JoinPath(pathPrefix).String(), server: u.Redacted(), http: &http.Client{
+	if d.tls != nil && u.Scheme == "http" {
+		return nil, fmt.Errorf("TLS is asked for, but the address %s is plain http", u.Redacted())
+	}
+	return &Client{base: u.JoinPath(pathPrefix).String(), server: u.Redacted(), authorization: d.authorization, http: &http.Client{
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		Transport: &http.Transport{
 			Proxy:               http.ProxyFromEnvironment,
 			DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,
+			TLSClientConfig:     d.tls,
 			TLSHandshakeTimeout: dialTimeout,
 			MaxIdleConnsPerHost: maxIdleConns,
 			IdleConnTimeout:     idleTimeout,
@@ -84,6 +97,9 @@ func (c *Client) open(ctx context.Context, call string, request []byte) (body io
 	if err != nil {
 		return nil, 0, err
 	}
+	if c.authorization != "" {
+		r.Header.Set("Authorization", c.authorization)
+	}
 	response, err := c.http.Do(r)
 	if err != nil {
 		return nil, 0, c.broken(ctx, errors.Unwrap(err)) // without the method and URL
@@ -95,13 +111,29 @@ func (c *Client) open(ctx context.Context, call string, request []byte) (body io
 	defer response.Body.Close()
 	if contentType != errorType {
 		text, _ := io.ReadAll(io.LimitReader(response.Body, maxRefusalSize)) // the status is enough
-		return nil, 0, fmt.Errorf("%s does not answer as Halite's tables do: %s: %q", c.server, response.Status, bytes.TrimSpace(text))
+		return nil, 0, c.foreignError(response, bytes.TrimSpace(text))
 	}
 	text, err := io.ReadAll(io.LimitReader(response.Body, maxFrameSize))
 	if err != nil {
 		return nil, 0, c.broken(ctx, err)
 	}
 	return nil, 0, decodeError(text)
+}
+
+// foreignError words an answer from in front of the tables: the server's check of
+// credentials, a proxy, or another program.
+func (c *Client) foreignError(response *http.Response, text []byte) error {
+	switch response.StatusCode {
+	case http.StatusUnauthorized:
+		return fmt.Errorf("%w: %s says %q", access.ErrUnauthenticated, c.server, text)
+	case http.StatusServiceUnavailable:
+		if response.Header.Get("Retry-After") != "" {
+			return &serverError{Message: fmt.Sprintf("%s is busy: %q", c.server, text), Kinds: []string{"overloaded"}}
+		}
+	case http.StatusForbidden:
+		return fmt.Errorf("%w: %s says %q", access.ErrDenied, c.server, text)
+	}
+	return fmt.Errorf("%s does not answer as Halite's tables do: %s: %q", c.server, response.Status, text)
 }
 
 // call makes a call whose answer is not streamed.

@@ -27,7 +27,7 @@ type batch struct {
 
 // add copies m, after sending what it has if m does not fit.
 func (b *batch) add(ctx context.Context, m *colstore.Mutation) error {
-	size := itemOverhead + len(m.Row)
+	size := itemOverhead + len(m.Row) + len(m.Visibility)
 	for i := range m.Changes {
 		c := &m.Changes[i]
 		size += itemOverhead + len(c.Qualifier) + len(c.Value) + len(c.Columns.Start) + len(c.Columns.End)

@@ -9,6 +9,7 @@ import (
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/colstore/service"
+	"github.com/halitedb/halite/colstore/visibility"
 )
 
 var (
@@ -23,9 +24,10 @@ type decoder struct {
 	itemsLeft int
 	err       error
 
-	families  []string
-	row       []byte
-	timestamp int64
+	families   []string
+	row        []byte
+	timestamp  int64
+	visibility string
 }
 
 func decodeRequest(body []byte) *decoder { return &decoder{rest: body, itemsLeft: MaxRequestItems} }
@@ -139,11 +141,30 @@ func (d *decoder) time() int64 {
 	return d.timestamp
 }
 
+func (d *decoder) expression() string {
+	if d.bool() {
+		d.visibility = d.string()
+	}
+	return d.visibility
+}
+
+func (d *decoder) authorizations() (a visibility.Authorizations) {
+	if d.bool() {
+		a.All, a.Labels, a.SetAside = d.bool(), d.strings(), d.strings()
+	}
+	return a
+}
+
+func (d *decoder) strings() []string {
+	return decodeList(d, func(d *decoder, s *string) { *s = d.string() })
+}
+
 func (d *decoder) cell(c *colstore.Cell) {
 	if d.bool() {
 		d.row = d.bytes()
 	}
 	c.Row, c.Family, c.Qualifier, c.Timestamp, c.Value = d.row, d.family(), d.bytes(), d.time(), d.bytes()
+	c.Visibility = d.expression()
 }
 
 func (d *decoder) cells(cells *[]colstore.Cell) { *cells = decodeList(d, (*decoder).cell) }
@@ -167,7 +188,7 @@ func (d *decoder) span() *column.Span {
 
 func (d *decoder) read() (r service.Read) {
 	r.Columns, r.Times, r.Versions = decodeList(d, (*decoder).columns), d.span(), int(d.int())
-	r.Reversed, r.Uncached, r.Filter = d.bool(), d.bool(), d.string()
+	r.Reversed, r.Uncached, r.Authorizations, r.Filter = d.bool(), d.bool(), d.authorizations(), d.string()
 	return r
 }
 
@@ -183,7 +204,7 @@ func (d *decoder) check() *colstore.Check {
 }
 
 func (d *decoder) mutation() *colstore.Mutation {
-	return &colstore.Mutation{Row: d.bytes(), Changes: decodeList(d, (*decoder).change)}
+	return &colstore.Mutation{Row: d.bytes(), Changes: decodeList(d, (*decoder).change), Visibility: d.expression(), Authorizations: d.authorizations()}
 }
 
 // mutations reads to the end of the message.

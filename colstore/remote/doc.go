@@ -66,4 +66,13 @@ const (
 	callClone           = "clone"
 	callRestore         = "restore"
 	callDeleteSnapshot  = "delete-snapshot"
+
+	callWhoAmI     = "whoami"
+	callGrant      = "grant"
+	callGrants     = "grants"
+	callAddLabels  = "add-labels"
+	callLabels     = "labels"
+	callSetAuths   = "set-auths"
+	callClearAuths = "clear-auths"
+	callAuths      = "auths"
 )

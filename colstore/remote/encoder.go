@@ -8,6 +8,7 @@ import (
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/colstore/service"
+	"github.com/halitedb/halite/colstore/visibility"
 )
 
 // The parts of a change that are sent only if they are set.
@@ -18,14 +19,15 @@ const (
 )
 
 // encoder writes one message. Numbers are varints. A slice begins with its length
-// plus one, or zero for nil, and a pointer with whether it is set. Families, rows
-// and timestamps refer to those before them in the message.
+// plus one, or zero for nil, and a pointer with whether it is set. Families, rows,
+// timestamps and visibility expressions refer to those before them in the message.
 type encoder struct {
 	buf []byte
 
-	families  []string
-	row       []byte // a copy
-	timestamp int64
+	families   []string
+	row        []byte // a copy
+	timestamp  int64
+	visibility string
 }
 
 // newRequest starts a request to the named table or load.
@@ -36,7 +38,9 @@ func newRequest(name string) *encoder {
 }
 
 // forget makes what follows a message of its own.
-func (e *encoder) forget() { e.families, e.row, e.timestamp = e.families[:0], e.row[:0], 0 }
+func (e *encoder) forget() {
+	e.families, e.row, e.timestamp, e.visibility = e.families[:0], e.row[:0], 0, ""
+}
 
 func (e *encoder) uint(n int)  { e.buf = binary.AppendUvarint(e.buf, uint64(n)) }
 func (e *encoder) int(n int64) { e.buf = binary.AppendVarint(e.buf, n) }
@@ -93,6 +97,26 @@ func (e *encoder) time(timestamp int64) {
 	e.timestamp = timestamp
 }
 
+// expression writes a visibility expression only if it differs from the last.
+func (e *encoder) expression(text string) {
+	if e.bool(text != e.visibility) {
+		e.string(text)
+		e.visibility = text
+	}
+}
+
+func (e *encoder) authorizations(a *visibility.Authorizations) {
+	if e.bool(a.All || a.Labels != nil || a.SetAside != nil) {
+		e.bool(a.All)
+		e.strings(a.Labels)
+		e.strings(a.SetAside)
+	}
+}
+
+func (e *encoder) strings(all []string) {
+	encodeList(e, all, func(e *encoder, s *string) { e.string(*s) })
+}
+
 func (e *encoder) cell(c *colstore.Cell) {
 	if e.bool(len(c.Row) == 0 || !bytes.Equal(c.Row, e.row)) {
 		e.bytes(c.Row)
@@ -102,6 +126,7 @@ func (e *encoder) cell(c *colstore.Cell) {
 	e.bytes(c.Qualifier)
 	e.time(c.Timestamp)
 	e.bytes(c.Value)
+	e.expression(c.Visibility)
 }
 
 func (e *encoder) cells(cells *[]colstore.Cell) { encodeList(e, *cells, (*encoder).cell) }
@@ -134,6 +159,7 @@ func (e *encoder) read(r *service.Read) {
 	e.int(int64(r.Versions))
 	e.bool(r.Reversed)
 	e.bool(r.Uncached)
+	e.authorizations(&r.Authorizations)
 	e.string(r.Filter)
 }
 
@@ -155,6 +181,8 @@ func (e *encoder) check(c *colstore.Check) {
 func (e *encoder) mutation(m *colstore.Mutation) {
 	e.bytes(m.Row)
 	encodeList(e, m.Changes, (*encoder).change)
+	e.expression(m.Visibility)
+	e.authorizations(&m.Authorizations)
 }
 
 func (e *encoder) change(c *colstore.Change) {

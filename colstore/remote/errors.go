@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/colstore/access"
 	"github.com/halitedb/halite/colstore/service"
 	"github.com/halitedb/halite/colstore/storage"
 )
@@ -35,6 +36,9 @@ var errorKinds = []struct {
 	{"not-disabled", colstore.ErrNotDisabled, http.StatusConflict},
 	{"read-only", colstore.ErrReadOnly, http.StatusForbidden},
 	{"protected", service.ErrProtected, http.StatusForbidden},
+	{"unauthenticated", access.ErrUnauthenticated, http.StatusUnauthorized},
+	{"denied", access.ErrDenied, http.StatusForbidden},
+	{"too-many-scans", service.ErrTooManyScans, http.StatusServiceUnavailable},
 	{"canceled", context.Canceled, http.StatusServiceUnavailable},
 	{"deadline", context.DeadlineExceeded, http.StatusServiceUnavailable},
 }

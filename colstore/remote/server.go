@@ -17,21 +17,22 @@ type server struct{ svc service.Service }
 
 // Routes serves svc to the clients that [Dial] returns. Scans and bulk loads belong
 // to their requests, so none is left once the HTTP server has stopped.
+// The routes admit any known caller, and leave the rest to svc: see access.Guard.
 func Routes(svc service.Service) []httpkit.Route {
 	s, loads := server{svc}, newLoads(svc)
-	return append(adminRoutes(svc),
-		route(callGet, httpkit.Read, whole(s.get)),
-		route(callScan, httpkit.Read, s.scan),
-		route(callMutate, httpkit.Write, whole(s.mutate)),
-		route(callApply, httpkit.Write, whole(s.apply)),
-		route(callLoad, httpkit.Write, loads.open),
-		route(callLoadAdd, httpkit.Write, whole(loads.add)),
-		route(callLoadCommit, httpkit.Write, whole(loads.commit)),
+	return append(append(adminRoutes(svc), controlRoutes(svc)...),
+		route(callGet, whole(s.get)),
+		route(callScan, s.scan),
+		route(callMutate, whole(s.mutate)),
+		route(callApply, whole(s.apply)),
+		route(callLoad, loads.open),
+		route(callLoadAdd, whole(loads.add)),
+		route(callLoadCommit, whole(loads.commit)),
 	)
 }
 
-func route(call string, access httpkit.Access, handle func(*fasthttp.RequestCtx) error) httpkit.Route {
-	return httpkit.Route{Methods: []string{fasthttp.MethodPost}, Path: pathPrefix + call, Access: access, Handler: func(rc *fasthttp.RequestCtx) {
+func route(call string, handle func(*fasthttp.RequestCtx) error) httpkit.Route {
+	return httpkit.Route{Methods: []string{fasthttp.MethodPost}, Path: pathPrefix + call, Access: httpkit.Identified, Handler: func(rc *fasthttp.RequestCtx) {
 		rc.SetContentType(answerType)
 		if err := handle(rc); err != nil {
 			body, status := encodeError(err)

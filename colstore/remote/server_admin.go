@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/colstore/access"
 	"github.com/halitedb/halite/colstore/service"
 	"github.com/halitedb/halite/httpkit"
 )
@@ -13,7 +14,7 @@ import (
 // maxAdminSize bounds the JSON of a call, which grows many times over when decoded.
 const maxAdminSize = 4 << 20
 
-// adminArgs holds the arguments of any call of service.Admin.
+// adminArgs holds the arguments of any call of service.Admin or access.Control.
 type adminArgs struct {
 	Namespace string               `json:"namespace,omitzero"`
 	Table     string               `json:"table,omitzero"`
@@ -23,6 +24,9 @@ type adminArgs struct {
 	From      colstore.TableSchema `json:"from,omitzero"`
 	Key       []byte               `json:"key,omitzero"`
 	Splits    [][]byte             `json:"splits,omitzero"`
+	Grant     access.Grant         `json:"grant,omitzero"`
+	Grantee   string               `json:"grantee,omitzero"`
+	Labels    []string             `json:"labels,omitzero"`
 }
 
 func adminRoutes(svc service.Admin) []httpkit.Route {
@@ -47,18 +51,34 @@ func adminRoutes(svc service.Admin) []httpkit.Route {
 	}
 }
 
-// question is the route of a call that changes nothing.
-func question(call string, ask func(context.Context, *adminArgs) (any, error)) httpkit.Route {
-	return adminRoute(call, httpkit.Read, ask)
+// controlRoutes are none unless svc has grants and labels.
+func controlRoutes(svc service.Service) []httpkit.Route {
+	control, ok := svc.(access.Control)
+	if !ok {
+		return nil
+	}
+	type ctx = context.Context
+	return []httpkit.Route{
+		question(callWhoAmI, func(c ctx, _ *adminArgs) (any, error) { return control.WhoAmI(c) }),
+		question(callGrants, func(c ctx, _ *adminArgs) (any, error) { return control.Grants(c) }),
+		question(callLabels, func(c ctx, _ *adminArgs) (any, error) { return control.Labels(c) }),
+		question(callAuths, func(c ctx, a *adminArgs) (any, error) { return control.Auths(c, a.Grantee) }),
+
+		order(callGrant, func(c ctx, a *adminArgs) error { return control.Grant(c, a.Grant) }),
+		order(callAddLabels, func(c ctx, a *adminArgs) error { return control.AddLabels(c, a.Labels...) }),
+		order(callSetAuths, func(c ctx, a *adminArgs) error { return control.SetAuths(c, a.Grantee, a.Labels...) }),
+		order(callClearAuths, func(c ctx, a *adminArgs) error { return control.ClearAuths(c, a.Grantee, a.Labels...) }),
+	}
 }
 
 // order is the route of a call that has no result.
 func order(call string, do func(context.Context, *adminArgs) error) httpkit.Route {
-	return adminRoute(call, httpkit.Admin, func(ctx context.Context, args *adminArgs) (any, error) { return nil, do(ctx, args) })
+	return question(call, func(ctx context.Context, args *adminArgs) (any, error) { return nil, do(ctx, args) })
 }
 
-func adminRoute(call string, access httpkit.Access, run func(context.Context, *adminArgs) (any, error)) httpkit.Route {
-	return route(call, access, whole(func(ctx context.Context, request []byte) ([]byte, error) {
+// question is the route of a call whose arguments and result are JSON.
+func question(call string, run func(context.Context, *adminArgs) (any, error)) httpkit.Route {
+	return route(call, whole(func(ctx context.Context, request []byte) ([]byte, error) {
 		if len(request) > maxAdminSize {
 			return nil, invalid(fmt.Errorf("a schema and its split keys may take %d bytes as JSON, not %d", maxAdminSize, len(request)))
 		}

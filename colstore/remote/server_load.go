@@ -11,6 +11,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/colstore/access"
 	"github.com/halitedb/halite/colstore/service"
 	"github.com/halitedb/halite/httpkit"
 )
@@ -37,7 +38,8 @@ type loads struct {
 }
 
 type load struct {
-	end context.CancelFunc // ends the request that opened it
+	owner string             // the only user who can add to it
+	end   context.CancelFunc // ends the request that opened it
 
 	mu     sync.Mutex
 	loader service.Loader // nil once closed
@@ -62,7 +64,7 @@ func (ls *loads) open(rc *fasthttp.RequestCtx) error {
 		cancel()
 		return err
 	}
-	l := &load{end: cancel, loader: loader}
+	l := &load{owner: access.NameOf(ctx), end: cancel, loader: loader}
 	select {
 	case ls.slots <- struct{}{}:
 	case <-time.After(loadWait):
@@ -113,15 +115,15 @@ func (l *load) close() {
 }
 
 // with runs f on the load that a request names, once the request has been read.
-func (ls *loads) with(id string, d *decoder, f func(*load) error) error {
+func (ls *loads) with(ctx context.Context, id string, d *decoder, f func(*load) error) error {
 	if err := d.end(); err != nil {
 		return invalid(err)
 	}
-	found, ok := ls.byID.Load(id)
-	if !ok {
+	found, _ := ls.byID.Load(id)
+	l, ok := found.(*load)
+	if !ok || l.owner != access.NameOf(ctx) {
 		return errLoadOver
 	}
-	l := found.(*load)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.loader == nil {
@@ -134,7 +136,7 @@ func (ls *loads) with(id string, d *decoder, f func(*load) error) error {
 func (ls *loads) add(ctx context.Context, request []byte) ([]byte, error) {
 	d := decodeRequest(request)
 	id, mutations := d.string(), d.mutations()
-	return nil, ls.with(id, d, func(l *load) error {
+	return nil, ls.with(ctx, id, d, func(l *load) error {
 		for _, m := range mutations {
 			if err := l.loader.Add(ctx, m); err != nil {
 				l.close()
@@ -147,7 +149,7 @@ func (ls *loads) add(ctx context.Context, request []byte) ([]byte, error) {
 
 func (ls *loads) commit(ctx context.Context, request []byte) ([]byte, error) {
 	d := decodeRequest(request)
-	return nil, ls.with(d.string(), d, func(l *load) error {
+	return nil, ls.with(ctx, d.string(), d, func(l *load) error {
 		defer l.close()
 		return l.loader.Commit(ctx)
 	})

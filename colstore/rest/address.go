@@ -12,23 +12,23 @@ import (
 )
 
 // resource is a kind of thing that a path names.
-type resource uint8
+type resource string
 
 const (
-	tableRows resource = iota
-	tableList
-	gatewayVersion
-	clusterVersion
-	clusterStatus
-	namespaceList
-	oneNamespace
-	namespaceTables
-	tableExistence
-	tableSchema
-	tableRegions
-	multiget
-	newScanner
-	oneScanner
+	tableRows       resource = "tableRows"
+	tableList       resource = "tableList"
+	gatewayVersion  resource = "gatewayVersion"
+	clusterVersion  resource = "clusterVersion"
+	clusterStatus   resource = "clusterStatus"
+	namespaceList   resource = "namespaceList"
+	oneNamespace    resource = "oneNamespace"
+	namespaceTables resource = "namespaceTables"
+	tableExistence  resource = "tableExistence"
+	tableSchema     resource = "tableSchema"
+	tableRegions    resource = "tableRegions"
+	multiget        resource = "multiget"
+	newScanner      resource = "newScanner"
+	oneScanner      resource = "oneScanner"
 )
 
 // These words count only as they are typed, so "%73chema" is the row "schema".
@@ -66,7 +66,7 @@ func parseAddress(path string) (address, error) {
 	if found, ok := serverResources[path]; ok {
 		return address{resource: found}, nil
 	}
-	var a address
+	a := address{resource: tableRows}
 	var d pathDecoder
 	switch parts := strings.SplitN(path, "/", 5); {
 	case parts[0] == "namespaces" && len(parts) == 2:

@@ -8,6 +8,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/colstore/access"
 	"github.com/halitedb/halite/colstore/service"
 	"github.com/halitedb/halite/colstore/service/lease"
 	"github.com/halitedb/halite/httpkit"
@@ -34,7 +35,8 @@ var statuses = []struct {
 	status int
 	errors []error
 }{
-	{fasthttp.StatusForbidden, []error{service.ErrProtected, colstore.ErrReadOnly}},
+	{fasthttp.StatusUnauthorized, []error{access.ErrUnauthenticated}},
+	{fasthttp.StatusForbidden, []error{access.ErrDenied, service.ErrProtected, colstore.ErrReadOnly}},
 	{fasthttp.StatusNotFound, []error{colstore.ErrNoTable, colstore.ErrNoFamily, colstore.ErrNoNamespace, lease.ErrUnknown}},
 	{fasthttp.StatusGone, []error{lease.ErrExpired, lease.ErrFailed}},
 	{fasthttp.StatusConflict, []error{colstore.ErrTableExists, colstore.ErrNamespaceExists}},

@@ -37,7 +37,7 @@ func FuzzAddress(f *testing.F) {
 		}
 		a, err = parseAddress(fmt.Sprintf("/t/%s/%[1]s", &escaped))
 		require.NoError(t, err)
-		require.Equal(t, address{table: "t", row: []byte(text), columns: [][]byte{[]byte(text)}}, a)
+		require.Equal(t, address{resource: tableRows, table: "t", row: []byte(text), columns: [][]byte{[]byte(text)}}, a)
 	})
 }
 

@@ -12,6 +12,7 @@ package rest
 import (
 	"cmp"
 	"log/slog"
+	"slices"
 	"strings"
 	"time"
 
@@ -124,4 +125,15 @@ var routes = map[resource][]route{
 		{get, (*Gateway).getRows, rangeParameters}, {put, (*Gateway).write, writeParameters},
 		{post, (*Gateway).write, writeParameters}, {del, (*Gateway).delete, forceParameter},
 	},
+}
+
+// Routes lists all that a gateway answers, sorted, as in "GET tableRows".
+func Routes() (all []string) {
+	for resource, routes := range routes {
+		for _, route := range routes {
+			all = append(all, route.method+" "+string(resource))
+		}
+	}
+	slices.Sort(all)
+	return all
 }

@@ -48,13 +48,13 @@ type scannerModel struct {
 }
 
 func (m *scannerModel) scan() (scan service.Scan, err error) {
-	switch {
-	case len(m.Labels) > 0:
-		return scan, malformed("labels: Halite has no visibility labels")
-	case m.MaxVersions < 1:
+	if m.MaxVersions < 1 {
 		return scan, malformed("maxVersions is %d: use 1 or more", m.MaxVersions)
 	}
 	scan.Columns, scan.Versions, scan.Limit = parseColumns(m.Column), positive(m.MaxVersions), positive(m.Limit)
+	if len(m.Labels) > 0 { // HBase's clients send an empty list for none given
+		scan.Authorizations.Labels = m.Labels
+	}
 	scan.Reversed, scan.Uncached = bool(m.Reversed), !bool(m.CacheBlocks)
 	scan.Ranges = []colstore.KeyRange{m.keys()}
 	if scan.Times, err = timeRange(int64(m.StartTime), int64(m.EndTime)); err != nil {
@@ -101,7 +101,7 @@ func (g *Gateway) openScanner(r *request) error {
 }
 
 func (g *Gateway) closeScanner(r *request) error {
-	return g.scanners.Remove(scannerKey{r.table, r.scanner})
+	return g.scanners.Remove(r.ctx, scannerKey{r.table, r.scanner})
 }
 
 func (g *Gateway) nextBatch(r *request) error {

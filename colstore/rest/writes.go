@@ -244,8 +244,11 @@ func (g *Gateway) readAndWrite(r *request, row sentRow, add change) error {
 	if err != nil {
 		return err
 	}
+	if !wantsCells { // and so needs no right to read
+		return g.svc.Mutate(r.ctx, r.table, m)
+	}
 	result, err := g.svc.Apply(r.ctx, r.table, nil, m)
-	if err != nil || !wantsCells {
+	if err != nil {
 		return err
 	}
 	w := newCellSetWriter()

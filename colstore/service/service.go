@@ -19,6 +19,9 @@ var ErrProtected = errors.New("table belongs to the server and can only be read"
 // ErrSchemaChanged refuses an Alter that started from an outdated schema.
 var ErrSchemaChanged = errors.New("the table's schema has changed since it was read")
 
+// ErrTooManyScans refuses a scan while too many others are open.
+var ErrTooManyScans = errors.New("too many scanners")
+
 // Service is a wide-column store.
 type Service interface {
 	Data

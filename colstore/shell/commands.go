@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/halitedb/halite/colstore/access"
 	"github.com/halitedb/halite/colstore/service"
 )
 
@@ -14,7 +15,7 @@ type handler func(*Shell, context.Context, *request) error
 type command struct {
 	name string
 	// params are NAME for a string, [NAME] for an optional one, and last NAME...
-	// for any values, which the handler checks.
+	// for any values, which the handler checks. A bare ... is for what it refuses.
 	params string
 	run    handler
 	// help is a summary, and then any details.
@@ -67,11 +68,13 @@ MERGE_ENABLED, SPLIT_PREFIX, METADATA, and SPLITS, SPLITS_FILE or NUMREGIONS.`},
 		{"dml", []command{
 			{"put", "TABLE ROW COLUMN VALUE [TIMESTAMP] OPTIONS...", (*Shell).put, `Write a cell.
   put 't', 'r', 'f:q', 'value'
-  put 't', "\x00\xFF", 'f:q', 'value', 1700000000000`},
+  put 't', "\x00\xFF", 'f:q', 'value', 1700000000000
+  put 't', 'r', 'f:q', 'value', {VISIBILITY => '(hr|audit)&!intern'}`},
 			{"get", "TABLE ROW OPTIONS...", (*Shell).get, `Show a row.
   get 't', 'r', 'f1:q', 'f2:count:toLong'
   get 't', 'r', {COLUMN => 'f:q', VERSIONS => 3, TIMERANGE => [0, 1700000000000]}
-Options: COLUMNS, TIMESTAMP, TIMERANGE, VERSIONS, FILTER, MAXLENGTH, FORMATTER, CACHE_BLOCKS.`},
+Options: COLUMNS, TIMESTAMP, TIMERANGE, VERSIONS, FILTER, MAXLENGTH, FORMATTER, CACHE_BLOCKS,
+AUTHORIZATIONS.`},
 			{"scan", "TABLE OPTIONS...", (*Shell).scan, `Show rows. Ctrl-C stops it.
   scan 't', {STARTROW => 'a', STOPROW => 'n', COLUMNS => ['f'], LIMIT => 10}
   scan 't', FILTER => "ValueFilter(=, 'substring:delhi')", FORMATTER => 'toString'
@@ -79,16 +82,18 @@ Options: those of get, and STARTROW, STOPROW, ROWPREFIXFILTER, LIMIT, REVERSED, 
 			{"count", "TABLE OPTIONS...", (*Shell).count, `Count rows.
   count 't', INTERVAL => 100000, FILTER => "PrefixFilter('a')"
 Options: INTERVAL, and those with which scan chooses rows.`},
-			{"delete", "TABLE ROW COLUMN [TIMESTAMP]", (*Shell).deleteVersion, `Delete one version: the newest, or the one at the timestamp.
+			{"delete", "TABLE ROW COLUMN [TIMESTAMP] OPTIONS...", (*Shell).deleteVersion, `Delete one version: the newest, or the one at the timestamp.
   delete 't', 'r', 'f:q'
-  delete 't', 'r', 'f', 1700000000000`},
+  delete 't', 'r', 'f', 1700000000000
+A labelled cell goes only by a delete with the same {VISIBILITY => ...}.`},
 			{"deleteall", "TABLE ROW...", (*Shell).deleteAll, `Delete all versions of a row, family or column, up to now or to a timestamp.
   deleteall 't', 'r'
   deleteall 't', 'r', 'f:q', 1700000000000
-  deleteall 't', {ROWPREFIXFILTER => 'tmp'}`},
-			{"incr", "TABLE ROW COLUMN [AMOUNT]", (*Shell).increment, "Add to a counter; 1 by default."},
+  deleteall 't', {ROWPREFIXFILTER => 'tmp'}
+A labelled cell goes only by a delete with the same {VISIBILITY => ...}.`},
+			{"incr", "TABLE ROW COLUMN [AMOUNT] OPTIONS...", (*Shell).increment, "Add to a counter; 1 by default."},
 			{"get_counter", "TABLE ROW COLUMN", (*Shell).getCounter, "Show a counter."},
-			{"append", "TABLE ROW COLUMN VALUE", (*Shell).appendValue, "Add to the end of a value."},
+			{"append", "TABLE ROW COLUMN VALUE OPTIONS...", (*Shell).appendValue, "Add to the end of a value."},
 		}},
 		{"tools", []command{
 			{"flush", "TABLE_OR_REGION [FAMILY]", maintain(service.Flush), "Write the memstores to files."},
@@ -114,6 +119,26 @@ Options: INTERVAL, and those with which scan chooses rows.`},
 			{"list_namespace", "[REGEX]", (*Shell).listNamespaces, "List the namespaces."},
 			{"list_namespace_tables", "NAMESPACE", (*Shell).listNamespaceTables, "List the tables of a namespace."},
 		}},
+		{"security", []command{
+			{"grant", "GRANTEE RIGHTS [SCOPE] [FAMILY] ...", controlled((*Shell).grant), `Set the rights of a user or @group on everything, an @namespace, a table or a family.
+  grant 'ann', 'RW', 't'
+  grant '@analysts', 'R', 't', 'f'
+  grant 'bob', 'RWCA', '@ns'
+Rights are R (read), W (write), C (create) and A (admin); none implies another.
+Those on the table 'tsdb' are the rights on metrics.`},
+			{"revoke", "GRANTEE [SCOPE] [FAMILY] ...", controlled((*Shell).revoke), "Undo the grant on exactly that scope."},
+			{"user_permission", "[REGEX]", controlled((*Shell).userPermission), "List the grants, or those on the tables or @namespaces that match."},
+			{"whoami", "", controlled((*Shell).whoAmI), "Show who the server takes you for."},
+		}},
+		{"visibility", []command{
+			{"add_labels", "LABELS...", controlled((*Shell).addLabels), `Define visibility labels.
+  add_labels ['hr', 'audit']
+  put 't', 'r', 'f:q', 'value', {VISIBILITY => 'hr|audit'}`},
+			{"list_labels", "[REGEX]", controlled((*Shell).listLabels), "List the labels that are defined."},
+			{"set_auths", "GRANTEE LABELS...", changeAuths(access.Control.SetAuths), "Give labels to a user or @group."},
+			{"get_auths", "GRANTEE", controlled((*Shell).getAuths), "List the labels given to a user or @group."},
+			{"clear_auths", "GRANTEE LABELS...", changeAuths(access.Control.ClearAuths), "Take labels from a user or @group."},
+		}},
 	}
 }
 
@@ -122,16 +147,13 @@ var aliases = map[string]string{
 	"truncate_preserve": "truncate", "compact": "major_compact", "alter_async": "alter",
 }
 
-const noLabels = "Halite has no visibility labels"
-
 // absent lists HBase's commands for what Halite lacks.
 var absent = []struct{ why, names string }{
 	{"needs a cluster, and Halite is a single server", `move assign unassign close_region balancer balance_switch
 		balancer_enabled list_deadservers zk_dump add_peer remove_peer list_peers enable_peer disable_peer shutdown`},
 	{"needs a cluster; in Halite regions split and merge by themselves, unless SPLIT_ENABLED or MERGE_ENABLED is false",
 		"normalize normalizer_switch normalizer_enabled splitormerge_switch"},
-	{"needs access control, and Halite has no users or permissions", "grant revoke user_permission whoami"},
-	{"needs access control, and " + noLabels, "add_labels list_labels set_auths get_auths clear_auths set_visibility"},
+	{"is not in Halite: put the cells again with the new VISIBILITY, and delete them with the old", "set_visibility"},
 }
 
 func findCommand(name string) (*command, error) {
@@ -151,7 +173,7 @@ func findCommand(name string) (*command, error) {
 }
 
 func (c *command) usage() string {
-	return strings.TrimSpace(c.name + " " + strings.ReplaceAll(c.params, " ", ", "))
+	return strings.TrimSpace(c.name + " " + strings.ReplaceAll(strings.TrimSuffix(c.params, " ..."), " ", ", "))
 }
 
 func (s *Shell) help(_ context.Context, r *request) error {

@@ -40,7 +40,7 @@ func (q *reading) cellOptions() options {
 			return nil
 		}),
 		"CACHE_BLOCKS":   toggle(&q.Uncached, false),
-		"AUTHORIZATIONS": refused(noLabels),
+		"AUTHORIZATIONS": labelList(&q.Authorizations.Labels),
 	}
 }
 
@@ -173,7 +173,11 @@ func (s *Shell) show(ctx context.Context, table string, q *reading, scan service
 		if err != nil {
 			return err
 		}
-		left, right := l.arrange(shown.Row, c.Family+":"+shown.Qualifier, "timestamp="+decimal(c.Timestamp)+", value="+shown.Value)
+		about := "timestamp=" + decimal(c.Timestamp)
+		if c.Visibility != "" {
+			about += ", visibility=" + c.Visibility
+		}
+		left, right := l.arrange(shown.Row, c.Family+":"+shown.Qualifier, about+", value="+shown.Value)
 		return s.sayPair(width, " ", left, right)
 	})
 	if err == nil && t.cells == 0 {

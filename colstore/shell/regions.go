@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/colstore/access"
 	"github.com/halitedb/halite/colstore/service"
 )
 
@@ -33,16 +34,16 @@ func findRegion(all []service.Description, name string) (_ *service.Description,
 func (s *Shell) locate(ctx context.Context, r *request) (service.Description, *colstore.RegionInfo, error) {
 	r.table = canonical(r.args["TABLE_OR_REGION"])
 	d, err := s.svc.Describe(ctx, r.table)
-	if !errors.Is(err, colstore.ErrNoTable) {
+	if !errors.Is(err, colstore.ErrNoTable) && !errors.Is(err, access.ErrDenied) {
 		return d, nil, err
 	}
-	all, err := s.describeAll(ctx, r)
-	if err != nil {
-		return d, nil, err
+	all, listErr := s.describeAll(ctx, r)
+	if listErr != nil {
+		return d, nil, listErr
 	}
 	owner, i := findRegion(all, r.table)
 	if owner == nil {
-		return d, nil, colstore.ErrNoTable
+		return d, nil, err
 	}
 	r.table = owner.Schema.Name
 	return *owner, &owner.Regions[i], nil
@@ -114,8 +115,17 @@ func (s *Shell) merge(ctx context.Context, r *request) error {
 
 func size(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
 
+// describeRegions refuses a description that was cut down to its caller's rights.
+func (s *Shell) describeRegions(ctx context.Context, table string) (service.Description, error) {
+	d, err := s.svc.Describe(ctx, table)
+	if err == nil && len(d.Regions) == 0 {
+		err = fmt.Errorf("%w: regions are shown to those with R, C or A on all of table %s", access.ErrDenied, table)
+	}
+	return d, err
+}
+
 func (s *Shell) listRegions(ctx context.Context, r *request) error {
-	d, err := s.svc.Describe(ctx, r.table)
+	d, err := s.describeRegions(ctx, r.table)
 	if err != nil {
 		return err
 	}
@@ -128,7 +138,7 @@ func (s *Shell) listRegions(ctx context.Context, r *request) error {
 }
 
 func (s *Shell) getSplits(ctx context.Context, r *request) error {
-	d, err := s.svc.Describe(ctx, r.table)
+	d, err := s.describeRegions(ctx, r.table)
 	if err != nil {
 		return err
 	}

@@ -8,9 +8,11 @@ import (
 	"slices"
 
 	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/colstore/access"
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/colstore/service"
 	"github.com/halitedb/halite/colstore/shell/internal/syntax"
+	"github.com/halitedb/halite/colstore/visibility"
 )
 
 const (
@@ -25,24 +27,33 @@ func (r *request) cell() (m *colstore.Mutation, family string, qualifier []byte)
 	return colstore.NewMutation([]byte(r.args["ROW"])), family, qualifier
 }
 
+// writeOptions are those of every write.
+func writeOptions(expression *string) options {
+	return options{"VISIBILITY": scalar(func(text string) error {
+		parsed, err := visibility.Parse(syntax.StraightenQuotes(text))
+		if err == nil {
+			*expression = parsed.String()
+		}
+		return err
+	})}
+}
+
 func (s *Shell) put(ctx context.Context, r *request) error {
 	timestamp := int64(math.MaxInt64) // the server's clock
 	setTimestamp := scalar(func(s string) (err error) {
 		timestamp, err = parseTimestamp(s)
 		return err
 	})
-	err := options{
-		"TIMESTAMP":  setTimestamp,
-		"TTL":        refused("a cell cannot have its own in Halite; set TTL on its family"),
-		"VISIBILITY": refused(noLabels),
-	}.read(r.rest...)
+	m, family, qualifier := r.cell()
+	o := writeOptions(&m.Visibility)
+	o["TIMESTAMP"], o["TTL"] = setTimestamp, refused("a cell cannot have its own in Halite; set TTL on its family")
+	err := o.read(r.rest...)
 	if err == nil && r.has("TIMESTAMP") {
 		err = setTimestamp(r.args["TIMESTAMP"])
 	}
 	if err != nil {
 		return err
 	}
-	m, family, qualifier := r.cell()
 	if timestamp == math.MaxInt64 {
 		return s.svc.Mutate(ctx, r.table, m.Put(family, qualifier, []byte(r.args["VALUE"])))
 	}
@@ -57,11 +68,23 @@ func (s *Shell) increment(ctx context.Context, r *request) (err error) {
 		}
 	}
 	m, family, qualifier := r.cell()
-	result, err := s.svc.Apply(ctx, r.table, nil, m.Increment(family, qualifier, amount))
-	if err != nil {
+	cells, err := s.readAndWrite(ctx, r, m.Increment(family, qualifier, amount))
+	if len(cells) == 0 {
 		return err
 	}
-	return s.sayCounter(result.Cells)
+	return s.sayCounter(cells)
+}
+
+// readAndWrite applies an increment or append, and returns the new cell if the user may read it.
+func (s *Shell) readAndWrite(ctx context.Context, r *request, m *colstore.Mutation) ([]colstore.Cell, error) {
+	if err := writeOptions(&m.Visibility).read(r.rest...); err != nil {
+		return nil, err
+	}
+	result, err := s.svc.Apply(ctx, r.table, nil, m)
+	if errors.Is(err, access.ErrDenied) {
+		return nil, s.svc.Mutate(ctx, r.table, m)
+	}
+	return result.Cells, err
 }
 
 func (s *Shell) getCounter(ctx context.Context, r *request) error {
@@ -89,8 +112,8 @@ func (s *Shell) sayCounter(cells []colstore.Cell) error {
 
 func (s *Shell) appendValue(ctx context.Context, r *request) error {
 	m, family, qualifier := r.cell()
-	result, err := s.svc.Apply(ctx, r.table, nil, m.Append(family, qualifier, []byte(r.args["VALUE"])))
-	for _, c := range result.Cells {
+	cells, err := s.readAndWrite(ctx, r, m.Append(family, qualifier, []byte(r.args["VALUE"])))
+	for _, c := range cells {
 		s.say("CURRENT VALUE = %s", Binary(c.Value))
 	}
 	return err
@@ -107,6 +130,9 @@ func (s *Shell) deleteVersion(ctx context.Context, r *request) error {
 	}
 	d := colstore.Deletion{Columns: service.ParseColumns([]byte(r.args["COLUMN"]))}
 	m := colstore.NewMutation(row)
+	if err := writeOptions(&m.Visibility).read(r.rest...); err != nil {
+		return err
+	}
 	switch {
 	case r.has("TIMESTAMP"):
 		t, err := parseTimestamp(r.args["TIMESTAMP"])
@@ -125,8 +151,17 @@ func (s *Shell) deleteVersion(ctx context.Context, r *request) error {
 }
 
 func (s *Shell) deleteAll(ctx context.Context, r *request) error {
+	var expression string
+	if last := len(r.rest) - 1; last > 0 {
+		if _, isHash := r.rest[last].(syntax.Hash); isHash {
+			if err := writeOptions(&expression).read(r.rest[last]); err != nil {
+				return err
+			}
+			r.rest = r.rest[:last]
+		}
+	}
 	if len(r.rest) == 0 || len(r.rest) > 3 {
-		return errors.New("usage: deleteall TABLE, ROW or {ROWPREFIXFILTER => PREFIX}, [COLUMN], [TIMESTAMP]")
+		return errors.New("usage: deleteall TABLE, ROW or {ROWPREFIXFILTER => PREFIX}, [COLUMN], [TIMESTAMP], [OPTIONS]")
 	}
 	var key string
 	var d colstore.Deletion
@@ -144,7 +179,9 @@ func (s *Shell) deleteAll(ctx context.Context, r *request) error {
 	})}
 	if byPrefix {
 		params[0] = func(v syntax.Value) error {
-			return options{"ROWPREFIXFILTER": text(&key), "CACHE": positive(new(int))}.read(v)
+			o := writeOptions(&expression)
+			o["ROWPREFIXFILTER"], o["CACHE"] = text(&key), positive(new(int))
+			return o.read(v)
 		}
 	}
 	for i, v := range r.rest {
@@ -158,10 +195,11 @@ func (s *Shell) deleteAll(ctx context.Context, r *request) error {
 
 	var left int64
 	var err error
-	if byPrefix {
-		left, err = s.deletePrefix(ctx, r.table, d, []byte(key))
+	m := colstore.NewMutation([]byte(key)).Delete(d)
+	if m.Visibility = expression; byPrefix {
+		left, err = s.deletePrefix(ctx, r.table, d, m)
 	} else {
-		left, err = s.deleteInRow(ctx, r.table, d, colstore.NewMutation([]byte(key)).Delete(d))
+		left, err = s.deleteInRow(ctx, r.table, d, m)
 	}
 	if left > 0 && d.Times == nil {
 		s.say("%d cell(s) with later timestamps remain", left)
@@ -183,14 +221,18 @@ func reach(d colstore.Deletion, keys colstore.KeyRange) service.Scan {
 func (s *Shell) deleteInRow(ctx context.Context, table string, d colstore.Deletion, m *colstore.Mutation) (left int64, _ error) {
 	scan := reach(d, colstore.Row(m.Row))
 	before, err := s.walk(ctx, table, scan, nil)
+	if errors.Is(err, access.ErrDenied) { // a user who may only write gets no count
+		return 0, s.svc.Mutate(ctx, table, m)
+	}
 	if err != nil {
 		return 0, err
 	}
-	return s.finishDelete(ctx, table, scan, before, m)
+	return s.finishDelete(ctx, table, scan, before, m.Visibility, m)
 }
 
-func (s *Shell) deletePrefix(ctx context.Context, table string, d colstore.Deletion, prefix []byte) (left int64, _ error) {
-	scan := reach(d, colstore.Prefix(prefix))
+// deletePrefix applies m, which is d, to every row that starts with m's.
+func (s *Shell) deletePrefix(ctx context.Context, table string, d colstore.Deletion, m *colstore.Mutation) (left int64, _ error) {
+	scan := reach(d, colstore.Prefix(m.Row))
 	var batch []*colstore.Mutation
 	before, err := s.walk(ctx, table, scan, func(c *colstore.Cell, startsRow bool, _ tally) (err error) {
 		if !startsRow {
@@ -199,24 +241,33 @@ func (s *Shell) deletePrefix(ctx context.Context, table string, d colstore.Delet
 		if len(batch) == deleteBatch {
 			batch, err = nil, s.svc.Mutate(ctx, table, batch...)
 		}
-		batch = append(batch, colstore.NewMutation(slices.Clone(c.Row)).Delete(d))
+		batch = append(batch, &colstore.Mutation{Row: slices.Clone(c.Row), Changes: m.Changes, Visibility: m.Visibility})
 		return err
 	})
 	if err != nil {
 		return 0, err
 	}
-	return s.finishDelete(ctx, table, scan, before, batch...)
+	return s.finishDelete(ctx, table, scan, before, m.Visibility, batch...)
 }
 
 // finishDelete applies the last mutations, and says how many of scan's cells went.
-func (s *Shell) finishDelete(ctx context.Context, table string, scan service.Scan, before tally, last ...*colstore.Mutation) (left int64, _ error) {
+// It returns how many are left that have the mutations' expression.
+func (s *Shell) finishDelete(ctx context.Context, table string, scan service.Scan, before tally, expression string, last ...*colstore.Mutation) (left int64, _ error) {
 	if err := s.svc.Mutate(ctx, table, last...); err != nil {
 		return 0, err
 	}
-	after, err := s.walk(ctx, table, scan, nil)
+	after, err := s.walk(ctx, table, scan, func(c *colstore.Cell, _ bool, _ tally) error {
+		if c.Visibility == expression {
+			left++
+		}
+		return nil
+	})
 	if err != nil {
 		return 0, err
 	}
 	s.say("%d cell(s) deleted", max(before.cells-after.cells, 0))
-	return after.cells, nil
+	if after.cells > left {
+		s.say("%d cell(s) with another VISIBILITY remain", after.cells-left)
+	}
+	return left, nil
 }

@@ -23,12 +23,6 @@ type arguments struct {
 
 func newArguments() *arguments { return &arguments{count: 1, cache: true} }
 
-// attributes sums up a request's attribute map, which is all that it takes to refuse one.
-type attributes struct {
-	count int
-	last  string
-}
-
 // fields returns the places of the arguments that a method's signature names.
 func (a *arguments) fields(signature string) fields {
 	targets := make(fields, 0, 8)

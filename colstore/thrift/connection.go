@@ -26,6 +26,7 @@ type connection struct {
 	ctx      context.Context // of calls and scanners; it outlasts the order to stop
 	service  service.Service
 	scanners *scanners
+	identify func(context.Context, net.Conn) (context.Context, error) // may be nil
 
 	conn      net.Conn
 	transport *transport

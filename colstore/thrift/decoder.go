@@ -123,9 +123,14 @@ func (d *decoder) attributes(kind thrift.TType, a *attributes) error {
 		return mismatch(kind, thrift.MAP)
 	}
 	keyKind, valueKind, size, err := d.in.ReadMapBegin(d.ctx)
-	for a.count = 0; a.count < size && err == nil; a.count++ {
-		if err = d.value(keyKind, &a.last); err == nil {
-			err = d.in.Skip(d.ctx, valueKind)
+	for ; size > 0 && err == nil; size-- {
+		var key string
+		var value []byte
+		if err = d.value(keyKind, &key); err == nil {
+			err = d.value(valueKind, &value)
+		}
+		if a.refusal == nil {
+			a.set(key, value)
 		}
 	}
 	return err

@@ -5,7 +5,7 @@
 //   - A request is read to its end before any of it is carried out.
 //   - Memory is taken for bytes that have arrived, never for a length that a client claims.
 //   - A connection may idle for ever, and its failures, panics included, end only itself.
-//   - Scanners belong to the gateway: any connection may use one, and an idle one expires.
+//   - Scanners belong to the gateway: any connection of their user may use one, and an idle one expires.
 package thrift
 
 import (
@@ -31,17 +31,21 @@ const (
 type Options struct {
 	// Logger defaults to silence.
 	Logger *slog.Logger
+	// Identify, if set, adds to a call's context who makes it, or refuses the call.
+	// It is asked before every call, so that a change holds for open connections too.
+	Identify func(ctx context.Context, conn net.Conn) (context.Context, error)
 }
 
 // Gateway is a Thrift server.
 type Gateway struct {
-	service service.Service
-	logger  *slog.Logger
+	service  service.Service
+	logger   *slog.Logger
+	identify func(context.Context, net.Conn) (context.Context, error)
 }
 
 // New returns a gateway to svc.
 func New(svc service.Service, options Options) *Gateway {
-	return &Gateway{svc, cmp.Or(options.Logger, slog.New(slog.DiscardHandler))}
+	return &Gateway{svc, cmp.Or(options.Logger, slog.New(slog.DiscardHandler)), options.Identify}
 }
 
 // Serve answers the listener's connections until ctx ends, and then returns nil.
@@ -68,7 +72,7 @@ func (g *Gateway) Serve(ctx context.Context, listener net.Listener) error {
 		conn, err := listener.Accept()
 		switch {
 		case err == nil:
-			c := &connection{ctx: calls, service: g.service, scanners: scanners, conn: conn}
+			c := &connection{ctx: calls, service: g.service, scanners: scanners, identify: g.identify, conn: conn}
 			running.Go(func() { g.serveConnection(ctx, c) })
 		case ctx.Err() != nil:
 			return nil

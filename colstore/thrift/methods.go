@@ -3,11 +3,14 @@ package thrift
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/apache/thrift/lib/go/thrift"
 
 	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/colstore/access"
 	"github.com/halitedb/halite/colstore/service"
 )
 
@@ -78,8 +81,19 @@ var methods = map[string]method{
 	"scannerClose":          {(*connection).scanClose, "scanner", illegalArgument},
 }
 
+// Methods lists the names of all that a gateway answers, sorted.
+func Methods() []string { return slices.Sorted(maps.Keys(methods)) }
+
 // call returns the method's result, or its failure as an exception that it declares.
 func (m method) call(c *connection, a *arguments) result {
+	if c.identify != nil {
+		ctx, err := c.identify(c.ctx, c.conn)
+		if err != nil {
+			return m.throw(err)
+		}
+		identified := *c
+		identified.ctx, c = ctx, &identified
+	}
 	if err := m.check(a); err != nil {
 		return m.throw(err)
 	}
@@ -92,8 +106,8 @@ func (m method) call(c *connection, a *arguments) result {
 
 func (m method) check(a *arguments) error {
 	switch {
-	case a.attributes.count > 0:
-		return invalid("Halite has no request attributes, such as cell TTLs, labels or grants, and so no %.64q", a.attributes.last)
+	case a.attributes.refusal != nil:
+		return a.attributes.refusal
 	case a.timestamp == nil && strings.Contains(m.signature, "timestamp"):
 		return invalid("the timestamp is missing")
 	case a.timestamp != nil && *a.timestamp < 0:
@@ -106,11 +120,13 @@ func (m method) check(a *arguments) error {
 
 // javaNames are what HBase's clients look for in the message of an IOError.
 var javaNames = map[error]string{
-	colstore.ErrNoTable:     "TableNotFoundException",
-	colstore.ErrNoFamily:    "NoSuchColumnFamilyException",
-	colstore.ErrNoNamespace: "NamespaceNotFoundException",
-	colstore.ErrDisabled:    "TableNotEnabledException",
-	colstore.ErrNotDisabled: "TableNotDisabledException",
+	access.ErrDenied:          "AccessDeniedException",
+	access.ErrUnauthenticated: "AccessDeniedException",
+	colstore.ErrNoTable:       "TableNotFoundException",
+	colstore.ErrNoFamily:      "NoSuchColumnFamilyException",
+	colstore.ErrNoNamespace:   "NamespaceNotFoundException",
+	colstore.ErrDisabled:      "TableNotEnabledException",
+	colstore.ErrNotDisabled:   "TableNotDisabledException",
 }
 
 func (m method) throw(err error) result {

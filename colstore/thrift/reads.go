@@ -26,6 +26,7 @@ func weight(c *colstore.Cell) int { return 100 + len(c.Family) + len(c.Qualifier
 // read says what to return of each row. The timestamp of a read is exclusive.
 func (a *arguments) read() service.Read {
 	read := service.Read{Filter: a.filter, Selection: colstore.Selection{Reversed: a.reversed, Uncached: !a.cache}}
+	read.Authorizations.Labels = a.attributes.texts
 	for _, text := range a.columns {
 		read.Columns = append(read.Columns, service.ParseColumns(text))
 	}
@@ -104,5 +105,5 @@ func (c *connection) scanNext(a *arguments) (result, error) {
 }
 
 func (c *connection) scanClose(a *arguments) (result, error) {
-	return nil, scannerError(a.scanner, c.scanners.Remove(a.scanner))
+	return nil, scannerError(a.scanner, c.scanners.Remove(c.ctx, a.scanner))
 }

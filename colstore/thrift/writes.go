@@ -88,6 +88,9 @@ func (c *connection) mutateRows(a *arguments) (_ result, err error) {
 			return nil, err
 		}
 	}
+	if err := a.attributes.label(mutations...); err != nil {
+		return nil, err
+	}
 	return nil, c.service.Mutate(c.ctx, a.table, mutations...)
 }
 
@@ -103,6 +106,9 @@ func (c *connection) deleteColumn(a *arguments) (result, error) {
 
 func (c *connection) deleteRow(a *arguments) (result, error) {
 	m := colstore.NewMutation(a.row).Delete(deletion(colstore.Columns{}, a.writeTime()))
+	if err := a.attributes.label(m); err != nil {
+		return nil, err
+	}
 	return nil, c.service.Mutate(c.ctx, a.table, m)
 }
 
@@ -120,36 +126,40 @@ func (c *connection) checkAndPut(a *arguments) (result, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := a.attributes.label(m); err != nil {
+		return nil, err
+	}
 	outcome, err := c.service.Apply(c.ctx, a.table, &check, m)
 	return func(e *encoder) { e.boolField(returned, outcome.Applied) }, err
 }
 
-// add returns the counter's new value.
-func (c *connection) add(i increment) (int64, error) {
+func (i increment) mutation() (*colstore.Mutation, error) {
 	family, qualifier, err := oneColumn(i.column)
-	if err != nil {
-		return 0, err
-	}
-	outcome, err := c.service.Apply(c.ctx, i.table, nil, colstore.NewMutation(i.row).Increment(family, qualifier, i.amount))
-	if err != nil {
-		return 0, err
-	}
-	return int64(binary.BigEndian.Uint64(outcome.Cells[0].Value)), nil
+	return colstore.NewMutation(i.row).Increment(family, qualifier, i.amount), err
 }
 
 func (c *connection) atomicIncrement(a *arguments) (result, error) {
-	sum, err := c.add(increment{a.table, a.row, a.column, a.amount})
-	return func(e *encoder) { e.i64Field(returned, sum) }, err
+	m, err := increment{a.table, a.row, a.column, a.amount}.mutation()
+	if err != nil {
+		return nil, err
+	}
+	outcome, err := c.service.Apply(c.ctx, a.table, nil, m)
+	return func(e *encoder) { e.i64Field(returned, int64(binary.BigEndian.Uint64(outcome.Cells[0].Value))) }, err
 }
 
 func (c *connection) increment(a *arguments) (result, error) {
-	_, err := c.atomicIncrement(a)
-	return nil, err
+	a.increments = []increment{{a.table, a.row, a.column, a.amount}}
+	return c.incrementRows(a)
 }
 
+// incrementRows returns no value, and so needs no right to read.
 func (c *connection) incrementRows(a *arguments) (result, error) {
 	for _, i := range a.increments {
-		if _, err := c.add(i); err != nil {
+		m, err := i.mutation()
+		if err == nil {
+			err = c.service.Mutate(c.ctx, i.table, m)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -30,6 +30,7 @@ type tableExport struct {
 	scan           service.Scan
 	rows           rowCounter
 	cells, altered int64
+	labelled       int64 // cells whose visibility the format cannot hold
 }
 
 // Export writes the selection to the named file, or for "-" to standard output.
@@ -65,6 +66,9 @@ func (t Table) Export(ctx context.Context, s TableSelection, format Format, file
 	if err == nil && e.altered > 0 {
 		status.Say(count(e.altered, "cell") + ` got \xNN for bytes that are not text, or an apostrophe before a formula; --format halite changes none`)
 	}
+	if err == nil && e.labelled > 0 {
+		status.Say(count(e.labelled, "cell") + " lost a visibility expression, and would be open to every reader if imported; --format halite keeps them")
+	}
 	return err
 }
 
@@ -90,7 +94,13 @@ func (e *tableExport) writeSheet(ctx context.Context, w *csvcells.Writer) error 
 	if err := e.visit(ctx, withoutValues(e.scan), w.Plan); err != nil {
 		return err
 	}
-	if err := e.copyCells(ctx, w.Write); err != nil {
+	err := e.copyCells(ctx, func(c *colstore.Cell) error {
+		if c.Visibility != "" {
+			e.labelled++
+		}
+		return w.Write(c)
+	})
+	if err != nil {
 		return err
 	}
 	e.altered = w.Altered

@@ -104,7 +104,7 @@ func (in *tableImport) readDump(ctx context.Context, f textfile.File) error {
 				return fmt.Errorf("%s: %w", f.Name, err)
 			}
 		case c != nil:
-			m.Row, m.Changes = c.Row, m.Changes[:0]
+			m.Row, m.Changes, m.Visibility = c.Row, m.Changes[:0], c.Visibility
 			if err := in.add(ctx, f.Name, f.Number, m.PutAt(c.Family, c.Qualifier, c.Timestamp, c.Value)); err != nil {
 				return err
 			}

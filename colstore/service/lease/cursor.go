@@ -15,7 +15,10 @@ type Cursor struct {
 
 // Peek returns the next cell, until it is taken. At the end it returns ErrExhausted.
 func (c *Cursor) Peek() (*colstore.Cell, error) {
-	if c.held = c.held || c.cells.Next(); c.held {
+	if c.held { // since when the reader may have lost its right to it
+		return c.cells.Cell(), c.cells.Err()
+	}
+	if c.held = c.cells.Next(); c.held {
 		return c.cells.Cell(), nil
 	}
 	return nil, cmp.Or(c.cells.Err(), ErrExhausted)

@@ -1,7 +1,7 @@
 // Package lease keeps a gateway's scans open from one request to the next.
 //
 // Invariants:
-//   - A scan has one reader at a time.
+//   - A scan has one reader at a time, and is unknown to all but the user who opened it.
 //   - A scan that has failed or expired never looks like one that has finished.
 //   - A scan frees its files and its place under the limit as soon as it ends.
 package lease
@@ -13,15 +13,17 @@ import (
 	"fmt"
 	"maps"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/colstore/access"
 	"github.com/halitedb/halite/colstore/service"
 )
 
 // Why a scanner cannot be opened or read.
 var (
-	ErrTooMany   = errors.New("too many scanners")
+	ErrTooMany   = service.ErrTooManyScans
 	ErrUnknown   = errors.New("no such scanner")
 	ErrExhausted = errors.New("the scanner has no more cells")
 	ErrExpired   = errors.New("the scanner expired")
@@ -47,6 +49,8 @@ type Registry[Key comparable, Settings any] struct {
 type lease[Key comparable, Settings any] struct {
 	key      Key
 	settings Settings
+	owner    string
+	caller   atomic.Pointer[access.Principal] // the owner, as of its latest request
 	cancel   context.CancelFunc
 	place    *list.Element // in Registry.ended; needs Registry.mu
 
@@ -64,14 +68,16 @@ func NewRegistry[Key comparable, Settings any](limit int, idle time.Duration) *R
 
 // Open starts a scan that outlives ctx, under the first unused key that newKey gives.
 func (r *Registry[Key, Settings]) Open(ctx context.Context, svc service.Data, table string, scan service.Scan, settings Settings, newKey func() Key) (none Key, _ error) {
-	lasting, cancel := context.WithCancel(context.Background())
+	l := &lease[Key, Settings]{settings: settings, owner: access.NameOf(ctx)}
+	l.caller.Store(access.From(ctx))
+	lasting, cancel := context.WithCancel(access.WithCurrent(context.Background(), l.caller.Load))
 	defer context.AfterFunc(ctx, cancel)()
 	cells, err := svc.Scan(lasting, table, scan)
 	if err != nil {
 		cancel()
 		return none, err
 	}
-	l := &lease[Key, Settings]{settings: settings, cancel: cancel, cursor: Cursor{cells: cells}, used: time.Now()}
+	l.cancel, l.cursor, l.used = cancel, Cursor{cells: cells}, time.Now()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if err := r.admit(l, newKey); err != nil {
@@ -105,10 +111,11 @@ func (r *Registry[Key, Settings]) admit(l *lease[Key, Settings], newKey func() K
 	return nil
 }
 
-func (r *Registry[Key, Settings]) find(key Key) (*lease[Key, Settings], error) {
+func (r *Registry[Key, Settings]) find(ctx context.Context, key Key) (*lease[Key, Settings], error) {
+	user := access.NameOf(ctx)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if l := r.leases[key]; l != nil {
+	if l := r.leases[key]; l != nil && l.owner == user {
 		return l, nil
 	}
 	return nil, ErrUnknown
@@ -118,7 +125,7 @@ func (r *Registry[Key, Settings]) find(key Key) (*lease[Key, Settings], error) {
 // If read fails or panics, or ctx ends meanwhile, cells may have been lost, so the
 // scanner ends.
 func (r *Registry[Key, Settings]) Use(ctx context.Context, key Key, read func(*Cursor, Settings) error) (err error) {
-	l, err := r.find(key)
+	l, err := r.find(ctx, key)
 	if err != nil {
 		return err
 	}
@@ -127,6 +134,7 @@ func (r *Registry[Key, Settings]) Use(ctx context.Context, key Key, read func(*C
 	if l.ended != nil {
 		return l.ended
 	}
+	l.caller.Store(access.From(ctx))
 	keep := context.AfterFunc(ctx, l.cancel)
 	defer func() {
 		if !keep() {
@@ -175,11 +183,15 @@ func (r *Registry[Key, Settings]) forget(l *lease[Key, Settings]) {
 
 // Remove ends a scanner, even one that is in use, and forgets it. It fails only
 // with ErrUnknown.
-func (r *Registry[Key, Settings]) Remove(key Key) error {
-	l, err := r.find(key)
-	if err != nil {
-		return err
+func (r *Registry[Key, Settings]) Remove(ctx context.Context, key Key) error {
+	l, err := r.find(ctx, key)
+	if err == nil {
+		r.remove(l)
 	}
+	return err
+}
+
+func (r *Registry[Key, Settings]) remove(l *lease[Key, Settings]) {
 	l.cancel()
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -187,7 +199,6 @@ func (r *Registry[Key, Settings]) Remove(key Key) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.forget(l)
-	return nil
 }
 
 // Close removes all scanners, and refuses new ones.
@@ -196,7 +207,7 @@ func (r *Registry[Key, Settings]) Close() {
 	r.closed = true
 	leases := maps.Clone(r.leases)
 	r.mu.Unlock()
-	for key := range leases {
-		_ = r.Remove(key) // its client may just have done so
+	for _, l := range leases {
+		r.remove(l)
 	}
 }

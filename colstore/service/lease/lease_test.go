@@ -46,7 +46,7 @@ func TestOnlyAbandonedScannersCrowdOutAFinishedOne(t *testing.T) {
 		finish()
 	}
 	for range 10 {
-		require.NoError(t, r.Remove(finish()))
+		require.NoError(t, r.Remove(t.Context(), finish()))
 	}
 	finish()
 	require.ErrorIs(t, read(first), ErrExhausted)

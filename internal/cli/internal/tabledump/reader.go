@@ -13,6 +13,7 @@ import (
 	"github.com/valyala/fastjson"
 
 	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/colstore/visibility"
 )
 
 // ErrHeader means that the lines which follow cannot be read.
@@ -20,7 +21,7 @@ var ErrHeader = errors.New("not the header of a table's export that this version
 
 var (
 	errCutShort = errors.New("the export is incomplete: it has no end line")
-	errNotCell  = errors.New("not a cell: [ROW, FAMILY, QUALIFIER, TIMESTAMP, VALUE]")
+	errNotCell  = errors.New("not a cell: [ROW, FAMILY, QUALIFIER, TIMESTAMP, VALUE], and perhaps a VISIBILITY")
 )
 
 // A Reader takes the lines of one export, or of several that were joined.
@@ -80,7 +81,7 @@ func (r *Reader) readCell(line []byte) error {
 		return errors.New("not valid JSON; the line is damaged or was cut short")
 	}
 	parts := value.GetArray()
-	if len(parts) != 5 {
+	if len(parts) != 5 && len(parts) != 6 {
 		return errNotCell
 	}
 	var errs [4]error
@@ -90,6 +91,16 @@ func (r *Reader) readCell(line []byte) error {
 	r.cell.Value, errs[3] = readBytes(parts[4])
 	if cmp.Or(errs[:]...) != nil {
 		return errNotCell
+	}
+	if r.cell.Visibility = ""; len(parts) == 6 {
+		text, err := readBytes(parts[5])
+		if err != nil {
+			return errNotCell
+		}
+		r.cell.Visibility = string(text)
+		if _, err := visibility.Parse(r.cell.Visibility); err != nil {
+			return err
+		}
 	}
 	family := parts[1].GetStringBytes()
 	i := slices.IndexFunc(r.header.Families, func(f Family) bool { return f.Name == string(family) })
