@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"github.com/halitedb/halite/colstore"
@@ -11,6 +12,10 @@ import (
 
 // MaxMetadataBytes bounds a metric's type, help and unit together.
 const MaxMetadataBytes = 64 << 10
+
+// maxAllMetadata is the size of all stored metadata at which that of further
+// families is refused. Listing it takes as much memory.
+const maxAllMetadata = 64 << 20
 
 // maxMetadataCache is the size at which the cache of metadata starts afresh.
 const maxMetadataCache = 16 << 20
@@ -36,6 +41,8 @@ func (m Metadata) with(kind, help, unit []byte) Metadata {
 	return m
 }
 
+func (m Metadata) size() int { return 128 + len(m.Metric) + len(m.Type) + len(m.Help) + len(m.Unit) }
+
 // metadataCache remembers what is stored, so that only changes are written.
 type metadataCache struct {
 	// changing is held from reading a metric's row to caching its new content.
@@ -43,12 +50,14 @@ type metadataCache struct {
 	mu       sync.RWMutex
 	stored   map[string]Metadata
 	size     int
+	// total is the size of all that is stored, or 0 if that has to be counted.
+	total atomic.Int64
 }
 
 func (c *metadataCache) remember(m Metadata) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.size += 128 + len(m.Metric) + len(m.Help) + len(m.Unit); c.stored == nil || c.size > maxMetadataCache {
+	if c.size += m.size(); c.stored == nil || c.size > maxMetadataCache {
 		c.stored, c.size = map[string]Metadata{}, 0
 	}
 	c.stored[m.Metric] = m
@@ -77,12 +86,20 @@ func (a *Appender) SetMetadata(metric, kind, help, unit []byte) error {
 		return refuse(ReasonInvalidMetadata, "the metadata of %.64q takes %d bytes, and the limit is %d", metric, size, MaxMetadataBytes)
 	case !utf8.Valid(metric) || !utf8.Valid(kind) || !utf8.Valid(help) || !utf8.Valid(unit):
 		return refuse(ReasonInvalidMetadata, "the metadata of %.64q is not valid UTF-8", metric)
+	case a.db.metadata.total.Load() >= maxAllMetadata && a.db.wouldGrow(string(metric), kind, help, unit):
+		return refuse(ReasonMetadataLimit, "there is no room for the metadata of %.64q: that of all metrics may take %d bytes", metric, maxAllMetadata)
 	}
 	if a.metadata == nil {
 		a.metadata = map[string]Metadata{}
 	}
 	a.metadata[string(metric)] = changed
 	return nil
+}
+
+// wouldGrow reports whether a metric's stored metadata would be larger with these parts.
+func (db *DB) wouldGrow(metric string, kind, help, unit []byte) bool {
+	found, err := db.Metadata(context.Background(), metric) // Commit reports a fault
+	return err == nil && (len(found) == 0 || found[0].with(kind, help, unit).size() > found[0].size())
 }
 
 // commitMetadata lays the pending parts over what is stored.
@@ -93,6 +110,16 @@ func (a *Appender) commitMetadata(ctx context.Context) error {
 	c := &a.db.metadata
 	c.changing.Lock()
 	defer c.changing.Unlock()
+	total := int(c.total.Load())
+	if total == 0 {
+		all, err := a.db.Metadata(ctx, "")
+		if err != nil {
+			return err
+		}
+		for _, m := range all {
+			total += m.size()
+		}
+	}
 	for metric, parts := range a.metadata {
 		found, err := a.db.Metadata(ctx, metric)
 		if err != nil {
@@ -101,6 +128,9 @@ func (a *Appender) commitMetadata(ctx context.Context) error {
 		stored := append(found, Metadata{Metric: metric, Type: unknownType})[0]
 		m := stored.with([]byte(parts.Type), []byte(parts.Help), []byte(parts.Unit))
 		if a.metadata[metric] = m; m != stored {
+			if total += m.size(); len(found) > 0 {
+				total -= stored.size()
+			}
 			a.batch.Mutate(a.db.meta, colstore.NewMutation([]byte(metric)).
 				PutAt(metadataFamily, nil, 0, appendField(appendField(appendField(nil, m.Type), m.Help), m.Unit)))
 		}
@@ -108,6 +138,7 @@ func (a *Appender) commitMetadata(ctx context.Context) error {
 	if err := a.batch.Commit(ctx); err != nil {
 		return err
 	}
+	c.total.Store(int64(total))
 	for _, m := range a.metadata {
 		c.remember(m)
 	}

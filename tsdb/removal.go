@@ -93,6 +93,7 @@ func (db *DB) dropMetadata(ctx context.Context, metrics map[string]bool) error {
 	}
 	c.mu.Lock()
 	c.stored = nil
+	c.total.Store(0)
 	c.mu.Unlock()
 	return batch.Commit(ctx)
 }

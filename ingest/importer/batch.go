@@ -24,7 +24,10 @@ type batch struct {
 func storeExport(ctx context.Context, db *tsdb.DB, body []byte, decoder *dump.Decoder, a *account) error {
 	b := batch{account: a, appender: db.Appender(), decoder: decoder}
 	defer b.appender.Close()
-	b.addLines(body)
+	b.appender.Backfill()
+	if err := b.addLines(ctx, body); err != nil {
+		return err
+	}
 	if err := b.appender.Commit(ctx); err != nil {
 		return err
 	}
@@ -49,7 +52,7 @@ func (b *batch) putNotes(ctx context.Context, db *tsdb.DB, notes []tsdb.Note, li
 	return nil
 }
 
-func (b *batch) addLines(body []byte) {
+func (b *batch) addLines(ctx context.Context, body []byte) error {
 	var frame dump.Frame
 	for b.line = range bytes.Lines(body) {
 		b.number++
@@ -60,11 +63,18 @@ func (b *batch) addLines(body []byte) {
 		b.check(err, 1)
 		b.finishLine()
 		if err != nil && !errors.Is(err, dump.ErrTruncated) {
-			return
+			return nil
+		}
+		if b.appender.Size() > maxPending {
+			if err := b.appender.Commit(ctx); err != nil {
+				return err
+			}
+			b.appender.Backfill()
 		}
 	}
 	b.check(frame.Close(), 1)
 	b.finishLine()
+	return nil
 }
 
 func (b *batch) addLine() {

@@ -31,6 +31,9 @@ const MaxListed = 10_000
 
 const door = "import"
 
+// maxPending is the size in bytes at which a request commits what it has so far.
+const maxPending = 16 << 20
+
 // Report is the answer to a request: with status 200, or 400 if it has bad lines.
 type Report struct {
 	Stored   dump.Totals `json:"stored"`

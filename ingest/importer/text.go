@@ -38,6 +38,7 @@ type text struct {
 func storeText(ctx context.Context, db *tsdb.DB, body []byte, a *account) error {
 	points := point.NewBatch(db, tsdb.DoorTelnet, &text{account: a, body: body})
 	defer points.Close()
+	points.Backfill()
 	for rest := body; len(rest) > 0; {
 		var line []byte
 		line, rest, _ = bytes.Cut(rest, []byte("\n"))
@@ -45,6 +46,12 @@ func storeText(ctx context.Context, db *tsdb.DB, body []byte, a *account) error 
 			p := points.Next()
 			p.Source = line
 			points.Add(p.ParseLine(CutPut(line)))
+		}
+		if points.Size() > maxPending {
+			if err := points.Commit(ctx); err != nil {
+				return err
+			}
+			points.Backfill()
 		}
 	}
 	points.Flush()

@@ -112,6 +112,12 @@ func (b *Batch) resolve(key tsdb.Fingerprint, p *Point) (tsdb.Ref, error) {
 // Accepted returns how many points Flush has accepted.
 func (b *Batch) Accepted() int { return b.accepted }
 
+// Size returns about how many bytes the accepted points take.
+func (b *Batch) Size() int { return b.appender.Size() }
+
+// Backfill is [tsdb.Appender.Backfill].
+func (b *Batch) Backfill() { b.appender.Backfill() }
+
 // Commit makes the points that Flush has accepted durable. It does not call
 // the Format. An error is a fault that may pass.
 func (b *Batch) Commit(ctx context.Context) error { return b.appender.Commit(ctx) }

@@ -52,6 +52,9 @@ func LineLabels(dst []tsdb.Label, p *Point) ([]tsdb.Label, error) {
 			return nil, ingest.Refuse(ReasonIllegalCharacter, `Invalid tag value with key [%s] ("%s"): illegal character: %s`,
 				ingest.Excerpt(key), ingest.Excerpt(value), c)
 		}
+		if len(tags) == ingest.MaxSentLabels {
+			return nil, ingest.ErrTooManyLabels
+		}
 		tags = append(tags, tsdb.Label{Name: key, Value: value})
 	}
 	return Labels(p.Metric, tags)

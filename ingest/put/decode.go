@@ -166,6 +166,9 @@ func (d *decoder) Labels(dst []tsdb.Label, p *point.Point) ([]tsdb.Label, error)
 		if len(key) == 0 || isNested(value) {
 			return nil, ingest.Refuse(point.ReasonInvalidTag, "invalid tag: %s=%s", ingest.Excerpt(key), ingest.Excerpt(textOf(value)))
 		}
+		if len(tags) == ingest.MaxSentLabels {
+			return nil, ingest.ErrTooManyLabels
+		}
 		tags = append(tags, tsdb.Label{Name: key, Value: textOf(value)})
 	}
 	if s.failed {

@@ -59,7 +59,9 @@ func (r *Receiver) put(rc *fasthttp.RequestCtx) {
 		*buf = ingest.Recycle(*buf)
 		buffers.Put(buf)
 	}()
-	if *buf, err = httpkit.Body(rc, *buf, ingest.MaxBodySize); err != nil {
+	if *buf, err = httpkit.Body(rc, *buf, ingest.MaxBodySize); errors.Is(err, httpkit.ErrBusy) {
+		return // nothing is refused, since it will be sent again
+	} else if err != nil {
 		r.refuse(rc, "Unable to read the request content", err)
 		return
 	}
@@ -76,7 +78,7 @@ func (r *Receiver) put(rc *fasthttp.RequestCtx) {
 	ctx, cancel := httpkit.Context(rc)
 	defer cancel()
 	result := outcome{accepted: batch.Accepted(), tally: d.tally, failures: d.failures, timeout: timeout}
-	if result.timedOut, err = commit(ctx, batch, timeout); err != nil {
+	if result.timedOut, err = r.commit(ctx, rc, batch, timeout); err != nil {
 		// Refusals are left for the retry to count.
 		ingest.RetryLater(rc)
 		opentsdbkit.RespondError(rc, fasthttp.StatusServiceUnavailable, "Unable to store the data points; send them again", err.Error())
@@ -136,7 +138,7 @@ func (r *Receiver) refuse(rc *fasthttp.RequestCtx, message string, err error) {
 
 // commit stores and closes batch. A sync cannot be called off, so a commit that
 // outlasts the timeout goes on without the request.
-func commit(ctx context.Context, batch *point.Batch, timeout time.Duration) (timedOut bool, err error) {
+func (r *Receiver) commit(ctx context.Context, rc *fasthttp.RequestCtx, batch *point.Batch, timeout time.Duration) (timedOut bool, err error) {
 	run := func() error {
 		defer batch.Close()
 		return batch.Commit(ctx)
@@ -144,8 +146,11 @@ func commit(ctx context.Context, batch *point.Batch, timeout time.Duration) (tim
 	if timeout == 0 {
 		return false, run()
 	}
-	done := make(chan error, 1)
-	go func() { done <- run() }()
+	done, memory := make(chan error, 1), httpkit.Detach(rc)
+	go func() {
+		defer memory.Release()
+		done <- r.refusals.Guard(door, run)
+	}()
 	select {
 	case err := <-done:
 		return false, err

@@ -58,13 +58,13 @@ func benchmarkDecode(b *testing.B, v *version, opts Options, first, body []byte)
 	opts.Store = backend.Store
 	r := New(backend.DB, backend.Refusals, opts)
 	appender := backend.DB.Appender()
-	if _, err := decodeBody(v, appender, r.newPoll(), first); err != nil || appender.Commit(b.Context()) != nil {
+	if _, err := decodeBody(v, appender, r.newPoll(), first, fullRoom); err != nil || appender.Commit(b.Context()) != nil {
 		b.Fatal("cannot store the first request: ", err)
 	}
 	b.ReportAllocs()
 	for b.Loop() {
 		appender := backend.DB.Appender()
-		if a, err := decodeBody(v, appender, r.newPoll(), body); a.written.total() != samples {
+		if a, err := decodeBody(v, appender, r.newPoll(), body, fullRoom); a.written.total() != samples {
 			b.Fatal(a.tally, err)
 		}
 		appender.Close()

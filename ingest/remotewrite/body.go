@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math"
 	"mime"
 	"slices"
 	"strings"
@@ -57,33 +58,62 @@ func versionOf(contentType []byte) *version {
 }
 
 var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
-	return zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecoderMaxMemory(ingest.MaxBodySize))
+	return zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecoderMaxMemory(ingest.MaxBodySize), zstd.WithDecodeAllCapLimit(true))
 })
 
-// decompress expands body into dst's memory. It goes by the bytes and not the
+const zstdMagic = "\x28\xb5\x2f\xfd"
+
+// likelySize returns what body says that it expands to, or a guess.
+func likelySize(body []byte) int {
+	size, _ := snappy.DecodedLen(body) // decompress reports a fault
+	if bytes.HasPrefix(body, []byte(zstdMagic)) {
+		var header zstd.Header
+		if size = 32 * len(body); header.Decode(body) == nil && header.HasFCS {
+			size = int(min(header.FrameContentSize, math.MaxInt32))
+		}
+	}
+	if size > ingest.MaxBodySize {
+		return 0 // not worth waiting for
+	}
+	return size
+}
+
+// decompress expands body into dst's memory, or fails with errNoRoom if that takes
+// more than room bytes. It goes by the bytes and not the
 // header, since vmagent can mislabel a queued request; no snappy block starts
 // with zstd's magic number.
-func decompress(dst, body []byte) ([]byte, error) {
+func decompress(dst, body []byte, room int) ([]byte, error) {
 	switch {
 	case len(body) == 0:
 		return dst[:0], nil
 	case len(body) > ingest.MaxBodySize:
 		return nil, errTooLarge
-	case bytes.HasPrefix(body, []byte("\x28\xb5\x2f\xfd")):
-		return decompressZstd(dst, body)
+	case bytes.HasPrefix(body, []byte(zstdMagic)):
+		return decompressZstd(dst, body, room)
 	}
 	return decompressSnappy(dst, body)
 }
 
-func decompressZstd(dst, body []byte) ([]byte, error) {
+// zstdSlack lets the decoder copy in whole words up to the end.
+const zstdSlack = 64
+
+func declaresTooMuch(frame []byte) bool {
+	var header zstd.Header
+	return header.Decode(frame) == nil && header.FrameContentSize > ingest.MaxBodySize
+}
+
+func decompressZstd(dst, body []byte, room int) ([]byte, error) {
 	decoder, err := zstdDecoder()
 	if err != nil {
 		panic(err) // only a bad option fails
 	}
-	dst, err = decoder.DecodeAll(body, dst[:0])
-	if errors.Is(err, zstd.ErrDecoderSizeExceeded) {
+	dst, err = decoder.DecodeAll(body, slices.Grow(dst[:0], room+zstdSlack))
+	switch {
+	case err != nil && room < ingest.MaxBodySize && !declaresTooMuch(body): // a lack of room shows in several ways
+		return nil, errNoRoom
+	case errors.Is(err, zstd.ErrDecoderSizeExceeded):
 		return nil, errTooLarge
-	} else if err != nil {
+	case err != nil:
 		return nil, fmt.Errorf("cannot decompress the body as zstd: %w", err)
 	}
 	return dst, nil

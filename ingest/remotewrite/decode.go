@@ -22,7 +22,7 @@ type scratch struct {
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
 // decodeBody appends what a compressed message holds. poll is nil without HA.
-func decodeBody(v *version, appender *tsdb.Appender, poll *poll, body []byte) (_ account, err error) {
+func decodeBody(v *version, appender *tsdb.Appender, poll *poll, body []byte, room room) (_ account, err error) {
 	s := scratches.Get().(*scratch)
 	defer func() {
 		if poll != nil {
@@ -31,9 +31,10 @@ func decodeBody(v *version, appender *tsdb.Appender, poll *poll, body []byte) (_
 		*s = scratch{message: ingest.Recycle(s.message), symbols: s.symbols.recycled()}
 		scratches.Put(s)
 	}()
-	if s.message, err = decompress(s.message, body); err != nil {
+	if s.message, err = decompress(s.message, body, room.message); err != nil {
 		return account{}, err
 	}
+	s.queue.room = room.samples
 	s.writer = writer{version: v, appender: appender, poll: poll}
 	if v == version1 {
 		s.v1 = decoderV1{writer: &s.writer, queue: &s.queue}

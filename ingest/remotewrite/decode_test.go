@@ -116,7 +116,7 @@ func fuzzAgainstPrompb(f *testing.F, v *version) {
 	f.Fuzz(func(t *testing.T, message []byte) {
 		appender := db.Appender()
 		defer appender.Close()
-		if _, err := decodeBody(v, appender, nil, compress(message)); err == nil && len(message) < 500 { // and so within the limits on labels
+		if _, err := decodeBody(v, appender, nil, compress(message), fullRoom); err == nil && len(message) < 500 { // and so within the limits on labels
 			matchesPrompb(t, v, message)
 		}
 	})
@@ -149,7 +149,7 @@ func FuzzDecompress(f *testing.F) {
 	f.Add(compress(encode(version1, up)))
 	f.Add(zstd.EncodeTo(nil, marshal(&up)))
 	f.Fuzz(func(t *testing.T, body []byte) {
-		got, err := decompress(nil, body)
+		got, err := decompress(nil, body, fullRoom.message)
 		if want, wantErr := snappy.DecodeStrict(nil, body); wantErr == nil && (err != nil || !slices.Equal(got, want)) {
 			t.Errorf("got %q, %v; want %q", got, err, want)
 		}
@@ -165,7 +165,7 @@ func matchesPrompb(t *testing.T, v *version, message []byte) bool {
 	for pass := range 2 {
 		appender := backend.DB.Appender()
 		defer appender.Close()
-		got, err := decodeBody(v, appender, nil, compress(message))
+		got, err := decodeBody(v, appender, nil, compress(message), fullRoom)
 		if err != nil && pass > 0 {
 			t.Fatalf("refused only the second time: %v", err)
 		}

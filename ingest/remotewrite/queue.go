@@ -20,6 +20,7 @@ const probeSize = 128
 
 // A queue holds entries until there are enough to look up together.
 type queue struct {
+	room    int // for the appender's Size
 	waiting int
 	entries [probeSize]entry
 	keys    [probeSize]tsdb.Fingerprint
@@ -44,6 +45,8 @@ func (q *queue) flush(appender *tsdb.Appender, write func(*entry, tsdb.Fingerpri
 			return err
 		}
 	}
-	q.waiting = 0
+	if q.waiting = 0; appender.Size() > q.room {
+		return errNoRoom
+	}
 	return nil
 }

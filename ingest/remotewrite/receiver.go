@@ -10,6 +10,7 @@
 package remotewrite
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 
@@ -88,15 +89,30 @@ func (r *Receiver) serve(rc *fasthttp.RequestCtx) {
 }
 
 // write stores a request and sets the answer's status and body.
-func (r *Receiver) write(rc *fasthttp.RequestCtx, v *version) (written counts) {
+func (r *Receiver) write(rc *fasthttp.RequestCtx, v *version) counts {
+	written, fits := r.writeWithin(rc, v, likelyRoom(v, rc.PostBody()))
+	if !fits {
+		written, _ = r.writeWithin(rc, v, fullRoom)
+	}
+	return written
+}
+
+// writeWithin is write, but does nothing if the request does not fit in room.
+func (r *Receiver) writeWithin(rc *fasthttp.RequestCtx, v *version, room room) (written counts, fits bool) {
+	if httpkit.Reserve(rc, room.message+room.samples) != nil {
+		return counts{}, true
+	}
 	appender := r.db.Appender()
 	defer appender.Close()
 	ha := r.newPoll()
 	defer ha.close()
-	a, err := decodeBody(v, appender, ha, rc.PostBody())
+	a, err := decodeBody(v, appender, ha, rc.PostBody(), room)
+	if errors.Is(err, errNoRoom) {
+		return counts{}, false
+	}
 	if err != nil {
 		r.refuse(rc, err)
-		return counts{}
+		return counts{}, true
 	}
 
 	ctx, cancel := httpkit.Context(rc)
@@ -111,7 +127,7 @@ func (r *Receiver) write(rc *fasthttp.RequestCtx, v *version) (written counts) {
 		// Refusals are left for the retry to count.
 		rc.Error(fmt.Sprintf("cannot store the samples now: %v\n", err), fasthttp.StatusServiceUnavailable)
 		ingest.RetryLater(rc)
-		return counts{}
+		return counts{}, true
 	}
 	if a.duplicates > 0 {
 		r.duplicates.Add(float64(a.duplicates))
@@ -125,7 +141,7 @@ func (r *Receiver) write(rc *fasthttp.RequestCtx, v *version) (written counts) {
 	default:
 		rc.SetStatusCode(fasthttp.StatusNoContent)
 	}
-	return a.written
+	return a.written, true
 }
 
 // newPoll returns nil without HA.

@@ -218,7 +218,7 @@ func TestBodiesThatCannotBeExpanded(t *testing.T) {
 
 func TestTooManySamples(t *testing.T) {
 	message := field(1, marshal(&prompb.TimeSeries{Labels: up.Labels}), bytes.Repeat(field(2), maxSamples+3))
-	a, err := decodeBody(version1, ingesttest.New(t).DB.Appender(), nil, compress(message))
+	a, err := decodeBody(version1, ingesttest.New(t).DB.Appender(), nil, compress(message), fullRoom)
 	if err != nil || a.written.samples != maxSamples || a.tally.Count() != 3 {
 		t.Errorf("stored %d and refused %v: %v", a.written, a.tally, err)
 	}

@@ -1,6 +1,9 @@
 package remotewrite
 
-import "github.com/halitedb/halite/tsdb"
+import (
+	"github.com/halitedb/halite/ingest"
+	"github.com/halitedb/halite/tsdb"
+)
 
 // The fields of a 1.0 Label.
 const (
@@ -34,6 +37,9 @@ func appendLabelsV1(dst []tsdb.Label, fields []byte) ([]tsdb.Label, error) {
 			continue
 		}
 		label, err := decodeLabel(m.data)
+		if err == nil && len(dst) == ingest.MaxSentLabels {
+			err = ingest.ErrTooManyLabels
+		}
 		if err != nil {
 			return dst, err
 		}

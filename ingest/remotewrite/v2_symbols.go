@@ -21,7 +21,7 @@ const (
 	maxSymbols = 1 << 21
 	// maxExpansion bounds the text that one request has looked at through
 	// references, each of which can stand for any amount.
-	maxExpansion = 8 * ingest.MaxBodySize
+	maxExpansion = 2 * ingest.MaxBodySize
 
 	reasonBadReference tsdb.Reason = "bad_symbol_reference"
 )
@@ -169,6 +169,9 @@ func (t *symbolTable) appendLabels(dst []tsdb.Label, fields []byte) ([]tsdb.Labe
 		name, value, size, err := t.firstPair(refs)
 		if err == nil {
 			err = t.expand(labelOverhead + len(t.texts[name]) + len(t.texts[value]))
+		}
+		if err == nil && len(dst) == ingest.MaxSentLabels {
+			err = ingest.ErrTooManyLabels
 		}
 		if err != nil {
 			return dst, err

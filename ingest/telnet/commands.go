@@ -2,10 +2,12 @@ package telnet
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 
+	"github.com/halitedb/halite/httpkit"
 	"github.com/halitedb/halite/ingest"
 	"github.com/halitedb/halite/ingest/point"
 	"github.com/halitedb/halite/tsdb"
@@ -16,33 +18,40 @@ const door = "telnet"
 const (
 	reasonUnknownCommand tsdb.Reason = "unknown_command"
 	reasonUnsupported    tsdb.Reason = "unsupported_command"
+	reasonDenied         tsdb.Reason = "denied"
 )
 
 var (
-	errExit = errors.New("the client asked to exit")
-	errHTTP = ingest.Refuse("not_telnet", "an HTTP request came in as telnet")
+	errExit   = errors.New("the client asked to exit")
+	errDenied = errors.New("the client lacks the right to a command")
+	errHTTP   = ingest.Refuse("not_telnet", "an HTTP request came in as telnet")
 )
 
 // handle carries out one line. An error ends the session.
 func (s *session) handle(ctx context.Context, line []byte, overlong bool) error {
-	if arguments, ok := bytes.CutPrefix(line, []byte("put ")); ok && s.started && !overlong {
+	if arguments, ok := bytes.CutPrefix(line, []byte("put ")); ok && s.mayPut && !overlong {
 		s.put(line, arguments)
 		return nil
 	}
-	s.started = true
 	line = bytes.TrimPrefix(line, []byte(ingest.ByteOrderMark))
-	if isHTTP(line) {
+	if isHTTP(line) && (!s.started || !bytes.HasPrefix(line, []byte("put "))) {
 		s.tally.Add(errHTTP, 1, func() []byte { return line })
 		return errHTTP
 	}
+	s.started = true
 	if overlong {
 		s.flush()
 		s.Refused(&point.Point{Source: line}, ingest.Refuse(ingest.ReasonTooLarge, "line is longer than %d bytes", maxLine))
 		return nil
 	}
 
-	switch command, arguments := point.CutField(line); string(command) {
+	command, arguments := point.CutField(line)
+	if err := s.permit(ctx, command); err != nil {
+		return err
+	}
+	switch string(command) {
 	case "put":
+		s.mayPut = true
 		s.put(line, arguments)
 	case "version":
 		return s.reply(ctx, s.options.Version...)
@@ -69,6 +78,30 @@ func (s *session) handle(ctx context.Context, line []byte, overlong bool) error 
 		s.refuseCommand(line, reasonUnknownCommand, fmt.Sprintf("unknown command: %s.  Try `help'.", ingest.Excerpt(command)))
 	}
 	return nil
+}
+
+// needs is the access that each command takes. An unknown one takes httpkit.Identified.
+var needs = map[string]httpkit.Access{
+	"put": httpkit.Write, "rollup": httpkit.Write, "histogram": httpkit.Write,
+	"stats": httpkit.Read, "dropcaches": httpkit.Operate,
+	"version": httpkit.Identified, "help": httpkit.Identified, "exit": httpkit.Open,
+}
+
+// permit tells a client that may not use a command why, and then ends its session.
+func (s *session) permit(ctx context.Context, command []byte) error {
+	need, known := needs[string(command)]
+	if !known {
+		need = httpkit.Identified
+	}
+	if s.options.Permit == nil || need == httpkit.Open {
+		return nil
+	}
+	denial := s.options.Permit(s.socket.Conn, need)
+	if denial == nil {
+		return nil
+	}
+	s.tally.Add(ingest.Refuse(reasonDenied, "%v", denial), 1, func() []byte { return command })
+	return cmp.Or(s.reply(ctx, fmt.Sprintf("%s: %v", ingest.Excerpt(command), denial)), errDenied)
 }
 
 // refuseCommand answers with an error line. A blank line held no data, so it

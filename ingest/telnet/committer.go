@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/halitedb/halite/httpkit"
 	"github.com/halitedb/halite/ingest"
 	"github.com/halitedb/halite/ingest/point"
 	"github.com/halitedb/halite/tsdb"
@@ -21,14 +22,15 @@ type committer struct {
 	err      error // belongs to the running commit, if there is one
 }
 
-// start waits for the commit before, and then takes over the flushed batch b.
-func (c *committer) start(ctx context.Context, b *point.Batch) {
+// start waits for the commit before, and then takes over the flushed batch b and its memory.
+func (c *committer) start(ctx context.Context, b *point.Batch, memory httpkit.Lease) {
 	c.running.Wait()
 	c.running.Go(func() {
+		defer memory.Release()
 		defer b.Close()
 		if c.err == nil {
 			// A stopping server still stores what it has read.
-			c.err = b.Commit(context.WithoutCancel(ctx))
+			c.err = c.refusals.Guard(door, func() error { return b.Commit(context.WithoutCancel(ctx)) })
 		}
 		if c.err != nil {
 			c.refusals.Record(door, ingest.Tally{{Reason: reasonStorageFailed, Count: b.Accepted(), Detail: c.err.Error()}})

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"sync"
+	"sync/atomic"
 )
 
 const (
@@ -11,12 +12,16 @@ const (
 	maxLine = 256 << 10
 	// smallBuffer is all that a quiet connection holds on to.
 	smallBuffer = 2 << 10
+	// maxLargeBuffers is how many connections may have a buffer of maxLine just for speed.
+	maxLargeBuffers = 64
 )
 
 var largeBuffers = sync.Pool{New: func() any { return new([maxLine]byte) }}
 
-// A lineReader cuts a stream into lines. The zero value is ready for use.
+// A lineReader cuts a stream into lines.
 type lineReader struct {
+	largeInUse *atomic.Int64 // by all readers
+
 	unread   []byte // within small or large, and with the capacity of their end
 	searched int    // how much of unread is known to have no line end
 	skipping bool   // unread is the middle of an overlong line
@@ -26,8 +31,10 @@ type lineReader struct {
 
 // fill reads from src once, which ends the life of all lines returned so far.
 func (r *lineReader) fill(src io.Reader) (int, error) {
-	if r.large == nil && r.unread != nil && len(r.unread) == cap(r.unread) {
+	if r.large == nil && r.unread != nil && len(r.unread) == cap(r.unread) &&
+		(len(r.unread) == smallBuffer || r.largeInUse.Load() < maxLargeBuffers) {
 		r.large = largeBuffers.Get().(*[maxLine]byte)
+		r.largeInUse.Add(1)
 	}
 	buf := r.small[:]
 	if r.large != nil {
@@ -75,5 +82,11 @@ func (r *lineReader) shrink() {
 		r.unread = append(r.small[:0], r.unread...)
 		largeBuffers.Put(r.large)
 		r.large = nil
+		r.largeInUse.Add(-1)
 	}
+}
+
+func (r *lineReader) close() {
+	r.unread = nil
+	r.shrink()
 }

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 )
 
@@ -25,7 +26,7 @@ func FuzzLineReader(f *testing.F) {
 		}
 
 		var got []string
-		var r lineReader
+		r := lineReader{largeInUse: new(atomic.Int64)}
 		rng, src := rand.New(rand.NewPCG(seed, 0)), bytes.NewReader([]byte(input))
 		for src.Len() > 0 {
 			if n, err := r.fill(io.LimitReader(src, 1+rng.Int64N(1<<rng.IntN(20)))); n == 0 {

@@ -14,6 +14,7 @@ package telnet
 import (
 	"context"
 	"net"
+	"sync/atomic"
 
 	"github.com/halitedb/halite/httpkit"
 	"github.com/halitedb/halite/ingest"
@@ -40,6 +41,9 @@ type Server struct {
 	db       *tsdb.DB
 	refusals *ingest.Refusals
 	options  Options
+
+	// What the sessions hold together.
+	largeBuffers, replyBytes atomic.Int64
 }
 
 // New returns a Server that writes to db.

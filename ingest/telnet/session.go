@@ -10,6 +10,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/halitedb/halite/httpkit"
 	"github.com/halitedb/halite/ingest"
 	"github.com/halitedb/halite/ingest/point"
 	"github.com/halitedb/halite/tsdb"
@@ -41,9 +42,11 @@ type session struct {
 	tally   ingest.Tally
 	started bool // a line has been seen
 	idle    bool // nothing has been read for idleDelay
+	mayPut  bool // Permit has said so since the last read
 	stopAt  time.Time
 
-	batch     *point.Batch // nil between a commit and the next point
+	batch     *point.Batch  // nil between a commit and the next point
+	memory    httpkit.Lease // of the batch
 	commitAt  time.Time
 	committer committer
 }
@@ -53,7 +56,8 @@ func newSession(server *Server, conn net.Conn) *session {
 	return &session{
 		Server:    server,
 		socket:    socket,
-		replies:   replies{conn: conn},
+		replies:   replies{conn: conn, all: &server.replyBytes},
+		lines:     lineReader{largeInUse: &server.largeBuffers},
 		committer: committer{refusals: server.refusals, socket: socket},
 	}
 }
@@ -65,6 +69,10 @@ func (s *session) serve(ctx context.Context, head []byte) {
 	err := s.receive(ctx, head)
 	if errors.Is(err, errHTTP) {
 		return
+	}
+	if errors.Is(err, errDenied) {
+		s.replies.drain()
+		return // with a reset, since what the client sent next is not stored
 	}
 	finished := errors.Is(err, io.EOF) || errors.Is(err, errExit)
 	if !finished && len(s.lines.unread) > 0 {
@@ -82,10 +90,12 @@ func (s *session) abandon() {
 	_ = s.committer.wait() // it has reported its own failure
 	s.socket.reset()
 	s.replies.drain()
+	s.replies.discard()
 	if s.batch != nil {
 		s.batch.Close()
 	}
-	s.lines.shrink()
+	s.memory.Release()
+	s.lines.close()
 	s.recordRefusals()
 }
 
@@ -144,7 +154,8 @@ func (s *session) onDeadline(ctx context.Context) error {
 func (s *session) consume(ctx context.Context, src io.Reader) error {
 	n, readErr := s.lines.fill(src)
 	if n > 0 {
-		s.idle = false
+		s.idle, s.mayPut = false, false
+		s.reserve(ctx)
 	}
 	for line, overlong := s.lines.next(); line != nil; line, overlong = s.lines.next() {
 		if err := s.handle(ctx, line, overlong); err != nil {
@@ -153,7 +164,21 @@ func (s *session) consume(ctx context.Context, src io.Reader) error {
 	}
 	s.flush()
 	s.recordRefusals()
+	if s.batch == nil {
+		s.memory.Release()
+	}
 	return readErr
+}
+
+// reserve waits for memory for the lines that have been read, which holds the client back.
+func (s *session) reserve(ctx context.Context) {
+	need := httpkit.WorkPerByte * len(s.lines.unread)
+	if s.batch != nil && s.memory.Grow(s.batch.Size()+need) {
+		return
+	}
+	s.startCommit(ctx)
+	// Even a stopping server stores what it has read, so this cannot fail.
+	s.memory, _ = s.options.Budget.Reserve(context.WithoutCancel(ctx), need)
 }
 
 // put adds a line, whose arguments follow the command word, to the batch.
@@ -177,8 +202,8 @@ func (s *session) flush() {
 
 func (s *session) startCommit(ctx context.Context) {
 	if s.batch != nil {
-		s.committer.start(ctx, s.batch)
-		s.batch = nil
+		s.committer.start(ctx, s.batch, s.memory)
+		s.batch, s.memory = nil, httpkit.Lease{}
 	}
 }
 
