@@ -5,6 +5,7 @@ package httpkit
 import (
 	"errors"
 	"net"
+	"strings"
 	"syscall"
 )
 
@@ -19,14 +20,21 @@ func disconnected(conn net.Conn) bool {
 	if err != nil {
 		return true
 	}
+	var next [5]byte
 	var n int
 	var peekErr error
 	err = raw.Control(func(fd uintptr) {
 		// Go's sockets never block.
-		n, _, peekErr = syscall.Recvfrom(int(fd), make([]byte, 1), syscall.MSG_PEEK)
+		n, _, peekErr = syscall.Recvfrom(int(fd), next[:], syscall.MSG_PEEK)
 	})
 	if errors.Is(peekErr, syscall.EAGAIN) || errors.Is(peekErr, syscall.EINTR) {
 		return false
 	}
-	return err != nil || peekErr != nil || n == 0
+	return err != nil || peekErr != nil || n == 0 || isTLSFarewell(string(next[:n]))
+}
+
+// isTLSFarewell knows the alert that a TLS client sends before it closes by the header
+// of its record. TLS 1.3 hides the type, but no request is that short.
+func isTLSFarewell(header string) bool {
+	return strings.HasPrefix(header, "\x15\x03") || header == "\x17\x03\x03\x00\x13"
 }
