@@ -34,8 +34,11 @@ type Merger struct {
 	ranges         []tombstone // in force in this row
 	cells          int         // live ones so far in this column
 	unlabelled     history
-	labelled       map[string]*history // by expression
-	after          []byte
+	// Most columns have one expression at most, and its history takes no allocation.
+	firstExpression []byte
+	first           history
+	others          map[string]*history // by expression
+	after           []byte
 }
 
 // history is what the merge has met of one expression in the present column.
@@ -216,8 +219,11 @@ func (m *Merger) enter(e *Entry) {
 		return
 	}
 	m.qualifier, m.inColumns, m.cells = append(m.qualifier[:0], e.Qualifier...), true, 0
-	m.unlabelled.tombstones, m.unlabelled.versions = m.unlabelled.tombstones[:0], 0
-	m.labelled = nil
+	m.unlabelled.reset()
+	if len(m.firstExpression) > 0 {
+		m.first.reset()
+		m.firstExpression, m.others = m.firstExpression[:0], nil
+	}
 	for i := range m.ranges {
 		if t := &m.ranges[i]; t.hasColumn(e.Qualifier) {
 			h := m.historyOf(t.visibility)
@@ -234,15 +240,23 @@ func (m *Merger) historyOf(visibility []byte) *history {
 }
 
 func (m *Merger) labelledHistory(visibility []byte) *history {
-	h := m.labelled[string(visibility)]
+	if len(m.firstExpression) == 0 {
+		m.firstExpression = append(m.firstExpression, visibility...)
+	}
+	if bytes.Equal(visibility, m.firstExpression) {
+		return &m.first
+	}
+	h := m.others[string(visibility)]
 	if h == nil {
-		if h = new(history); m.labelled == nil {
-			m.labelled = map[string]*history{}
+		if h = new(history); m.others == nil {
+			m.others = map[string]*history{}
 		}
-		m.labelled[string(visibility)] = h
+		m.others[string(visibility)] = h
 	}
 	return h
 }
+
+func (h *history) reset() { h.tombstones, h.versions = h.tombstones[:0], 0 }
 
 // hides reports whether one tombstone later than seq covers from..to.
 func (h *history) hides(from, to int64, seq uint64) bool {
