@@ -112,6 +112,7 @@ func TestFiltersSeeOnlyVisibleCells(t *testing.T) {
 	for text, want := range map[string][2]string{
 		"FirstKeyOnlyFilter()":                                              {"open[]", "secret[a]"},
 		"SKIP ValueFilter(!=, 'binary:secret')":                             {"open[]", ""},
+		"SKIP ValueFilter(!=, 'binary:anything')":                           {"open[]", "secret[a] open[]"},
 		"SingleColumnValueFilter('f', 'p', =, 'binary:secret', true, true)": {"", "secret[a] open[]"},
 	} {
 		for i, reader := range []visibility.Authorizations{holding(), holding("a")} {
