@@ -2,19 +2,23 @@ package main
 
 import (
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/alecthomas/kong"
 )
 
-// bindVariables gives each flag a variable. Those of serve, --addr and --key-file
+// sharedFlags mean the same to every command that has them.
+var sharedFlags = []string{"addr", "user", "password-file", "token-file", "ca-cert", "client-cert", "client-key", "key-file"}
+
+// bindVariables gives each flag a variable. Those of serve, and the shared flags,
 // are HALITE_FLAG. The rest are HALITE_COMMAND_FLAG, since one flag's name means
 // different things to different commands.
 func bindVariables(k *kong.Kong) error {
 	for _, command := range k.Model.Leaves(false) {
 		for _, flag := range command.Flags {
 			name := flag.Name
-			if command.Name != "serve" && name != "addr" && name != "key-file" {
+			if command.Name != "serve" && !slices.Contains(sharedFlags, name) {
 				name = command.Path() + "_" + name
 			}
 			name = "HALITE_" + strings.ToUpper(strings.NewReplacer("-", "_", " ", "_").Replace(name))

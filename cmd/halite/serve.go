@@ -11,8 +11,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/halitedb/halite/internal/auth"
 	"github.com/halitedb/halite/internal/datadir"
 	"github.com/halitedb/halite/internal/server"
+	"github.com/halitedb/halite/internal/tlsfiles"
 	"github.com/halitedb/halite/tsdb/retention"
 )
 
@@ -28,6 +30,12 @@ type serveCommand struct {
 	QueryTimeout    duration   `default:"2m" placeholder:"DURATION" help:"Stop a query after this long (default: ${default})."`
 	AllowHost       []string   `placeholder:"NAME" help:"A DNS name of this server that browsers may use; may be repeated, and * allows any."`
 	LogLevel        slog.Level `default:"info" placeholder:"LEVEL" help:"One of debug, info, warn and error (default: ${default})."`
+
+	NoAuth      bool         `help:"Listen beyond loopback although there are no users, so that anyone may read and write everything."`
+	TLSCert     string       `name:"tls-cert" placeholder:"FILE" help:"Serve every port in TLS with this certificate chain, which is read again when it changes."`
+	TLSKey      string       `name:"tls-key" placeholder:"FILE" help:"The key of that certificate."`
+	TLSClientCA string       `name:"tls-client-ca" placeholder:"FILE" help:"Take a client certificate from these authorities for the user in its common name."`
+	Trust       []auth.Trust `placeholder:"RANGE=USER" help:"Take telnet and Thrift connections from these addresses for this user's, such as 10.0.0.0/8=collectors; may be repeated."`
 
 	Limits limitFlags `embed:""`
 
@@ -73,6 +81,10 @@ func (c *serveCommand) Run(ctx context.Context) error {
 		Retention:        retention.Change{Default: c.Retention, Rules: rules},
 		ConfirmRetention: c.ConfirmRetention,
 		AllowDelete:      c.AllowDelete,
+
+		Security: server.Security{
+			NoAuth: c.NoAuth, Trusted: c.Trust, TLS: tlsfiles.Files{Cert: c.TLSCert, Key: c.TLSKey, CA: c.TLSClientCA},
+		},
 
 		HAReplicaLabel:    c.HAReplicaLabel,
 		HAClusterLabel:    c.HAClusterLabel,

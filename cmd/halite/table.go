@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/halitedb/halite/colstore/remote"
 	"github.com/halitedb/halite/internal/cli"
 )
 
@@ -20,10 +19,10 @@ type tableFlags struct {
 	serverFlags
 }
 
-func (f tableFlags) with(run func(cli.Table) error) error {
-	client, err := remote.Dial(f.Addr)
+func (f tableFlags) with(ctx context.Context, run func(cli.Table) error) error {
+	client, err := f.env().DialTables(ctx)
 	if err != nil {
-		return fmt.Errorf("--addr: %w", err)
+		return err
 	}
 	defer client.Close()
 	return run(cli.Table{Env: f.env(), Service: client, Name: f.Table})
@@ -65,7 +64,7 @@ func (c *tableImportCommand) Run(ctx context.Context) error {
 	case c.Separator != "":
 		return fmt.Errorf("--separator %q is neither tab nor one ASCII character other than a quote", c.Separator)
 	}
-	return c.with(func(t cli.Table) error { return t.Import(ctx, o, c.Timestamp, c.Files) })
+	return c.with(ctx, func(t cli.Table) error { return t.Import(ctx, o, c.Timestamp, c.Files) })
 }
 
 type cellFlags struct {
@@ -86,7 +85,7 @@ type tableExportCommand struct {
 }
 
 func (c *tableExportCommand) Run(ctx context.Context) error {
-	return c.with(func(t cli.Table) error { return t.Export(ctx, cli.TableSelection(c.cellFlags), c.Format, c.Output) })
+	return c.with(ctx, func(t cli.Table) error { return t.Export(ctx, cli.TableSelection(c.cellFlags), c.Format, c.Output) })
 }
 
 type tableCountCommand struct {
@@ -95,5 +94,5 @@ type tableCountCommand struct {
 }
 
 func (c *tableCountCommand) Run(ctx context.Context) error {
-	return c.with(func(t cli.Table) error { return t.Count(ctx, cli.TableSelection(c.cellFlags)) })
+	return c.with(ctx, func(t cli.Table) error { return t.Count(ctx, cli.TableSelection(c.cellFlags)) })
 }

@@ -23,7 +23,7 @@ import (
 func Backup(ctx context.Context, env Env, path string, keyFile datadir.KeyFile) error {
 	status, began := progress.New(env.Stderr), time.Now()
 	defer status.End()
-	server, err := env.connect(status)
+	server, err := env.connect(ctx, status)
 	if err != nil {
 		return err
 	}

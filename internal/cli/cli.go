@@ -1,5 +1,5 @@
 // Package cli does the work of the commands that talk to a running server:
-// backup, export, import, query, shell and table; and of restore.
+// backup, export, import, query, shell, table and user; and of restore.
 //
 // Invariants:
 //   - Data goes to standard output, and all else to standard error.
@@ -9,6 +9,7 @@ package cli
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -20,6 +21,7 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql/parser"
 
+	"github.com/halitedb/halite/colstore/access"
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/internal/cli/internal/client"
 	"github.com/halitedb/halite/internal/progress"
@@ -29,6 +31,7 @@ import (
 // Env is what every command runs with.
 type Env struct {
 	Addr           string // of the server: HOST:PORT or a URL
+	Login          Login
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 }
@@ -58,8 +61,12 @@ func (s Selection) parse() (column.Span, [][]*labels.Matcher, error) {
 // server is the Halite that a command talks to.
 type server struct{ *client.Client }
 
-func (e Env) connect(status *progress.Status) (server, error) {
-	c, err := client.New(e.Addr, status.Say)
+func (e Env) connect(ctx context.Context, status *progress.Status) (server, error) {
+	credentials, err := e.credentials(ctx)
+	if err != nil {
+		return server{}, err
+	}
+	c, err := client.NewAs(e.Addr, credentials, status.Say)
 	if err != nil {
 		return server{}, fmt.Errorf("--addr: %w", err)
 	}
@@ -76,7 +83,7 @@ func (s server) read(ctx context.Context, r client.Request, use func(body io.Rea
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return context.Cause(ctx)
-	case errors.Is(err, client.ErrUnreachable):
+	case errors.Is(err, client.ErrUnreachable), errors.Is(err, access.ErrUnauthenticated):
 		return withServerHint(err)
 	}
 	return err
@@ -101,7 +108,16 @@ func count(n int64, noun string) string {
 	return humanize.Comma(n) + " " + english.PluralWord(int(min(n, 2)), noun, "")
 }
 
-// withServerHint is for an error that means that no server answered.
+// withServerHint is for an error that means that no server let the command in.
 func withServerHint(err error) error {
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return fmt.Errorf("%w\nName the authority that signed the server's certificate with --ca-cert", err)
+	}
+	if errors.Is(err, access.ErrDenied) {
+		return err
+	}
+	if errors.Is(err, access.ErrUnauthenticated) {
+		return fmt.Errorf("%w\nLog in with --user, --token-file or --client-cert", err)
+	}
 	return fmt.Errorf("%w\nStart Halite with \"halite serve\", or name its address with --addr or HALITE_ADDR", err)
 }

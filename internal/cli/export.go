@@ -33,7 +33,7 @@ func Export(ctx context.Context, env Env, s Selection, format Format, file strin
 	if err != nil {
 		return err
 	}
-	server, err := env.connect(status)
+	server, err := env.connect(ctx, status)
 	if err != nil {
 		return err
 	}

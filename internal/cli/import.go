@@ -54,7 +54,7 @@ func Import(ctx context.Context, env Env, csv CSVOptions, files []string) error 
 // runImport stores what feed adds, and reports the outcome.
 func runImport(ctx context.Context, env Env, feed func(*uploader) error) error {
 	began, status := time.Now(), progress.New(env.Stderr)
-	server, err := env.connect(status)
+	server, err := env.connect(ctx, status)
 	if err != nil {
 		return err
 	}

@@ -36,7 +36,7 @@ func (q Query) Run(ctx context.Context, env Env) error {
 	if err != nil {
 		return err
 	}
-	server, err := env.connect(status)
+	server, err := env.connect(ctx, status)
 	if err != nil {
 		return err
 	}

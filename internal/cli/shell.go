@@ -11,7 +11,6 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/halitedb/halite/colstore/remote"
 	"github.com/halitedb/halite/colstore/shell"
 	"github.com/halitedb/halite/internal/progress"
 	"github.com/halitedb/halite/internal/textfile"
@@ -28,9 +27,9 @@ type Shell struct {
 
 // Run returns an error for a script that fails, but not for a typed command that does.
 func (c Shell) Run(ctx context.Context, env Env) error {
-	client, err := remote.Dial(env.Addr)
+	client, err := env.DialTables(ctx)
 	if err != nil {
-		return fmt.Errorf("--addr: %w", err)
+		return err
 	}
 	defer client.Close()
 	if _, err := client.Tables(ctx); err != nil {

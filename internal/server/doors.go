@@ -17,6 +17,7 @@ import (
 
 // doors are the ways in and out of an open database.
 type doors struct {
+	routes []httpkit.Route
 	http   httpkit.Handler
 	telnet *telnet.Server
 }
@@ -32,13 +33,14 @@ func (s *server) newDoors() doors {
 		about.Routes(),
 		remote.Routes(s.tables),
 		s.adminRoutes(),
+		s.users.Routes(s.opts.Logger),
 		metrics.routes(),
 	)
 	for i := range routes {
-		routes[i].Handler = s.admission.budget.Wrap(routes[i].Handler)
+		routes[i].Handler = s.admit(routes[i].Access, opentsdbkit.Refuse, routes[i].Handler)
 		routes[i].Handler = metrics.observe(routes[i])
 	}
-	return doors{http: httpkit.NewRouterWith(routes, opentsdbkit.Refuse).Handler, telnet: telnetServer}
+	return doors{routes: routes, http: httpkit.NewRouterWith(routes, opentsdbkit.Refuse).Handler, telnet: telnetServer}
 }
 
 func (s *server) serveHTTP(rc *fasthttp.RequestCtx) {

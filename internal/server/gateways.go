@@ -8,6 +8,7 @@ import (
 
 	"github.com/halitedb/halite/colstore/rest"
 	"github.com/halitedb/halite/colstore/thrift"
+	"github.com/halitedb/halite/httpkit"
 	"github.com/halitedb/halite/internal/portmux"
 	"github.com/halitedb/halite/query/opentsdb/info"
 )
@@ -24,11 +25,12 @@ type gateway struct {
 type gateways []gateway
 
 // listen binds the address that a flag gave.
-func listen(flag, address string) (*net.TCPListener, error) {
+func (s *server) listen(flag, address string) (*net.TCPListener, error) {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("%w; choose another address with --%s", err, flag)
 	}
+	s.noteBound(listener.Addr())
 	return listener.(*net.TCPListener), nil
 }
 
@@ -41,7 +43,7 @@ func (s *server) bindGateways() (bound gateways, err error) {
 		if g.address == "" {
 			continue
 		}
-		if g.listener, err = listen(g.name, g.address); err != nil {
+		if g.listener, err = s.listen(g.name, g.address); err != nil {
 			bound.unbind()
 			return nil, err
 		}
@@ -60,7 +62,6 @@ func (bound gateways) unbind() {
 func (s *server) serveGateways(ctx context.Context, bound gateways) (wait func()) {
 	var serving sync.WaitGroup
 	for _, g := range bound {
-		s.warnIfExposed(g.listener)
 		s.opts.Logger.Info("listening", "door", g.name, "address", g.listener.Addr().String())
 		serving.Go(func() { g.serve(ctx, s.admission.connections.Limit(g.listener)) })
 	}
@@ -71,8 +72,9 @@ func (s *server) serveREST(ctx context.Context, listener net.Listener) {
 	door := rest.New(s.tables, rest.Options{Version: info.Version(), Logger: s.opts.Logger})
 	defer door.Close()
 	mux := portmux.Serve(listener, portmux.Options{
-		HTTP:   s.newGuard(listener, s.opts.REST).Wrap(s.admission.budget.Wrap(door.ServeHTTP)),
+		HTTP:   s.newGuard(listener, s.opts.REST).Wrap(s.admit(httpkit.Identified, httpkit.RefuseInText, door.ServeHTTP)),
 		Telnet: func(context.Context, net.Conn, []byte) {}, // what is not HTTP is reset
+		TLS:    s.tls,
 		Logger: s.opts.Logger,
 	})
 	<-ctx.Done()
@@ -80,7 +82,11 @@ func (s *server) serveREST(ctx context.Context, listener net.Listener) {
 }
 
 func (s *server) serveThrift(ctx context.Context, listener net.Listener) {
-	if err := thrift.New(s.tables, thrift.Options{Logger: s.opts.Logger}).Serve(ctx, listener); err != nil {
+	if s.tls != nil {
+		listener = portmux.OfferTLS(listener, s.tls)
+	}
+	door := thrift.New(s.tables, thrift.Options{Identify: s.identifyConn, Logger: s.opts.Logger})
+	if err := door.Serve(ctx, listener); err != nil {
 		s.opts.Logger.Error("the Thrift gateway has stopped", "err", err)
 	}
 }

@@ -26,6 +26,6 @@ func (s *server) ingestDoors(registry *prometheus.Registry, about *info.API) ([]
 		importer.New(s.db, refusals).Routes(),
 	)
 	return routes, telnet.New(s.db, refusals, telnet.Options{
-		Version: about.VersionLines(), Stats: about.StatsLines, DropCaches: s.dropCaches, Budget: s.admission.budget,
+		Version: about.VersionLines(), Stats: about.StatsLines, DropCaches: s.dropCaches, Budget: s.admission.budget, Permit: s.gate.PermitConn,
 	})
 }

@@ -5,6 +5,8 @@
 //   - The data directory is locked before the port is bound, and until the
 //     store has closed.
 //   - Every HTTP request passes the origin guard.
+//   - Every request and command that is not open to all passes the gate, before its body is read.
+//   - Beyond loopback, no door is open to all without --no-auth.
 //   - The doors open after the database, and are shut before it closes.
 //   - No door to the store's tables can change those of the server.
 package server
@@ -12,6 +14,7 @@ package server
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -24,6 +27,7 @@ import (
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/service"
 	"github.com/halitedb/halite/colstore/storage"
+	"github.com/halitedb/halite/internal/auth"
 	"github.com/halitedb/halite/internal/datadir"
 	"github.com/halitedb/halite/internal/memory"
 	"github.com/halitedb/halite/internal/originguard"
@@ -61,6 +65,7 @@ type Options struct {
 	MaxFuture       time.Duration
 	QueryTimeout    time.Duration
 	AllowedHosts    []string // DNS names under which browsers may reach the server
+	Security        Security
 	Limits          Limits
 	Logger          *slog.Logger
 
@@ -99,12 +104,16 @@ func (o *Options) complete() (err error) {
 type server struct {
 	opts      Options
 	address   string
+	exposed   []string    // the addresses of the doors that are not on loopback
+	tls       *tls.Config // nil without TLS
 	admission admission
 
 	opened chan struct{} // closed once the fields below are set
 	store  *colstore.Store
 	db     *tsdb.DB
 	tables service.Service
+	users  *auth.Users
+	gate   *auth.Gate
 	doors  doors
 }
 
@@ -119,6 +128,10 @@ func Run(ctx context.Context, opts Options) (err error) {
 		return err
 	}
 	memory.Govern(opts.Memory)
+	s := newServer(opts)
+	if s.tls, err = opts.Security.loadTLS(opts.Logger); err != nil {
+		return err
+	}
 
 	dir, err := datadir.Open(opts.DataDir, opts.KeyFile)
 	if errors.Is(err, storage.ErrLocked) {
@@ -129,22 +142,21 @@ func Run(ctx context.Context, opts Options) (err error) {
 	}
 	defer func() { err = errors.Join(err, dir.Close()) }()
 
-	listener, err := listen("listen", opts.Listen)
+	listener, err := s.listen("listen", opts.Listen)
 	if err != nil {
 		return err
 	}
-	s := newServer(opts)
 	s.address = listener.Addr().String()
 	gateways, err := s.bindGateways()
 	if err != nil {
 		return errors.Join(err, listener.Close())
 	}
 	defer gateways.unbind()
-	s.warnIfExposed(listener)
 	// Serving starts first so that health checks pass during a long recovery.
 	mux := portmux.Serve(s.admission.connections.Limit(listener), portmux.Options{
 		HTTP:   s.newGuard(listener, opts.Listen).Wrap(s.serveHTTP),
 		Telnet: s.serveTelnet,
+		TLS:    s.tls,
 		Logger: opts.Logger,
 	})
 	if err := s.open(dir); err != nil {
@@ -165,20 +177,10 @@ func Run(ctx context.Context, opts Options) (err error) {
 	return nil
 }
 
-func isLoopback(listener net.Listener) bool {
-	return listener.Addr().(*net.TCPAddr).IP.IsLoopback()
-}
-
-func (s *server) warnIfExposed(listener *net.TCPListener) {
-	if !isLoopback(listener) {
-		s.opts.Logger.Warn("anyone who can reach this address can read and write all data", "address", listener.Addr().String())
-	}
-}
-
 // newGuard returns the guard of a listener that was bound to the given address.
 func (s *server) newGuard(listener net.Listener, given string) *originguard.Guard {
 	machine, _ := os.Hostname() // a name that is missing allows nothing
-	return originguard.New(isLoopback(listener), append([]string{machine, given}, s.opts.AllowedHosts...))
+	return originguard.New(isLoopback(listener.Addr()), append([]string{machine, given}, s.opts.AllowedHosts...))
 }
 
 func (s *server) open(files storage.Storage) (err error) {
@@ -190,6 +192,9 @@ func (s *server) open(files storage.Storage) (err error) {
 	})
 	if err != nil {
 		return err
+	}
+	if err := s.openGate(context.Background()); err != nil {
+		return errors.Join(err, s.store.Close())
 	}
 	s.db, err = tsdb.Open(s.store, tsdb.Options{
 		SaltBuckets:     s.opts.SaltBuckets,
@@ -208,7 +213,6 @@ func (s *server) open(files storage.Storage) (err error) {
 		return errors.Join(err, s.store.Close())
 	}
 	s.opts.Logger.Info("retention", "policy", s.db.Retention())
-	s.tables = newUserTables(s.store)
 	s.doors = s.newDoors()
 	close(s.opened)
 	return nil

@@ -9,12 +9,6 @@ import (
 	"github.com/halitedb/halite/tsdb"
 )
 
-// newUserTables returns the store as its doors show it. The tables of tsdb and of
-// the HA election, some of which are made only when first needed, are protected.
-func newUserTables(store *colstore.Store) service.Service {
-	return service.Embed(store, tsdb.TableName, "tsdb_index", "tsdb_meta", "tsdb_notes", "tsdb_uid", "ha")
-}
-
 // newGuardedTables returns the store as its doors show it, and the policy that rules
 // them. Rights on metrics are grants on tsdb's table, and its other tables follow that.
 func newGuardedTables(ctx context.Context, store *colstore.Store) (*access.Guard, *access.Policy, error) {

@@ -5,6 +5,7 @@ package client
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -19,6 +20,7 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
+	"github.com/halitedb/halite/colstore/access"
 	"github.com/halitedb/halite/ingest"
 )
 
@@ -28,33 +30,55 @@ const patience = 2 * time.Minute
 // ErrUnreachable marks the error for a server that has never answered.
 var ErrUnreachable = errors.New("cannot connect")
 
+// Credentials say who a client is, and whom it trusts. The zero value is nobody.
+type Credentials struct {
+	User, Password string
+	Token          string
+	// TLS, if set, is used for a HOST:PORT too.
+	TLS *tls.Config
+}
+
 // Client talks to one server. It is safe for concurrent use.
 type Client struct {
 	URL url.URL
 
-	http     *http.Client
-	notice   func(string)
-	answered atomic.Bool
+	http        *http.Client
+	credentials Credentials
+	notice      func(string)
+	answered    atomic.Bool
 }
 
 // New returns a client of the server at addr, which is HOST:PORT or a URL. It
 // calls notice when a request has to wait.
 func New(addr string, notice func(string)) (*Client, error) {
+	return NewAs(addr, Credentials{}, notice)
+}
+
+// NewAs is New for a client that has credentials.
+func NewAs(addr string, credentials Credentials, notice func(string)) (*Client, error) {
+	scheme := "http://"
+	if credentials.TLS != nil {
+		scheme = "https://"
+	}
 	if addr = strings.TrimSpace(addr); !strings.Contains(addr, "://") {
-		addr = "http://" + addr
+		addr = scheme + addr
 	}
 	u, err := url.Parse(addr)
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		// The text is not repeated, since it may hold a password.
 		return nil, errors.New("the address must be HOST:PORT, or a URL that begins with http:// or https://")
 	}
+	if credentials.TLS != nil && u.Scheme == "http" {
+		return nil, errors.New("TLS is asked for, but the address begins with http://")
+	}
 	if u.Hostname() == "" {
 		u.Host = "127.0.0.1" + u.Host
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.TLSClientConfig = credentials.TLS
 	ip, _ := netip.ParseAddr(u.Hostname())
 	transport.DisableCompression = ip.IsLoopback() || u.Hostname() == "localhost"
-	return &Client{URL: *u, notice: notice, http: &http.Client{Transport: transport, CheckRedirect: keepMethod}}, nil
+	return &Client{URL: *u, credentials: credentials, notice: notice, http: &http.Client{Transport: transport, CheckRedirect: keepMethod}}, nil
 }
 
 // keepMethod stops at a redirect that would turn a POST into a GET and lose its body.
@@ -90,6 +114,11 @@ func (e *StatusError) Error() string {
 		return e.Message
 	}
 	return fmt.Sprintf("%s answered %d %s: %s", e.server, e.Status, http.StatusText(e.Status), e.Message)
+}
+
+// Is lets a caller tell that it has to log in.
+func (e *StatusError) Is(target error) bool {
+	return target == access.ErrUnauthenticated && e.Status == http.StatusUnauthorized
 }
 
 // passing reports whether the same request may succeed later.
@@ -136,7 +165,12 @@ func (c *Client) try(ctx context.Context, r Request) (*http.Response, error) {
 		return nil, backoff.Permanent(err)
 	}
 	if r.Header != nil {
-		request.Header = r.Header
+		request.Header = r.Header.Clone()
+	}
+	if c.credentials.User != "" {
+		request.SetBasicAuth(c.credentials.User, c.credentials.Password)
+	} else if c.credentials.Token != "" {
+		request.Header.Set("Authorization", "Bearer "+c.credentials.Token)
 	}
 	resp, err := c.http.Do(request)
 	if err != nil {
@@ -166,8 +200,11 @@ func (c *Client) statusError(resp *http.Response) *StatusError {
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, 32<<20)) // the status says enough if this fails
 	e := &StatusError{Status: resp.StatusCode, server: c.String()}
 	var api struct{ Error string }
+	var openTSDB struct{ Error struct{ Message string } }
 	if json.Unmarshal(body, &api) == nil {
 		e.JSON, body = body, []byte(api.Error)
+	} else if json.Unmarshal(body, &openTSDB) == nil {
+		body = []byte(openTSDB.Error.Message)
 	}
 	if location, err := resp.Location(); err == nil {
 		body = []byte("use " + location.Redacted())
