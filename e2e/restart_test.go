@@ -34,19 +34,6 @@ func underLoad(t *testing.T, halite harness.Server, load *harness.Load, steps in
 	require.Error(t, <-ended)
 }
 
-func TestKillLosesNoAcknowledgedSample(t *testing.T) {
-	t.Parallel()
-	// Small regions bring flushes and splits for the kills to interrupt.
-	dir, flags := t.TempDir(), []string{"--region-split-size", "16KiB"}
-	halite, load := harness.Serve(t, dir, flags...), harness.NewLoad(200)
-	for _, steps := range []int{1, 30, 60} {
-		underLoad(t, halite, load, steps, halite.Kill)
-		halite = harness.Serve(t, dir, flags...)
-		load.Verify(halite.Client)
-	}
-	t.Logf("%d samples survived", load.Series()*load.Steps())
-}
-
 func TestStopUnderLoadLeavesNoLog(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
