@@ -10,10 +10,17 @@ import (
 	"path/filepath"
 
 	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/colstore/access"
 	"github.com/halitedb/halite/colstore/storage"
+	"github.com/halitedb/halite/internal/auth"
 	"github.com/halitedb/halite/internal/datadir"
 	"github.com/halitedb/halite/tsdb"
 )
+
+// essentialTables adds users and grants, since what was revoked must never return.
+func essentialTables() []string {
+	return append(tsdb.EssentialTables(), auth.TableName, access.TableName)
+}
 
 // Verify describes the state of a store, and fails unless it is sound.
 func Verify(ctx context.Context, data datadir.Flags, out io.Writer) error {
@@ -21,7 +28,7 @@ func Verify(ctx context.Context, data datadir.Flags, out io.Writer) error {
 	if err != nil || len(report.Damage) == 0 {
 		return err
 	}
-	advice := report.Repairable(tsdb.EssentialTables())
+	advice := report.Repairable(essentialTables())
 	if advice == nil {
 		advice = errors.New(`restore a backup, or run "halite repair" to go on without what they hold`)
 	}
@@ -35,7 +42,7 @@ func Run(ctx context.Context, data datadir.Flags, out io.Writer) error {
 	if err != nil || len(report.Damage) == 0 {
 		return err
 	}
-	if err := report.Repairable(tsdb.EssentialTables()); err != nil {
+	if err := report.Repairable(essentialTables()); err != nil {
 		return fmt.Errorf("nothing was changed; %w", err)
 	}
 	dir, err := datadir.Open(data.Data, data.KeyFile)
@@ -49,7 +56,7 @@ func Run(ctx context.Context, data datadir.Flags, out io.Writer) error {
 		return err
 	}
 	defer aside.Close()
-	report, err = colstore.Repair(ctx, colstore.RepairOptions{Storage: dir, Aside: aside, Essential: tsdb.EssentialTables()})
+	report, err = colstore.Repair(ctx, colstore.RepairOptions{Storage: dir, Aside: aside, Essential: essentialTables()})
 	if err != nil {
 		return err
 	}
