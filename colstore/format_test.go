@@ -1,6 +1,7 @@
 package colstore_test
 
 import (
+	"encoding/binary"
 	"errors"
 	"flag"
 	"math"
@@ -8,12 +9,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/colstore/internal/wire"
 	"github.com/halitedb/halite/colstore/storage"
 	"github.com/halitedb/halite/colstore/visibility"
 )
@@ -125,6 +128,33 @@ func TestAMissingFileIsNeverTakenForAnEmptyOne(t *testing.T) {
 		delete(files, name)
 		if _, err := readStore(files); err == nil {
 			t.Errorf("the store opened without %s", name)
+		}
+	}
+}
+
+func TestANewerFormatOfEachFileIsRefusedByName(t *testing.T) {
+	le := binary.LittleEndian
+	for name := range goldenFiles() {
+		files := goldenFiles()
+		switch data := files[name]; filepath.Ext(name) {
+		case ".manifest":
+			data[8]++
+			le.PutUint32(data[len(data)-4:], wire.Checksum(0, data[:len(data)-4]))
+		case ".log":
+			data[28]++
+			le.PutUint32(data[12:], wire.Checksum(0, data[20:32]))
+			le.PutUint32(data[16:], wire.Checksum(uint32(must(strconv.Atoi(name[:8]))), data[:16]))
+		default:
+			footer := data[len(data)-24:]
+			footer[8]++
+			le.PutUint32(footer[12:], wire.Checksum(0, footer[:12]))
+		}
+		_, openErr := readStore(files)
+		_, repairErr := colstore.Repair(t.Context(), colstore.RepairOptions{Storage: diskOf(files), Aside: storage.NewMemory()})
+		for _, err := range []error{openErr, repairErr} {
+			if err == nil || !strings.Contains(err.Error(), "file "+name+" has format version 2") {
+				t.Errorf("%s: got %v", name, err)
+			}
 		}
 	}
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/halitedb/halite/colstore"
-	"github.com/halitedb/halite/colstore/internal/wire"
 	"github.com/halitedb/halite/colstore/storage"
 )
 
@@ -105,16 +104,6 @@ func TestRepairChangesNothingUnlessItCanHelp(t *testing.T) {
 		require.Equal(t, c.files, filesOn(disk), name)
 		require.Empty(t, filesOn(aside), name)
 	}
-}
-
-func TestANewerFormatIsNotDamage(t *testing.T) {
-	files := goldenFiles()
-	data := files["00000002.cells"]
-	footer := data[len(data)-24:]
-	footer[8]++
-	binary.LittleEndian.PutUint32(footer[12:], wire.Checksum(0, footer[:12]))
-	_, err := colstore.Repair(t.Context(), colstore.RepairOptions{Storage: diskOf(files), Aside: storage.NewMemory()})
-	require.ErrorContains(t, err, "file 00000002.cells has format version 2")
 }
 
 func TestVerifyCoversAFileThatOnlyASnapshotHolds(t *testing.T) {
