@@ -19,6 +19,8 @@ type Series = index.Series
 // none whose samples all lie two hours or more outside it. Without matchers it
 // selects every series. Samples that have expired count for nothing.
 //
+// In a server, the series count against the memory of the query that ctx belongs to.
+//
 // A write that failed may leave its series listed, with no sample.
 func (db *DB) Select(ctx context.Context, span column.Span, matchers ...*labels.Matcher) ([]Series, error) {
 	return db.index.Select(ctx, span, 0, matchers)

@@ -3,9 +3,8 @@ package server
 import (
 	"slices"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/halitedb/halite/httpkit"
+	queryadmission "github.com/halitedb/halite/query/admission"
 	"github.com/halitedb/halite/query/export"
 	"github.com/halitedb/halite/query/opentsdb"
 	"github.com/halitedb/halite/query/promadmin"
@@ -15,23 +14,14 @@ import (
 
 // queryRoutes returns the ways out for samples.
 func (s *server) queryRoutes() []httpkit.Route {
-	queryMemory, turns := divideQueryMemory(s.opts.Memory)
-	heavy := semaphore.NewWeighted(turns)
+	gate := queryadmission.New(queryadmission.Options{Memory: s.opts.Memory / 100 * queryPercent})
 	return slices.Concat(
-		promapi.New(s.db, promapi.Options{Memory: queryMemory, Turns: heavy, Timeout: s.opts.QueryTimeout, Logger: s.opts.Logger}).Routes(),
+		promapi.New(s.db, promapi.Options{Gate: gate, Timeout: s.opts.QueryTimeout, Logger: s.opts.Logger}).Routes(),
 		opentsdb.New(s.db, opentsdb.Options{
-			Memory: queryMemory, Turns: heavy, AllowDelete: s.opts.AllowDelete, Timeout: s.opts.QueryTimeout, Logger: s.opts.Logger,
+			Gate: gate, AllowDelete: s.opts.AllowDelete, Timeout: s.opts.QueryTimeout, Logger: s.opts.Logger,
 		}).Routes(),
 		export.New(s.db).Routes(),
-		remoteread.New(s.db, remoteread.Options{Timeout: s.opts.QueryTimeout, Logger: s.opts.Logger}).Routes(),
+		remoteread.New(s.db, remoteread.Options{Gate: gate, Timeout: s.opts.QueryTimeout, Logger: s.opts.Logger}).Routes(),
 		promadmin.New(s.db, promadmin.Options{AllowDelete: s.opts.AllowDelete, Logger: s.opts.Logger}).Routes(),
 	)
-}
-
-// divideQueryMemory returns the bytes that one heavy query may take, and how
-// many of them fit in the queries' share of memory.
-func divideQueryMemory(memory int64) (each, turns int64) {
-	share := memory / 100 * queryPercent
-	each = min(share, promapi.FullMemory)
-	return each, share / each
 }

@@ -14,25 +14,16 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"golang.org/x/sync/semaphore"
+	"github.com/valyala/fasthttp"
 
 	"github.com/halitedb/halite/colstore/storage"
 	"github.com/halitedb/halite/httpkit/httpkittest"
+	"github.com/halitedb/halite/internal/allowance"
 	"github.com/halitedb/halite/internal/portmux"
+	queryadmission "github.com/halitedb/halite/query/admission"
 	"github.com/halitedb/halite/query/opentsdb"
 	"github.com/halitedb/halite/query/promapi"
 )
-
-func TestDivideQueryMemory(t *testing.T) {
-	for memory, want := range map[int64][2]int64{
-		256 << 20: {75_161_912, 1},
-		14 << 30:  {promapi.FullMemory, 1},
-		64 << 30:  {promapi.FullMemory, 4},
-	} {
-		each, turns := divideQueryMemory(memory)
-		require.Equal(t, want, [2]int64{each, turns})
-	}
-}
 
 func expect(t *testing.T, url string, status int, text string) {
 	t.Helper()
@@ -100,11 +91,11 @@ func TestQueryLimitsFollowMemory(t *testing.T) {
 
 func TestOnlyHeavyQueriesWaitForATurn(t *testing.T) {
 	s, _ := openWithSeries(t, time.Now().Unix())
-	turns := semaphore.NewWeighted(1)
+	gate := queryadmission.New(queryadmission.Options{Memory: 8 << 20})
 	serve := func(timeout time.Duration) string {
 		return httpkittest.Serve(t, slices.Concat(
-			promapi.New(s.db, promapi.Options{Memory: 8 << 20, Turns: turns, Timeout: timeout}).Routes(),
-			opentsdb.New(s.db, opentsdb.Options{Memory: 8 << 20, Turns: turns, Timeout: timeout}).Routes(),
+			promapi.New(s.db, promapi.Options{Gate: gate, Timeout: timeout}).Routes(),
+			opentsdb.New(s.db, opentsdb.Options{Gate: gate, Timeout: timeout}).Routes(),
 		)...)
 	}
 	hasty, patient := serve(100*time.Millisecond), serve(10*time.Second)
@@ -116,17 +107,34 @@ func TestOnlyHeavyQueriesWaitForATurn(t *testing.T) {
 		"/api/query?start=3h-ago&m=sum:1s-sum-zero:w",
 		"/api/query/gexp?start=3h-ago&exp=scale(sum:1s-sum-zero:w,2)",
 	} {
-		require.NoError(t, turns.Acquire(ctx, 1), "the last query gave its turn back")
+		release := takeTurn(ctx, t, gate) // so the last query gave its turn back
 		expect(t, patient+"/api/v1/query?query=sum(w)", 200, "success")
 		expect(t, patient+"/api/query?start=1h-ago&m=sum:w", 200, "dps")
 		expect(t, patient+"/api/v1/query?query=w[500d:1s]", 422, tooManySamples)
 		expect(t, hasty+heavy, 503, "")
-		time.AfterFunc(50*time.Millisecond, func() { turns.Release(1) })
+		time.AfterFunc(50*time.Millisecond, release)
 		expect(t, patient+heavy, 200, "")
 
 		resp, err := http.Get(patient + heavy) // a client that leaves
 		require.NoError(t, err)
 		require.NoError(t, resp.Body.Close())
 	}
-	require.NoError(t, turns.Acquire(ctx, 1))
+	takeTurn(ctx, t, gate)()
+}
+
+// takeTurn waits for a gate's turn, and keeps it until release is called.
+func takeTurn(ctx context.Context, t *testing.T, gate *queryadmission.Gate) (release func()) {
+	taken, released := make(chan error, 2), make(chan struct{})
+	go func() {
+		taken <- gate.Run(ctx, new(fasthttp.RequestCtx), func(_ context.Context, full bool) error {
+			if !full {
+				return allowance.ErrExceeded
+			}
+			taken <- nil
+			<-released
+			return nil
+		})
+	}()
+	require.NoError(t, <-taken)
+	return func() { close(released) }
 }

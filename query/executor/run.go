@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/halitedb/halite/internal/allowance"
 	"github.com/halitedb/halite/tsdb"
 )
 
@@ -17,6 +18,12 @@ const (
 	seriesWork      = 300    // finding a series, mostly cache misses
 	minShardWork    = 32_000 // less does not pay for waking a goroutine
 	shardsPerWorker = 4      // evens out workers that run at different speeds
+)
+
+// What a run is charged, if its context carries an allowance.
+const (
+	groupBytes  = 256 // a group's key, labels and folds, but not their values
+	sampleBytes = 32  // of a worker's longest series: its columns, and a kernel's copy
 )
 
 // PanicError is what Run returns when a kernel, a fold or a read panicked.
@@ -33,6 +40,11 @@ func (e *PanicError) Error() string { return fmt.Sprintf("query executor panicke
 func Run[V any, F Fold[V, F]](ctx context.Context, db *tsdb.DB, plan Plan[V, F]) ([]F, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
+	}
+	if plan.Groups != nil {
+		if err := allowance.Of(ctx).Spend(len(plan.Groups.First) * groupBytes); err != nil {
+			return nil, err
+		}
 	}
 	workers := runtime.GOMAXPROCS(0)
 	r := &run[V, F]{Plan: plan, db: db, shards: plan.shardCount(workers)}
@@ -104,6 +116,8 @@ func (r *run[V, F]) foldShards(ctx context.Context) error {
 	}
 	samples := samplesPool.Get().(*tsdb.Samples)
 	defer samplesPool.Put(samples)
+	memory, longest := allowance.Of(ctx), 0
+	defer func() { memory.Refund(longest * sampleBytes) }()
 
 	for shard := r.claim(); shard < r.shards; shard = r.claim() {
 		// Shards that cannot share a group write straight into the result.
@@ -117,6 +131,12 @@ func (r *run[V, F]) foldShards(ctx context.Context) error {
 			}
 			if err := reader.Read(&r.Series[i], samples); err != nil {
 				return err
+			}
+			if more := samples.Len() - longest; more > 0 {
+				longest += more
+				if err := memory.Spend(more * sampleBytes); err != nil {
+					return err
+				}
 			}
 			if err := r.foldSeries(folds, kernel, i, samples); err != nil {
 				return err

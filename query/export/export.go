@@ -16,11 +16,12 @@ import (
 	"time"
 
 	"github.com/prometheus/prometheus/model/labels"
-	"github.com/prometheus/prometheus/promql/parser"
 	"github.com/valyala/fasthttp"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/httpkit"
+	"github.com/halitedb/halite/query/internal/promkit"
 	"github.com/halitedb/halite/tsdb"
 	"github.com/halitedb/halite/tsdb/dump"
 )
@@ -31,11 +32,18 @@ const Path = "/api/export"
 // stallTimeout is how long a client may take no data.
 const stallTimeout = 10 * time.Minute
 
+// maxExports bounds those that run at once. They take no turn among the queries,
+// which one that lasts for hours would keep waiting.
+const maxExports = 2
+
 // API serves exports of a database.
-type API struct{ db *tsdb.DB }
+type API struct {
+	db      *tsdb.DB
+	running *semaphore.Weighted
+}
 
 // New returns an API that reads db.
-func New(db *tsdb.DB) *API { return &API{db} }
+func New(db *tsdb.DB) *API { return &API{db, semaphore.NewWeighted(maxExports)} }
 
 // Routes returns the API's endpoint.
 func (a *API) Routes() []httpkit.Route {
@@ -48,14 +56,20 @@ func (a *API) serve(rc *fasthttp.RequestCtx) {
 		rc.Error("an export is streamed, which needs HTTP/1.1; if there is a proxy, make it use that\n", fasthttp.StatusHTTPVersionNotSupported)
 		return
 	}
+	if !a.running.TryAcquire(1) {
+		rc.Error(fmt.Sprintf("%d exports are running already; try again when one has finished\n", maxExports), fasthttp.StatusServiceUnavailable)
+		return
+	}
 	wanted, err := parseRequest(rc.QueryArgs())
 	if err != nil {
+		a.running.Release(1)
 		rc.Error(err.Error()+"\n", fasthttp.StatusBadRequest)
 		return
 	}
 	conn := rc.Conn()
 	ctx, cancel := httpkit.Context(rc)
 	httpkit.Respond(rc, dump.ContentType, math.MaxInt, func(w *bufio.Writer) error {
+		defer a.running.Release(1)
 		defer cancel()
 		out := dump.NewWriter(&patientWriter{Writer: w, conn: conn})
 		out.Header()
@@ -75,11 +89,12 @@ type selection struct {
 
 func parseRequest(args *fasthttp.Args) (s selection, err error) {
 	s.span = column.AllTime()
+	var complexity promkit.Complexity
 	for name, value := range args.All() {
 		switch string(name) {
 		case "match[]":
 			var matchers []*labels.Matcher
-			matchers, err = parser.NewParser(parser.Options{}).ParseMetricSelector(string(value))
+			matchers, err = complexity.ParseSelector(string(value))
 			s.selectors = append(s.selectors, matchers)
 		case "start_ms":
 			s.span.From, err = strconv.ParseInt(string(value), 10, 64)
@@ -89,7 +104,7 @@ func parseRequest(args *fasthttp.Args) (s selection, err error) {
 			return s, fmt.Errorf("unknown parameter %q: there are match[], start_ms and end_ms", name)
 		}
 		if err != nil {
-			return s, fmt.Errorf("invalid %s %q: %w", name, value, err)
+			return s, fmt.Errorf("invalid %s %.200q: %w", name, value, err)
 		}
 	}
 	if s.span.IsEmpty() {

@@ -17,10 +17,10 @@ import (
 	"time"
 
 	"github.com/valyala/fasthttp"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/halitedb/halite/httpkit"
-	"github.com/halitedb/halite/query/internal/admission"
+	"github.com/halitedb/halite/internal/allowance"
+	"github.com/halitedb/halite/query/admission"
 	"github.com/halitedb/halite/query/opentsdb/internal/eval"
 	"github.com/halitedb/halite/tsdb"
 )
@@ -41,10 +41,8 @@ type Options struct {
 	// MaxPoints bounds the points in an answer, and in proportion the memory
 	// that aggregating them may take. The default is ten million.
 	MaxPoints int
-	// Memory is the bytes that one query may take. If set, it lowers MaxPoints to fit.
-	Memory int64
-	// Turns, if set, bounds how many heavy queries run at once. APIs may share it.
-	Turns *semaphore.Weighted
+	// Gate, if set, admits the requests that read, and lowers MaxPoints to fit its memory.
+	Gate *admission.Gate
 	// AllowDelete lets a query delete the points that it names.
 	AllowDelete bool
 	// Now gives the present, in the zone of dates that come without one.
@@ -70,11 +68,8 @@ func New(db *tsdb.DB, opts Options) *API {
 	if opts.Now == nil {
 		opts.Now = time.Now
 	}
-	if opts.Memory > 0 {
-		opts.MaxPoints = int(min(int64(opts.MaxPoints), opts.Memory/bytesPerPoint))
-	}
 	light := opts
-	light.MaxPoints = admission.Light(opts.MaxPoints)
+	opts.MaxPoints, light.MaxPoints = opts.Gate.Fit(opts.MaxPoints, bytesPerPoint)
 	return &API{db: db, opts: opts, light: &API{db: db, opts: light}}
 }
 
@@ -84,10 +79,10 @@ func (a *API) Routes() []httpkit.Route {
 	return []httpkit.Route{
 		a.route("/api/query", httpkit.Read, a.admitted((*API).query), get, post),
 		a.route("/api/query", httpkit.Admin, a.admitted((*API).query), remove),
-		a.route("/api/query/last", httpkit.Read, a.last, get, post),
-		a.route("/api/suggest", httpkit.Read, a.suggest, get, post),
-		a.route("/api/search/lookup", httpkit.Read, a.lookup, get, post),
-		a.route("/api/annotations", httpkit.Read, a.listAnnotations, get),
+		a.route("/api/query/last", httpkit.Read, a.admitted((*API).last), get, post),
+		a.route("/api/suggest", httpkit.Read, a.admitted((*API).suggest), get, post),
+		a.route("/api/search/lookup", httpkit.Read, a.admitted((*API).lookup), get, post),
+		a.route("/api/annotations", httpkit.Read, a.admitted((*API).listAnnotations), get),
 		a.route("/api/annotation", httpkit.Read, a.annotation, get),
 		a.route("/api/annotation", httpkit.Write, a.annotation, post, put),
 		a.route("/api/annotation", httpkit.Admin, a.annotation, remove),
@@ -97,7 +92,7 @@ func (a *API) Routes() []httpkit.Route {
 		a.route("/api/uid/uidmeta", httpkit.Read, a.uidMeta, get),
 		a.route("/api/uid/uidmeta", httpkit.Write, a.uidMeta, post, put),
 		a.route("/api/uid/uidmeta", httpkit.Admin, a.uidMeta, remove),
-		a.route("/api/uid/tsmeta", httpkit.Read, a.tsMeta, get),
+		a.route("/api/uid/tsmeta", httpkit.Read, a.admitted((*API).tsMeta), get),
 		a.route("/api/uid/tsmeta", httpkit.Write, a.tsMeta, post, put),
 		a.route("/api/uid/tsmeta", httpkit.Admin, a.tsMeta, remove),
 		a.route("/api/query/gexp", httpkit.Read, a.admitted((*API).gexp), fasthttp.MethodGet),
@@ -122,17 +117,20 @@ func (a *API) route(path string, access httpkit.Access, serve endpoint, methods 
 	}}
 }
 
-// admitted makes serve take turns when it is heavy. It must change nothing
+// admitted makes serve pass the gate. It must change nothing
 // before it meets a limit.
 func (a *API) admitted(serve func(*API, context.Context, *fasthttp.RequestCtx) error) endpoint {
 	return func(ctx context.Context, rc *fasthttp.RequestCtx) error {
-		return admission.Run(ctx, rc, a.opts.Turns, a.opts.Timeout, func(ctx context.Context, full bool) (bool, error) {
+		return a.opts.Gate.Run(ctx, rc, func(ctx context.Context, full bool) error {
 			api := a.light
 			if full {
 				api = a
 			}
 			err := serve(api, ctx, rc)
-			return errors.Is(err, eval.ErrLimit) || rc.Response.IsBodyStream(), err
+			if errors.Is(err, eval.ErrLimit) {
+				return allowance.Exceeded(err)
+			}
+			return err
 		})
 	}
 }

@@ -10,6 +10,8 @@ import (
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/httpkit"
 	"github.com/halitedb/halite/httpkit/opentsdbkit"
+	"github.com/halitedb/halite/internal/allowance"
+	"github.com/halitedb/halite/query/admission"
 	"github.com/halitedb/halite/query/executor"
 	"github.com/halitedb/halite/query/opentsdb/internal/eval"
 	"github.com/halitedb/halite/tsdb"
@@ -50,11 +52,11 @@ func (a *API) sendError(rc *fasthttp.RequestCtx, err error) {
 	switch {
 	case errors.Is(err, tsdb.ErrUnknownUID):
 		status = fasthttp.StatusNotFound
-	case errors.Is(err, colstore.ErrOverloaded):
+	case errors.Is(err, admission.ErrBusy), errors.Is(err, colstore.ErrOverloaded):
 		status = fasthttp.StatusServiceUnavailable
 	case refused, errors.Is(err, tsdb.ErrBadTSUID), errors.Is(err, eval.ErrInvalid), errors.Is(err, httpkit.ErrEncoding):
 		status = fasthttp.StatusBadRequest
-	case errors.Is(err, eval.ErrLimit), errors.Is(err, httpkit.ErrTooLarge):
+	case errors.Is(err, eval.ErrLimit), errors.Is(err, allowance.ErrExceeded), errors.Is(err, httpkit.ErrTooLarge):
 		status = fasthttp.StatusRequestEntityTooLarge
 	case errors.Is(err, errUnsupported):
 		status = fasthttp.StatusNotImplemented

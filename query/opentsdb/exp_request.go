@@ -1,9 +1,7 @@
 package opentsdb
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"math"
 	"strconv"
 	"strings"
@@ -56,19 +54,14 @@ type fillPolicy struct {
 }
 
 func parseExp(body []byte) (*expRequest, error) {
-	body = bytes.TrimPrefix(body, []byte("\uFEFF"))
-	var text bytes.Buffer
-	if err := json.Compact(&text, bytes.ToValidUTF8(body, []byte("\uFFFD"))); err != nil {
-		return nil, eval.Invalidf("Unable to parse the given JSON: %v", err)
-	}
 	parser := parsers.Get()
 	defer parsers.Put(parser)
-	root, err := parseBody(parser, text.Bytes())
+	root, err := parseBody(parser, body)
 	if err != nil {
 		return nil, err
 	}
 	var d decoder
-	r := &expRequest{text: text.Bytes()}
+	r := &expRequest{text: appendParsed(nil, root.value)}
 	d.fields(root, func(f field) {
 		switch f.name {
 		case "time":

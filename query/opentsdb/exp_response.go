@@ -9,6 +9,7 @@ import (
 
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/httpkit"
+	"github.com/halitedb/halite/query/admission"
 	"github.com/halitedb/halite/query/internal/jsontext"
 	"github.com/halitedb/halite/query/opentsdb/internal/expr"
 )
@@ -32,6 +33,7 @@ func (r *expResponse) send(rc *fasthttp.RequestCtx) {
 		size += len(t.Series) * (resultSize + pointSize*len(t.times))
 	}
 	httpkit.Respond(rc, contentType, size, r.write)
+	admission.Sending(rc, size)
 }
 
 func (r *expResponse) write(w *bufio.Writer) error {

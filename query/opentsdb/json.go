@@ -2,13 +2,16 @@ package opentsdb
 
 import (
 	"bufio"
+	"encoding/json"
 	"math"
 	"strconv"
 
 	"github.com/valyala/fasthttp"
+	"github.com/valyala/fastjson"
 
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/httpkit"
+	"github.com/halitedb/halite/query/admission"
 	"github.com/halitedb/halite/query/internal/jsontext"
 )
 
@@ -21,6 +24,35 @@ func sendJSON(rc *fasthttp.RequestCtx, value any) {
 		_, err := w.Write(body)
 		return err
 	})
+	admission.Sending(rc, len(body))
+}
+
+// appendParsed writes a value back. Its own MarshalTo would repeat what the
+// parser lets pass but JSON does not: bad escapes, bytes and numbers.
+func appendParsed(dst []byte, v *fastjson.Value) []byte {
+	switch v.Type() {
+	case fastjson.TypeObject:
+		dst = append(dst, '{')
+		i := 0
+		v.GetObject().Visit(func(name []byte, field *fastjson.Value) {
+			dst = appendParsed(append(jsontext.AppendString(jsontext.AppendComma(dst, i), string(name)), ':'), field)
+			i++
+		})
+		return append(dst, '}')
+	case fastjson.TypeArray:
+		dst = append(dst, '[')
+		for i, item := range v.GetArray() {
+			dst = appendParsed(jsontext.AppendComma(dst, i), item)
+		}
+		return append(dst, ']')
+	case fastjson.TypeString:
+		return jsontext.AppendString(dst, string(v.GetStringBytes()))
+	}
+	text := v.MarshalTo(nil)
+	if !json.Valid(text) {
+		return jsontext.AppendString(dst, string(text))
+	}
+	return append(dst, text...)
 }
 
 // appendNumber writes an integer bare, and a float with a fraction or an

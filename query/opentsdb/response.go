@@ -11,6 +11,7 @@ import (
 
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/httpkit"
+	"github.com/halitedb/halite/query/admission"
 	"github.com/halitedb/halite/query/internal/jsontext"
 	"github.com/halitedb/halite/query/opentsdb/internal/eval"
 )
@@ -44,6 +45,7 @@ func (r *response) send(rc *fasthttp.RequestCtx) {
 		}
 	}
 	httpkit.Respond(rc, contentType, size, r.write)
+	admission.Sending(rc, size)
 }
 
 func (r *response) write(w *bufio.Writer) error {

@@ -12,6 +12,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/internal/allowance"
 	"github.com/halitedb/halite/query/opentsdb/internal/eval"
 	"github.com/halitedb/halite/tsdb"
 )
@@ -21,6 +22,10 @@ const (
 	// maxListLength bounds the names or series in one answer.
 	maxListLength = 1_000_000
 	anyName       = "*"
+
+	// The memory of an entry in an answer, with its JSON.
+	nameBytes   = 128
+	listedBytes = 1024
 )
 
 var errListTooLong = eval.Limitf("The answer would list more than %d entries: narrow the request, or give a lower limit", maxListLength)
@@ -54,6 +59,9 @@ func (a *API) suggest(ctx context.Context, rc *fasthttp.RequestCtx) error {
 		return err
 	case len(names) > maxListLength:
 		return errListTooLong
+	}
+	if err := allowance.Of(ctx).Spend(len(names) * nameBytes); err != nil {
+		return err
 	}
 	sendJSON(rc, append([]string{}, names...))
 	return nil
@@ -121,6 +129,9 @@ type listedSeries struct {
 func (a *API) listSeries(ctx context.Context, series []tsdb.Series) ([]listedSeries, error) {
 	if len(series) > maxListLength {
 		return nil, errListTooLong
+	}
+	if err := allowance.Of(ctx).Spend(len(series) * listedBytes); err != nil {
+		return nil, err
 	}
 	sets := make([]labels.Labels, len(series))
 	for i := range series {

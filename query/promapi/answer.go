@@ -8,6 +8,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/halitedb/halite/httpkit"
+	"github.com/halitedb/halite/query/admission"
 	"github.com/halitedb/halite/query/internal/jsontext"
 	"github.com/halitedb/halite/query/internal/promkit"
 )
@@ -52,6 +53,7 @@ func (ans *answer) send(rc *fasthttp.RequestCtx) {
 		e.Raw("}")
 		return e.Flush()
 	})
+	admission.Sending(rc, ans.size)
 }
 
 // truncate cuts items to limit, with a warning. A limit of 0 keeps them all.

@@ -8,16 +8,16 @@ package promapi
 
 import (
 	"cmp"
+	"context"
 	"log/slog"
 	"time"
 
 	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/storage"
 	"github.com/valyala/fasthttp"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/halitedb/halite/httpkit"
-	"github.com/halitedb/halite/query/internal/admission"
+	"github.com/halitedb/halite/query/admission"
 	"github.com/halitedb/halite/query/internal/promkit"
 	"github.com/halitedb/halite/query/promengine"
 	"github.com/halitedb/halite/tsdb"
@@ -34,19 +34,14 @@ const (
 // hold, with that engine's statistics for each step of a subquery.
 const bytesPerSample = 80
 
-// FullMemory is the least Options.Memory that leaves the default limits whole.
-const FullMemory int64 = defaultMaxSamples * bytesPerSample
-
 // Options configure an API. The zero value gives Prometheus's defaults.
 type Options struct {
 	// Timeout bounds a query or look-up. A request may ask for less.
 	Timeout time.Duration
 	// MaxSamples bounds the values that one query holds in memory.
 	MaxSamples int
-	// Memory is the bytes that one query may take. If set, it lowers MaxSamples to fit.
-	Memory int64
-	// Turns, if set, bounds how many heavy queries run at once. APIs may share it.
-	Turns *semaphore.Weighted
+	// Gate, if set, admits requests, and lowers MaxSamples to fit its memory.
+	Gate *admission.Gate
 	// Now gives the time of an instant query that names none, and of /federate.
 	Now    func() time.Time
 	Logger *slog.Logger
@@ -56,65 +51,68 @@ type Options struct {
 type API struct {
 	db         *tsdb.DB
 	engine     promql.QueryEngine
-	light      promql.QueryEngine // for the queries that have no turn
-	turns      *semaphore.Weighted
+	gate       *admission.Gate
 	queryable  storage.Queryable
 	timeout    time.Duration
 	maxSamples int
 	started    time.Time
 	now        func() time.Time
 	logger     *slog.Logger
+
+	full, light *API // for the requests that have a turn, and the others
 }
 
 // New returns the API of db.
 func New(db *tsdb.DB, opts Options) *API {
 	a := &API{
-		db:         db,
-		turns:      opts.Turns,
-		maxSamples: cmp.Or(opts.MaxSamples, defaultMaxSamples),
-		queryable:  promengine.NewQueryable(db),
-		timeout:    cmp.Or(opts.Timeout, defaultTimeout),
-		now:        opts.Now,
-		logger:     cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)),
+		db:        db,
+		gate:      opts.Gate,
+		queryable: promengine.NewQueryable(db),
+		timeout:   cmp.Or(opts.Timeout, defaultTimeout),
+		now:       opts.Now,
+		logger:    cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)),
 	}
 	if a.now == nil {
 		a.now = time.Now
 	}
 	a.started = a.now()
-	if opts.Memory > 0 {
-		a.maxSamples = int(min(int64(a.maxSamples), opts.Memory/bytesPerSample))
-	}
-	newEngine := func(maxSamples int) promql.QueryEngine {
-		return promengine.New(promengine.Options{Timeout: a.timeout, LookbackDelta: lookback, MaxSamples: maxSamples, Logger: a.logger})
-	}
-	a.engine, a.light = newEngine(a.maxSamples), newEngine(admission.Light(a.maxSamples))
+	full, light := opts.Gate.Fit(cmp.Or(opts.MaxSamples, defaultMaxSamples), bytesPerSample)
+	a.full = a
+	a.light = new(*a)
+	a.full.allow(full)
+	a.light.allow(light)
 	return a
+}
+
+func (a *API) allow(maxSamples int) {
+	a.maxSamples = maxSamples
+	a.engine = promengine.New(promengine.Options{Timeout: a.timeout, LookbackDelta: lookback, MaxSamples: maxSamples, Logger: a.logger})
 }
 
 // Routes lists the API's endpoints.
 func (a *API) Routes() []httpkit.Route {
 	return []httpkit.Route{
-		a.route("/api/v1/query", a.instantQuery),
-		a.route("/api/v1/query_range", a.rangeQuery),
-		a.route("/api/v1/series", a.series),
-		a.route("/api/v1/labels", a.labelNames),
-		a.route("/api/v1/label/{name}/values", a.labelValues),
-		a.route("/api/v1/query_exemplars", a.exemplars),
-		a.route("/api/v1/metadata", a.metadata),
-		a.route("/api/v1/format_query", formatQuery),
-		a.route("/api/v1/status/tsdb", a.cardinality),
+		a.admitted("/api/v1/query", (*API).instantQuery, a.queryTimeout),
+		a.admitted("/api/v1/query_range", (*API).rangeQuery, a.queryTimeout),
+		a.lookup("/api/v1/series", (*API).series),
+		a.lookup("/api/v1/labels", (*API).labelNames),
+		a.lookup("/api/v1/label/{name}/values", (*API).labelValues),
+		a.lookup("/api/v1/query_exemplars", (*API).exemplars),
+		a.lookup("/api/v1/metadata", (*API).metadata),
+		a.lookup("/api/v1/format_query", (*API).formatQuery),
+		a.lookup("/api/v1/status/tsdb", (*API).cardinality),
 		a.route("/api/v1/status/buildinfo", buildInfo),
 		a.route("/api/v1/status/runtimeinfo", a.runtimeInfo),
 		a.route("/api/v1/status/flags", a.flags),
 		{Methods: getOrPost, Path: "/federate", Access: httpkit.Read, Handler: a.federate},
 
 		// Halite neither scrapes nor evaluates rules, so these lists are empty.
-		a.route("/api/v1/rules", fixed(`{"groups":[]}`)),
+		a.lookup("/api/v1/rules", (*API).rules),
 		a.route("/api/v1/alerts", fixed(`{"alerts":[]}`)),
 		a.route("/api/v1/alertmanagers", fixed(`{"activeAlertmanagers":[],"droppedAlertmanagers":[]}`)),
 		a.route("/api/v1/scrape_pools", fixed(`{"scrapePools":[]}`)),
 		a.route("/api/v1/targets", fixed(`{"activeTargets":[],"droppedTargets":[],"droppedTargetCounts":{}}`)),
-		a.route("/api/v1/targets/metadata", fixed(`[]`)),
+		a.lookup("/api/v1/targets/metadata", (*API).targetMetadata),
 	}
 }
 
@@ -124,17 +122,47 @@ type endpoint func(*fasthttp.RequestCtx) (answer, error)
 
 // route puts what serve returns into Prometheus's envelope.
 func (a *API) route(path string, serve endpoint) httpkit.Route {
-	return httpkit.Route{
-		Methods: getOrPost,
-		Path:    path,
-		Access:  httpkit.Read,
-		Handler: func(rc *fasthttp.RequestCtx) {
-			ans, err := serve(rc)
-			if err != nil {
-				promkit.Fail(rc, a.logger, err)
-				return
-			}
+	return a.enveloped(path, func(rc *fasthttp.RequestCtx) error {
+		ans, err := serve(rc)
+		if err == nil {
 			ans.send(rc)
-		},
-	}
+		}
+		return err
+	})
+}
+
+// A reading is an endpoint whose work depends on the request or the data.
+type reading func(*API, context.Context, *fasthttp.RequestCtx, *promkit.Form) (answer, error)
+
+// lookup is admitted for a request that cannot choose its timeout.
+func (a *API) lookup(path string, serve reading) httpkit.Route {
+	return a.admitted(path, serve, func(promkit.Form) time.Duration { return a.timeout })
+}
+
+// admitted is route for a reading, which has to pass the gate.
+func (a *API) admitted(path string, serve reading, timeout func(promkit.Form) time.Duration) httpkit.Route {
+	return a.enveloped(path, func(rc *fasthttp.RequestCtx) error {
+		form := promkit.ReadForm(rc)
+		ctx, cancel := httpkit.ContextWithTimeout(rc, timeout(form))
+		defer cancel()
+		return a.gate.Run(ctx, rc, func(ctx context.Context, full bool) error {
+			api := a.light
+			if full {
+				api = a.full
+			}
+			ans, err := serve(api, ctx, rc, form.Within(ctx))
+			if err == nil {
+				ans.send(rc)
+			}
+			return err
+		})
+	})
+}
+
+func (a *API) enveloped(path string, serve func(*fasthttp.RequestCtx) error) httpkit.Route {
+	return httpkit.Route{Methods: getOrPost, Path: path, Access: httpkit.Read, Handler: func(rc *fasthttp.RequestCtx) {
+		if err := serve(rc); err != nil {
+			promkit.Fail(rc, a.logger, err)
+		}
+	}}
 }

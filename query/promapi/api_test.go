@@ -194,6 +194,17 @@ func TestBadRequests(t *testing.T) {
 	f(`query_exemplars?query=a&start=2&end=1`, `end timestamp must not be before start timestamp`)
 	f(`query_exemplars?query=a{`, `1:3: parse error: unexpected end of input inside braces`)
 	f(`format_query?query=`+strings.Repeat("(", 40_000), `invalid parameter "query": parentheses are nested more than 1000 deep`)
+	f(`series?match[]={a=~"(`+strings.Repeat("a", 600)+`){1000}"}`,
+		`invalid parameter "match[]": the regular expressions have more than 500000 bytes, with counted repetitions written out`)
+	f(`rules?match[]={a=""}`, `match[] must contain at least one non-empty matcher`)
+	f(`rules?type=Both`, `invalid parameter "type": not supported value "both"`)
+	f(`rules?exclude_alerts=x`, `invalid parameter "exclude_alerts": error converting exclude_alerts: strconv.ParseBool: parsing "x": invalid syntax`)
+	f(`rules?group_limit=0`, `invalid parameter "group_limit": group_limit needs to be greater than 0`)
+	f(`rules?group_limit=x`, `invalid parameter "group_limit": group_limit needs to be a valid number: strconv.ParseInt: parsing "x": invalid syntax`)
+	f(`rules?group_next_token=x`, `invalid parameter "group_next_token": group_limit needs to be present in order to paginate over the groups`)
+	f(`rules?group_next_token=x&group_limit=1`, `invalid parameter "group_next_token": invalid group_next_token 'x'. were rule groups changed?`)
+	f(`targets/metadata?limit=x`, `limit must be a number`)
+	f(`targets/metadata?match_target=a{`, `invalid parameter "match_target": 1:3: parse error: unexpected end of input inside braces`)
 	f(`metadata?limit=all`, `limit must be a number`)
 	f(`status/tsdb?limit=0`, `limit must be a positive number`)
 	f(`status/tsdb?limit=10001`, `limit must not exceed 10000`)
@@ -210,6 +221,8 @@ func TestFailedQueries(t *testing.T) {
 	base := serve(t, promapi.Options{})
 	require.Equal(t, errorReply(422, "execution", "vector cannot contain metrics with the same labelset"),
 		ask(t, base, `query?query=label_replace(requests_total, "host", "c", "", "")`))
+	require.Equal(t, errorReply(422, "execution", "a subquery has more than 10000000 steps: give it a longer step or a shorter range"),
+		ask(t, base, `query?query=count_over_time(vector(1)[500d:1s])`))
 
 	limited := serve(t, promapi.Options{Timeout: 100 * time.Millisecond})
 	for _, got := range []reply{

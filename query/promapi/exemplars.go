@@ -1,6 +1,7 @@
 package promapi
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,7 +11,7 @@ import (
 	"github.com/prometheus/prometheus/promql/parser"
 	"github.com/valyala/fasthttp"
 
-	"github.com/halitedb/halite/httpkit"
+	"github.com/halitedb/halite/internal/allowance"
 	"github.com/halitedb/halite/query/internal/jsontext"
 	"github.com/halitedb/halite/query/internal/promkit"
 	"github.com/halitedb/halite/tsdb"
@@ -24,13 +25,12 @@ type seriesExemplars struct {
 }
 
 // exemplars answers with those of every series that the query's selectors match.
-func (a *API) exemplars(rc *fasthttp.RequestCtx) (answer, error) {
-	f := promkit.ReadForm(rc)
+func (a *API) exemplars(ctx context.Context, _ *fasthttp.RequestCtx, f *promkit.Form) (answer, error) {
 	span := f.Span()
 	if span.IsEmpty() {
 		f.Refuse(errors.New("end timestamp must not be before start timestamp"))
 	}
-	expr, err := parseExpr(f.Text("query"))
+	expr, err := f.ParseQuery(f.Text("query"))
 	if f.Refuse(err); f.Err() != nil {
 		return answer{}, f.Err()
 	}
@@ -39,8 +39,6 @@ func (a *API) exemplars(rc *fasthttp.RequestCtx) (answer, error) {
 		return answer{}, nil
 	}
 
-	ctx, cancel := httpkit.ContextWithTimeout(rc, a.timeout)
-	defer cancel()
 	series, err := promkit.Select(ctx, a.db, span, selectors...)
 	if err != nil {
 		return answer{}, promkit.Internal(err)
@@ -50,7 +48,7 @@ func (a *API) exemplars(rc *fasthttp.RequestCtx) (answer, error) {
 	err = promkit.ReadEach(ctx, a.db, span, series, func(reader *tsdb.Reader, s *tsdb.Series) error {
 		exemplars, err := reader.Exemplars(s)
 		if count += len(exemplars); count > a.maxExemplars() {
-			return promkit.BadData(fmt.Errorf("more than %d exemplars match; narrow the query or the time range", a.maxExemplars()))
+			return allowance.Exceeded(promkit.BadData(fmt.Errorf("more than %d exemplars match; narrow the query or the time range", a.maxExemplars())))
 		}
 		if len(exemplars) > 0 {
 			found = append(found, seriesExemplars{s.Labels, exemplars})

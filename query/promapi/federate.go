@@ -2,6 +2,7 @@ package promapi
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 
 	"github.com/prometheus/prometheus/model/labels"
@@ -11,27 +12,49 @@ import (
 
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/httpkit"
+	"github.com/halitedb/halite/internal/allowance"
+	"github.com/halitedb/halite/query/admission"
 	"github.com/halitedb/halite/query/internal/promkit"
 	"github.com/halitedb/halite/tsdb"
 )
 
 // federate answers with the latest sample of each series, as a page to scrape.
 func (a *API) federate(rc *fasthttp.RequestCtx) {
-	f := promkit.ReadForm(rc)
-	selectors, err := f.Selectors()
-	if f.Refuse(err); f.Err() != nil {
-		promkit.FailInText(rc, a.logger, f.Err())
-		return
-	}
+	form := promkit.ReadForm(rc)
 	ctx, cancel := httpkit.ContextWithTimeout(rc, a.timeout)
 	defer cancel()
-	samples, err := a.latestSamples(ctx, selectors)
+	err := a.gate.Run(ctx, rc, func(ctx context.Context, _ bool) error { return a.sendLatest(ctx, rc, form.Within(ctx)) })
 	if err != nil {
 		promkit.FailInText(rc, a.logger, promkit.Internal(err))
-		return
 	}
-	format := negotiateFormat(string(rc.Request.Header.Peek(fasthttp.HeaderAccept)))
-	httpkit.Respond(rc, string(format), valueSize(samples), func(w *bufio.Writer) error { return expose(w, format, samples) })
+}
+
+func (a *API) sendLatest(ctx context.Context, rc *fasthttp.RequestCtx, f *promkit.Form) error {
+	selectors, err := f.Selectors()
+	if f.Refuse(err); f.Err() != nil {
+		return f.Err()
+	}
+	samples, err := a.latestSamples(ctx, selectors)
+	if err != nil {
+		return err
+	}
+	format, size := negotiateFormat(string(rc.Request.Header.Peek(fasthttp.HeaderAccept))), valueSize(samples)
+	httpkit.Respond(rc, string(format), size, func(w *bufio.Writer) error { return expose(w, format, samples) })
+	admission.Sending(rc, size)
+	return nil
+}
+
+// exposedBytes is the memory that exposing series takes: a sample for each, and
+// the messages of one metric at a time.
+func exposedBytes(series []tsdb.Series) int {
+	const sampleBytes, metricBytes, labelBytes = 100, 200, 120
+	largest, byMetric := 0, map[uint32]int{}
+	for i := range series {
+		s := &series[i]
+		byMetric[s.Metric] += metricBytes + labelBytes*s.Labels.Len()
+		largest = max(largest, byMetric[s.Metric])
+	}
+	return largest + sampleBytes*len(series)
 }
 
 // latestSamples leaves out the series that have ended or fallen silent.
@@ -39,7 +62,8 @@ func (a *API) latestSamples(ctx context.Context, selectors [][]*labels.Matcher) 
 	now := a.now()
 	span := column.Span{From: now.Add(-lookback).UnixMilli(), To: now.UnixMilli()}
 	series, err := promkit.Select(ctx, a.db, span, selectors...)
-	if err != nil {
+	memory := allowance.Of(ctx)
+	if err := cmp.Or(err, memory.Spend(exposedBytes(series))); err != nil {
 		return nil, err
 	}
 	var samples tsdb.Samples
@@ -63,6 +87,9 @@ func (a *API) latestSamples(ctx context.Context, selectors [][]*labels.Matcher) 
 		}
 		if !value.IsStaleNaN(sample.F) {
 			latest = append(latest, sample)
+		}
+		if sample.H != nil {
+			return memory.Spend(sample.H.Size())
 		}
 		return nil
 	})

@@ -12,30 +12,28 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/halitedb/halite/colstore/column"
-	"github.com/halitedb/halite/httpkit"
 	"github.com/halitedb/halite/query/internal/jsontext"
 	"github.com/halitedb/halite/query/internal/promkit"
 )
 
-func (a *API) labelNames(rc *fasthttp.RequestCtx) (answer, error) {
-	return a.listLabels(rc, a.db.LabelNames)
+func (a *API) labelNames(ctx context.Context, _ *fasthttp.RequestCtx, f *promkit.Form) (answer, error) {
+	return listLabels(ctx, f, a.db.LabelNames)
 }
 
-func (a *API) labelValues(rc *fasthttp.RequestCtx) (answer, error) {
+func (a *API) labelValues(ctx context.Context, rc *fasthttp.RequestCtx, f *promkit.Form) (answer, error) {
 	inPath, _ := rc.UserValue("name").(string)
 	name, err := url.PathUnescape(inPath)
 	name = model.UnescapeName(name, model.ValueEncodingEscaping) // undoes only names that begin with U__
 	if err != nil || !model.UTF8Validation.IsValidLabelName(name) {
 		return answer{}, promkit.BadData(fmt.Errorf("invalid label name: %q", cmp.Or(name, inPath)))
 	}
-	return a.listLabels(rc, func(ctx context.Context, span column.Span, matchers ...*labels.Matcher) ([]string, error) {
+	return listLabels(ctx, f, func(ctx context.Context, span column.Span, matchers ...*labels.Matcher) ([]string, error) {
 		return a.db.LabelValues(ctx, span, name, matchers...)
 	})
 }
 
 // listLabels answers with the sorted union of what list finds for each selector.
-func (a *API) listLabels(rc *fasthttp.RequestCtx, list func(context.Context, column.Span, ...*labels.Matcher) ([]string, error)) (answer, error) {
-	f := promkit.ReadForm(rc)
+func listLabels(ctx context.Context, f *promkit.Form, list func(context.Context, column.Span, ...*labels.Matcher) ([]string, error)) (answer, error) {
 	limit, span := f.Limit(), f.Span()
 	selectors, err := f.NarrowSelectors()
 	if f.Refuse(err); f.Err() != nil {
@@ -45,8 +43,6 @@ func (a *API) listLabels(rc *fasthttp.RequestCtx, list func(context.Context, col
 		selectors = [][]*labels.Matcher{nil}
 	}
 
-	ctx, cancel := httpkit.ContextWithTimeout(rc, a.timeout)
-	defer cancel()
 	var found []string
 	for i, matchers := range selectors {
 		more, err := list(ctx, span, matchers...)

@@ -2,13 +2,13 @@ package promapi
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"strconv"
 
 	"github.com/prometheus/common/model"
 	"github.com/valyala/fasthttp"
 
-	"github.com/halitedb/halite/httpkit"
 	"github.com/halitedb/halite/query/internal/promkit"
 )
 
@@ -19,15 +19,12 @@ type metadataJSON struct {
 }
 
 // metadata answers with the one entry that tsdb keeps for each metric family.
-func (a *API) metadata(rc *fasthttp.RequestCtx) (answer, error) {
-	f := promkit.ReadForm(rc)
-	limit := readNumber(&f, "limit") // here 0 means none at all, and less means no limit
-	readNumber(&f, "limit_per_metric")
+func (a *API) metadata(ctx context.Context, _ *fasthttp.RequestCtx, f *promkit.Form) (answer, error) {
+	limit := readNumber(f, "limit") // here 0 means none at all, and less means no limit
+	readNumber(f, "limit_per_metric")
 	if f.Err() != nil {
 		return answer{}, f.Err()
 	}
-	ctx, cancel := httpkit.ContextWithTimeout(rc, a.timeout)
-	defer cancel()
 	entries, err := a.db.Metadata(ctx, f.Text("metric"))
 	if err != nil {
 		return answer{}, promkit.Internal(err)

@@ -13,8 +13,7 @@ import (
 	"github.com/prometheus/prometheus/util/stats"
 	"github.com/valyala/fasthttp"
 
-	"github.com/halitedb/halite/httpkit"
-	"github.com/halitedb/halite/query/internal/admission"
+	"github.com/halitedb/halite/internal/allowance"
 	"github.com/halitedb/halite/query/internal/promkit"
 )
 
@@ -30,16 +29,14 @@ var (
 	errTooManySamples error = promql.ErrTooManySamples("query execution")
 )
 
-func (a *API) instantQuery(rc *fasthttp.RequestCtx) (answer, error) {
-	f := promkit.ReadForm(rc)
+func (a *API) instantQuery(ctx context.Context, rc *fasthttp.RequestCtx, f *promkit.Form) (answer, error) {
 	limit, at := f.Limit(), f.TimeOr("time", a.now())
-	return a.evaluate(rc, &f, limit, func(ctx context.Context, engine promql.QueryEngine, source storage.Queryable, opts promql.QueryOpts, expr string) (promql.Query, error) {
+	return a.evaluate(ctx, rc, f, limit, func(ctx context.Context, engine promql.QueryEngine, source storage.Queryable, opts promql.QueryOpts, expr string) (promql.Query, error) {
 		return engine.NewInstantQuery(ctx, source, opts, expr, at)
 	})
 }
 
-func (a *API) rangeQuery(rc *fasthttp.RequestCtx) (answer, error) {
-	f := promkit.ReadForm(rc)
+func (a *API) rangeQuery(ctx context.Context, rc *fasthttp.RequestCtx, f *promkit.Form) (answer, error) {
 	limit, start, end := f.Limit(), f.Time("start"), f.Time("end")
 	if end.Before(start) {
 		f.Check("end", errEndFirst)
@@ -53,7 +50,7 @@ func (a *API) rangeQuery(rc *fasthttp.RequestCtx) (answer, error) {
 	case uint64(end.UnixMilli()-start.UnixMilli())/uint64(step.Milliseconds()) > maxSteps: // end.Sub stops at 292 years
 		f.Refuse(errTooManySteps)
 	}
-	return a.evaluate(rc, &f, limit, func(ctx context.Context, engine promql.QueryEngine, source storage.Queryable, opts promql.QueryOpts, expr string) (promql.Query, error) {
+	return a.evaluate(ctx, rc, f, limit, func(ctx context.Context, engine promql.QueryEngine, source storage.Queryable, opts promql.QueryOpts, expr string) (promql.Query, error) {
 		return engine.NewRangeQuery(ctx, source, opts, expr, start, end, step)
 	})
 }
@@ -61,16 +58,15 @@ func (a *API) rangeQuery(rc *fasthttp.RequestCtx) (answer, error) {
 type queryBuilder func(ctx context.Context, engine promql.QueryEngine, source storage.Queryable, opts promql.QueryOpts, expr string) (promql.Query, error)
 
 // evaluate reads the parameters that both kinds of query take, and runs the query.
-func (a *API) evaluate(rc *fasthttp.RequestCtx, f *promkit.Form, limit int, build queryBuilder) (answer, error) {
-	timeout, lookbackDelta, useStarts := readTimeout(f), readLookback(f), readUseStarts(rc, f)
+func (a *API) evaluate(ctx context.Context, rc *fasthttp.RequestCtx, f *promkit.Form, limit int, build queryBuilder) (answer, error) {
+	readTimeout(f) // for its fault: ctx has the time
+	lookbackDelta, useStarts := readLookback(f), readUseStarts(rc, f)
 	expr, wantStats := f.Text("query"), f.Text("stats")
-	f.Check("query", checkNesting(expr))
+	f.Check("query", f.CheckQuery(expr))
 	if f.Err() != nil {
 		return answer{}, f.Err()
 	}
 
-	ctx, cancel := httpkit.ContextWithTimeout(rc, timeout) // the engine adds the server's own timeout
-	defer cancel()
 	source := a.queryable
 	if wantStats != "" {
 		// Only Prometheus's engine keeps statistics. It does all the work on
@@ -78,9 +74,14 @@ func (a *API) evaluate(rc *fasthttp.RequestCtx, f *promkit.Form, limit int, buil
 		source = storage.QueryableFunc(source.Querier)
 	}
 	opts := promql.NewPrometheusQueryOpts(wantStats == "all", lookbackDelta, useStarts)
-	query, result, err := a.execute(ctx, rc, func(ctx context.Context, engine promql.QueryEngine) (promql.Query, error) {
-		return build(ctx, engine, source, opts, expr)
-	})
+	query, err := build(ctx, a.engine, source, opts, expr)
+	if err != nil {
+		if ctx.Err() == nil {
+			err = promkit.InvalidParameter("query", err)
+		}
+		return answer{}, err
+	}
+	result, err := a.execute(ctx, query)
 	if err != nil {
 		return answer{}, err
 	}
@@ -108,44 +109,24 @@ func (a *API) evaluate(rc *fasthttp.RequestCtx, f *promkit.Form, limit int, buil
 	return ans, nil
 }
 
-// execute runs a query, in its turn if it is heavy. Unless it fails, the caller
-// must close the query.
-func (a *API) execute(
-	ctx context.Context, rc *fasthttp.RequestCtx, build func(context.Context, promql.QueryEngine) (promql.Query, error),
-) (query promql.Query, result *promql.Result, err error) {
-	err = admission.Run(ctx, rc, a.turns, a.timeout, func(ctx context.Context, full bool) (heavy bool, _ error) {
-		engine, limit := a.light, admission.Light(a.maxSamples)
-		if full {
-			engine, limit = a.engine, a.maxSamples
+// execute runs a query, and closes it if it fails.
+func (a *API) execute(ctx context.Context, query promql.Query) (*promql.Result, error) {
+	err := a.checkSubqueries(query)
+	if err == nil {
+		result := query.Exec(ctx)
+		if err = result.Err; err == nil {
+			return result, nil
 		}
-		q, err := build(ctx, engine)
-		if err != nil {
-			if ctx.Err() == nil {
-				err = promkit.InvalidParameter("query", err)
-			}
-			return false, err
+		if _, ok := errors.AsType[promql.ErrTooManySamples](err); ok {
+			err = allowance.Exceeded(err)
 		}
-		// The engine allocates for all of a subquery's steps before it counts a sample.
-		if steps := subquerySteps(q); steps > float64(limit) {
-			q.Close()
-			return steps <= float64(a.maxSamples), errTooManySamples
-		}
-		r := q.Exec(ctx)
-		if r.Err != nil {
-			q.Close()
-			_, heavy = errors.AsType[promql.ErrTooManySamples](r.Err)
-			return heavy, r.Err
-		}
-		query, result = q, r
-		matrix, _ := r.Value.(promql.Matrix)
-		return matrix.TotalSamples() > admission.Light(a.maxSamples), nil
-	})
-	return query, result, err
+	}
+	query.Close()
+	return nil, err
 }
 
-func formatQuery(rc *fasthttp.RequestCtx) (answer, error) {
-	f := promkit.ReadForm(rc)
-	expr, err := parseExpr(f.Text("query"))
+func (*API) formatQuery(_ context.Context, _ *fasthttp.RequestCtx, f *promkit.Form) (answer, error) {
+	expr, err := f.ParseQuery(f.Text("query"))
 	if f.Check("query", err); f.Err() != nil {
 		return answer{}, f.Err()
 	}
@@ -164,6 +145,14 @@ func readUseStarts(rc *fasthttp.RequestCtx, f *promkit.Form) *bool {
 		f.Refuse(fmt.Errorf("error parsing %s header: %w", header, err))
 	}
 	return &use
+}
+
+// queryTimeout lets a request shorten the server's timeout.
+func (a *API) queryTimeout(f promkit.Form) time.Duration {
+	if asked := readTimeout(&f); asked > 0 {
+		return min(asked, a.timeout)
+	}
+	return a.timeout
 }
 
 // readTimeout gives 0 if the request sets none.

@@ -10,7 +10,6 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/halitedb/halite/colstore/column"
-	"github.com/halitedb/halite/httpkit"
 	"github.com/halitedb/halite/query/executor"
 	"github.com/halitedb/halite/query/internal/jsontext"
 	"github.com/halitedb/halite/query/internal/promkit"
@@ -21,8 +20,7 @@ import (
 // Prometheus crosses. They are also the windows of tsdb's index.
 const chunkRange = 2 * 3600 * 1000
 
-func (a *API) series(rc *fasthttp.RequestCtx) (answer, error) {
-	f := promkit.ReadForm(rc)
+func (a *API) series(ctx context.Context, _ *fasthttp.RequestCtx, f *promkit.Form) (answer, error) {
 	if !f.Has("match[]") {
 		f.Refuse(errors.New("no match[] parameter provided"))
 	}
@@ -32,8 +30,6 @@ func (a *API) series(rc *fasthttp.RequestCtx) (answer, error) {
 		return answer{}, f.Err()
 	}
 
-	ctx, cancel := httpkit.ContextWithTimeout(rc, a.timeout)
-	defer cancel()
 	var found []tsdb.Series
 	for _, matchers := range selectors {
 		more, err := a.listSeries(ctx, span, limit, matchers)

@@ -2,6 +2,7 @@ package promapi
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"runtime"
@@ -11,7 +12,6 @@ import (
 	"github.com/prometheus/common/model"
 	"github.com/valyala/fasthttp"
 
-	"github.com/halitedb/halite/httpkit"
 	"github.com/halitedb/halite/query/internal/promkit"
 	"github.com/halitedb/halite/tsdb"
 )
@@ -64,9 +64,8 @@ func (a *API) flags(*fasthttp.RequestCtx) (answer, error) {
 
 // cardinality counts the series of the last two hours, which is about what
 // Prometheus's head holds, unless the request names other times.
-func (a *API) cardinality(rc *fasthttp.RequestCtx) (answer, error) {
+func (a *API) cardinality(ctx context.Context, _ *fasthttp.RequestCtx, f *promkit.Form) (answer, error) {
 	const maxTop = 10_000
-	f := promkit.ReadForm(rc)
 	top, err := strconv.Atoi(cmp.Or(f.Text("limit"), "10"))
 	if err != nil || top < 1 {
 		f.Refuse(errors.New("limit must be a positive number"))
@@ -81,8 +80,6 @@ func (a *API) cardinality(rc *fasthttp.RequestCtx) (answer, error) {
 		return answer{}, f.Err()
 	}
 
-	ctx, cancel := httpkit.ContextWithTimeout(rc, a.timeout)
-	defer cancel()
 	c, err := a.db.Cardinality(ctx, span, top)
 	if err != nil {
 		return answer{}, promkit.Internal(err)

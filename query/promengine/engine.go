@@ -116,7 +116,7 @@ func (e *Engine) accelerate(plain promql.Query, source storage.Queryable, opts p
 	return q
 }
 
-// Stats counts queries by where they were evaluated.
+// Stats counts queries on our storage by where they were evaluated.
 type Stats struct {
 	Whole   int64 // without Prometheus's engine
 	Partial int64 // on the executor, and finished by Prometheus's engine

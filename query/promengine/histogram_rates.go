@@ -14,6 +14,7 @@ import (
 	"github.com/prometheus/prometheus/tsdb/chunkenc"
 
 	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/internal/allowance"
 	"github.com/halitedb/halite/query/executor"
 	"github.com/halitedb/halite/query/promengine/internal/native"
 	"github.com/halitedb/halite/query/promengine/internal/window"
@@ -35,12 +36,12 @@ func (ev *evaluation) histogramRates(expr parser.Expr, in *vector) (promql.Matri
 	if _, ok := call.Args[0].(*parser.MatrixSelector); !ok || in.grid != in.stored.call.Grid {
 		return nil, errDeclined
 	}
-	allowance := ev.memory.left.Load()
+	before := ev.memory.left.Load()
 	sums, err := ev.sumHistogramRates(call.Func.Name, by, in)
 	if err != nil {
-		ev.memory.left.Store(allowance)
+		_ = ev.memory.count(int(ev.memory.left.Load() - before)) // gives back
 	}
-	if errors.Is(err, errTooManySamples) {
+	if errors.Is(err, errTooManySamples) || errors.Is(err, allowance.ErrExceeded) {
 		err = errDeclined // the engine drops the buckets where it has no use for them
 	}
 	return sums, err
@@ -49,7 +50,7 @@ func (ev *evaluation) histogramRates(expr parser.Expr, in *vector) (promql.Matri
 func (ev *evaluation) substituteHistogramRates(slot *parser.Expr, in *vector) error {
 	rates, err := ev.histogramRates(*slot, in)
 	if err == nil {
-		ev.replace(slot, rates)
+		ev.replace(slot, rates, in.grid)
 	}
 	return err
 }

@@ -5,6 +5,8 @@ import (
 	"sync/atomic"
 
 	"github.com/prometheus/prometheus/promql"
+
+	"github.com/halitedb/halite/internal/allowance"
 )
 
 var errTooManySamples error = promql.ErrTooManySamples(stage)
@@ -12,6 +14,8 @@ var errTooManySamples error = promql.ErrTooManySamples(stage)
 // memory holds the values of one query, up to a limit, and recycles them all
 // at once. What it hands out is not zeroed.
 type memory struct {
+	allowance *allowance.Allowance // of the whole query, which the values draw on too
+
 	left   atomic.Int64 // values
 	mu     sync.Mutex
 	floats arena[float64]
@@ -23,7 +27,8 @@ type memory struct {
 
 var floatChunks, cellChunks, pointChunks sync.Pool
 
-func (m *memory) init(limit int) {
+func (m *memory) init(limit int, whole *allowance.Allowance) {
+	m.allowance = whole
 	m.left.Store(int64(limit))
 	m.floats.pool, m.cells.pool, m.points.pool = &floatChunks, &cellChunks, &pointChunks
 }
@@ -48,12 +53,16 @@ func allocate[T any](m *memory, from *arena[T], n, replaced int) ([]T, error) {
 // pointSize is the bytes of a histogram that Prometheus counts as one value.
 const pointSize = 16
 
-// count notes that n more values are held. It is safe for concurrent use.
+// valueBytes covers a value, and the point that restates it or the cell that made it.
+const valueBytes = 32
+
+// count notes that n more values are held, even if it fails. It is safe for concurrent use.
 func (m *memory) count(n int) error {
+	err := m.allowance.Spend(n * valueBytes)
 	if m.left.Add(int64(-n)) < 0 {
 		return errTooManySamples
 	}
-	return nil
+	return err
 }
 
 const chunkLen = 1 << 14

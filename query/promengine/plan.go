@@ -24,7 +24,7 @@ var (
 	errStarts     = fmt.Errorf("start timestamps are %w", errDeclined)
 )
 
-// maxSteps bounds the scratch of a worker, which MaxSamples does not count.
+// maxSteps bounds the scratch of one kernel, which MaxSamples does not count.
 const maxSteps = 1 << 20
 
 // evaluation is the state of one execution of a query.
@@ -37,9 +37,12 @@ type evaluation struct {
 	startTimestamps bool
 
 	counterChecks []*counterCheck
-	substituted   bool
+	substitutes   []shape
 	pattern       *regexp.Regexp // the last one compiled
 }
+
+// shape is the size of a value that was put in place of an expression.
+type shape struct{ series, steps int }
 
 // plan returns the vector that the expression in slot has on a grid. It returns
 // nil if Prometheus's engine must evaluate the expression, and has then
@@ -190,7 +193,7 @@ func (ev *evaluation) substitute(slot *parser.Expr, v *vector) error {
 	}
 	err := ev.collect(v)
 	if err == nil {
-		ev.replace(slot, ev.matrix(v))
+		ev.replace(slot, ev.matrix(v), v.grid)
 	} else if errors.Is(err, errHistograms) {
 		err = ev.substituteHistogramRates(slot, v)
 	}
@@ -203,7 +206,7 @@ func (ev *evaluation) substitute(slot *parser.Expr, v *vector) error {
 // The engine takes only nodes of its own, so the value goes in as a selector
 // whose series are already there. last_over_time of one millisecond reads them
 // with no lookback, and alone passes on that a name is still to be dropped.
-func (ev *evaluation) replace(slot *parser.Expr, value promql.Matrix) {
+func (ev *evaluation) replace(slot *parser.Expr, value promql.Matrix, grid window.Grid) {
 	selector := &parser.VectorSelector{Series: make([]storage.Series, len(value))}
 	for i, series := range value {
 		series.DropName = series.DropName && ev.keepsNames
@@ -214,7 +217,7 @@ func (ev *evaluation) replace(slot *parser.Expr, value promql.Matrix) {
 		Args:     parser.Expressions{&parser.MatrixSelector{VectorSelector: selector, Range: time.Millisecond}},
 		PosRange: (*slot).PositionRange(),
 	}
-	ev.substituted = true
+	ev.substitutes = append(ev.substitutes, shape{len(value), grid.Len})
 }
 
 func isSelector(expr parser.Expr) bool {

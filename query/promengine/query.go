@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/promql/parser"
 
+	"github.com/halitedb/halite/internal/allowance"
 	"github.com/halitedb/halite/query/executor"
 	"github.com/halitedb/halite/query/promengine/internal/window"
 	"github.com/halitedb/halite/tsdb"
@@ -36,7 +37,7 @@ func (q *query) Exec(ctx context.Context) *promql.Result {
 	ctx, cancel := context.WithTimeout(ctx, q.engine.opts.Timeout)
 	defer cancel()
 	q.cancel.Store(&cancel)
-	q.memory.init(q.engine.opts.MaxSamples)
+	q.memory.init(q.engine.opts.MaxSamples, allowance.Of(ctx))
 
 	statement := q.Statement().(*parser.EvalStmt)
 	ev := &evaluation{
@@ -60,12 +61,14 @@ func (q *query) Exec(ctx context.Context) *promql.Result {
 		return &promql.Result{Value: value, Warnings: ev.annotations()}
 	}
 
-	if ev.substituted {
+	if len(ev.substitutes) > 0 {
 		q.engine.partial.Add(1)
-	} else {
+	} else if q.db != nil {
 		q.engine.unaided.Add(1)
 	}
-	stopWith(ctx, statement.Expr)
+	if ctx, err = ev.handOver(statement); err != nil {
+		return &promql.Result{Err: err}
+	}
 	result := q.Query.Exec(ctx)
 	if result.Err == nil {
 		notes := ev.annotations()
@@ -91,7 +94,7 @@ func (q *query) Close() {
 // queryError gives an error the type by which Prometheus's API picks a status.
 func queryError(err error) error {
 	switch {
-	case err == nil, errors.Is(err, errTooManySamples):
+	case err == nil, errors.Is(err, errTooManySamples), errors.Is(err, allowance.ErrExceeded):
 		return err
 	case errors.Is(err, context.Canceled):
 		return promql.ErrQueryCanceled(stage)

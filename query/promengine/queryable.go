@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/prometheus/util/annotations"
 
 	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/internal/allowance"
 	"github.com/halitedb/halite/tsdb"
 )
 
@@ -39,15 +40,29 @@ type querier struct {
 
 func (q *querier) Select(ctx context.Context, _ bool, hints *storage.SelectHints, matchers ...*labels.Matcher) storage.SeriesSet {
 	span := q.span
+	steps := int64(1)
 	if hints != nil {
 		span = span.Intersect(column.Span{From: hints.Start, To: hints.End})
+		if hints.Step > 0 {
+			steps += max(0, hints.End-hints.Start-hints.Range) / hints.Step
+		}
 	}
 	sparing := hints != nil && holdsAllIterators(hints.Func)
 	return &seriesSet{ctx: ctx, querier: q, span: span, sparing: sparing, find: func() ([]tsdb.Series, error) {
 		if hints != nil && hints.Func == "series" {
 			return q.db.SeriesIn(ctx, span, hints.Limit, matchers...)
 		}
-		return q.db.Select(ctx, span, matchers...)
+		found, err := q.db.Select(ctx, span, matchers...)
+		if err == nil {
+			err = footprintOf(ctx).add(len(found), steps)
+		}
+		if err == nil && sparing {
+			err = allowance.Of(ctx).Spend(len(found) * sparingBytes)
+		}
+		if err != nil {
+			return nil, err
+		}
+		return found, nil
 	}}
 }
 
@@ -105,6 +120,7 @@ type seriesSet struct {
 	series  []storedSeries
 	next    int
 	err     error
+	longest int // samples of one read
 
 	sparing bool
 	scratch sampleIterator // shared by the sparing iterators
@@ -140,6 +156,13 @@ func (s *seriesSet) read(it *sampleIterator, span column.Span) error {
 	}
 	if err != nil {
 		return err
+	}
+	// One iterator serves series after series, and the engine buffers its samples once more.
+	if more := it.samples.Len() - s.longest; more > 0 {
+		s.longest += more
+		if err := allowance.Of(s.ctx).Spend(more * valueBytes); err != nil {
+			return err
+		}
 	}
 	it.first, _ = it.samples.Search(span)
 	it.starts, err = reader.Starts(it.series, &it.samples, it.starts[:0])

@@ -1,6 +1,7 @@
 package promengine
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 
@@ -8,6 +9,9 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql/parser"
 )
+
+// maxReplacedSize is the longest label that is made first and paid for after.
+const maxReplacedSize = 1 << 20
 
 // labelReplace changes only labels, so its result still streams.
 func (ev *evaluation) labelReplace(call *parser.Call, in *vector) (*vector, error) {
@@ -30,15 +34,31 @@ func (ev *evaluation) labelReplace(call *parser.Call, in *vector) (*vector, erro
 	b := labels.NewBuilder(labels.EmptyLabels())
 	for i, ls := range in.labels {
 		value := ls.Get(source)
-		if match := pattern.FindStringSubmatchIndex(value); match != nil {
-			b.Reset(ls)
-			out.labels[i] = b.Set(target, string(pattern.ExpandString(nil, replacement, value, match))).Labels()
+		match := pattern.FindStringSubmatchIndex(value)
+		if err := ev.ctx.Err(); err != nil {
+			return nil, err
+		}
+		if match == nil {
+			continue
+		}
+		if replacedSize(replacement, len(value)) > maxReplacedSize {
+			return nil, ev.declineReplacing(len(in.labels) * replacedSize(replacement, len(value)))
+		}
+		b.Reset(ls)
+		out.labels[i] = b.Set(target, string(pattern.ExpandString(nil, replacement, value, match))).Labels()
+		if err := ev.memory.allowance.Spend(max(0, int(out.labels[i].ByteSize())-int(ls.ByteSize()))); err != nil {
+			return nil, err
 		}
 	}
 	if mayRepeat(out.labels) {
 		return nil, errDeclined
 	}
 	return &out, nil
+}
+
+// declineReplacing leaves very long labels to the engine, if there is memory for them.
+func (ev *evaluation) declineReplacing(bytes int) error {
+	return cmp.Or(ev.memory.allowance.Spend(bytes), errDeclined)
 }
 
 // anchored compiles a pattern, which a query's terms often have in common.

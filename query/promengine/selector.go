@@ -55,7 +55,7 @@ func (ev *evaluation) subquery(node *parser.SubqueryExpr, call window.Call, in *
 		evaluator := k.newEvaluator(call)
 		return func(_ int, row window.Row) window.Row { return evaluator.ApplyToRow(inner, row) }
 	})
-	v.grid = call.Grid
+	v.grid, v.scratch = call.Grid, in.scratch+inner.Len+call.Grid.Len
 	return ev.nameResult(v, call.Function, node)
 }
 

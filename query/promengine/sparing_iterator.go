@@ -9,6 +9,9 @@ import (
 // sparingLen is how many samples a sparingIterator holds.
 const sparingLen = 64
 
+// sparingBytes is the memory of one, with the engine's wrapper around it.
+const sparingBytes = 600 + 16*sparingLen
+
 // holdsAllIterators reports whether Prometheus's engine, beneath a function,
 // walks all the series of a selector side by side instead of one by one.
 func holdsAllIterators(function string) bool {

@@ -3,6 +3,7 @@ package promengine
 import (
 	"cmp"
 	"errors"
+	"runtime"
 	"slices"
 
 	"github.com/prometheus/prometheus/model/labels"
@@ -27,6 +28,7 @@ type vector struct {
 	stored     *selection // the source, if not nil
 	rows       []window.Row
 	transforms []func(*kernel) transform
+	scratch    int // steps that a kernel has buffers for, in all the transforms
 }
 
 // selection is stored series, with the call that makes rows of their samples.
@@ -72,7 +74,7 @@ func (v *vector) repeated(grid window.Grid) *vector {
 			return window.Row{Values: values}
 		}
 	})
-	next.grid = grid
+	next.grid, next.scratch = grid, v.scratch+grid.Len
 	return next
 }
 
@@ -145,8 +147,19 @@ func (c *rowCopy) Add(_ int, row window.Row) error {
 
 func (*rowCopy) Merge(*rowCopy) error { return errors.New("one series was read by two shards") }
 
+// stepBytes is the scratch of a kernel for one step of one function.
+const stepBytes = 32
+
 // foldVector streams v's rows into one fold a group, as executor.Run does.
 func foldVector[F executor.Fold[window.Row, F]](ev *evaluation, v *vector, groups *executor.Groups, newFold func(group int) F) ([]F, error) {
+	scratch := v.scratch * stepBytes
+	if v.stored != nil {
+		scratch = (scratch + v.stored.call.Grid.Len*stepBytes) * min(len(v.labels), runtime.GOMAXPROCS(0))
+	}
+	defer ev.memory.allowance.Refund(scratch)
+	if err := ev.memory.allowance.Spend(scratch); err != nil {
+		return nil, err
+	}
 	if v.stored == nil {
 		k := newKernel(ev.ctx, v)
 		defer k.Close()

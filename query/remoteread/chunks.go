@@ -15,6 +15,8 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/halitedb/halite/httpkit"
+	"github.com/halitedb/halite/internal/allowance"
+	"github.com/halitedb/halite/query/admission"
 	"github.com/halitedb/halite/tsdb"
 )
 
@@ -30,33 +32,34 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 // sendChunks answers with a stream of ChunkedReadResponse frames.
 func (h *Handler) sendChunks(ctx context.Context, rc *fasthttp.RequestCtx, queries []query) error {
-	// The first query, which is nearly always the only one, can still fail with a status.
-	var selected *selection
-	var err error
-	if len(queries) > 0 {
-		if selected, err = newSelection(ctx, h.db, queries[0]); err != nil {
+	// Selecting comes first, while a failure can still have a status.
+	selections := make([]*selection, len(queries))
+	for i, q := range queries {
+		var err error
+		if selections[i], err = newSelection(ctx, h.db, q); err != nil {
 			return err
 		}
 	}
 	stream := &chunkStream{maxBytes: math.MaxInt}
 	if !httpkit.CanStream(rc) {
-		stream.maxBytes = h.opts.MaxBytes
+		stream.maxBytes, stream.memory = h.opts.MaxBytes, allowance.Of(ctx)
 	}
 	ctx, cancel := httpkit.Context(rc)
-	httpkit.Stream(rc, chunksContentType, func(w *bufio.Writer) (err error) {
+	var failure error // known on return only if the answer was built in memory
+	httpkit.Stream(rc, chunksContentType, func(w *bufio.Writer) error {
 		defer cancel()
 		stream.w = w
-		for i := 0; i < len(queries) && err == nil; i++ {
-			if i > 0 {
-				selected, err = newSelection(ctx, h.db, queries[i])
-			}
-			if stream.queryIndex = i; err == nil {
-				err = selected.readInto(ctx, stream)
-			}
+		for i := 0; i < len(selections) && failure == nil; i++ {
+			stream.queryIndex = i
+			failure = selections[i].readInto(ctx, stream)
+			selections[i] = nil
 		}
-		return cmp.Or(context.Cause(ctx), err)
+		return cmp.Or(context.Cause(ctx), failure)
 	})
-	return nil
+	if failure == nil {
+		admission.Sending(rc, stream.sent)
+	}
+	return failure
 }
 
 // chunkStream is the sink that encodes samples as chunks, and sends those in frames.
@@ -64,6 +67,7 @@ type chunkStream struct {
 	w              *bufio.Writer
 	sent, maxBytes int
 	queryIndex     int
+	memory         *allowance.Allowance // nil if frames are not held
 
 	series     []byte // the ChunkedSeries of the frame under way
 	labelsSize int    // how much of series is labels
@@ -167,6 +171,9 @@ func (c *chunkStream) sendFrame() error {
 	c.series = c.series[:c.labelsSize]
 	if c.sent += len(c.frame); c.sent > c.maxBytes {
 		return errTooLarge(c.maxBytes)
+	}
+	if err := c.memory.Spend(2 * len(c.frame)); err != nil { // the body grows by doubling
+		return err
 	}
 	header := binary.AppendUvarint(c.w.AvailableBuffer(), uint64(len(c.frame)))
 	c.w.Write(binary.BigEndian.AppendUint32(header, crc32.Checksum(c.frame, castagnoli)))

@@ -3,13 +3,14 @@
 // Invariants:
 //   - Samples are sent as they are stored, stale markers included, and series
 //     in order of their labels. A series with no sample in range is left out.
-//   - A streamed answer holds the label sets of one query, and about a week of
+//   - A streamed answer holds the label sets of its queries, and about a week of
 //     one series' samples, however long its time range is.
 //   - A read stops when its client leaves.
 package remoteread
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"log/slog"
 	"time"
@@ -17,6 +18,8 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/halitedb/halite/httpkit"
+	"github.com/halitedb/halite/internal/allowance"
+	"github.com/halitedb/halite/query/admission"
 	"github.com/halitedb/halite/query/internal/promkit"
 	"github.com/halitedb/halite/tsdb"
 )
@@ -34,7 +37,9 @@ type Options struct {
 	Timeout time.Duration
 	// MaxBytes bounds an answer that cannot be streamed, before compression.
 	MaxBytes int
-	Logger   *slog.Logger
+	// Gate, if set, admits requests and bounds their memory.
+	Gate   *admission.Gate
+	Logger *slog.Logger
 }
 
 // Handler answers remote read requests from a database.
@@ -54,23 +59,24 @@ func New(db *tsdb.DB, opts Options) *Handler {
 // Routes lists the one endpoint.
 func (h *Handler) Routes() []httpkit.Route {
 	return []httpkit.Route{{Methods: []string{fasthttp.MethodPost}, Path: "/api/v1/read", Access: httpkit.Read, Handler: func(rc *fasthttp.RequestCtx) {
-		if err := h.serve(rc); err != nil {
+		ctx, cancel := httpkit.ContextWithTimeout(rc, h.opts.Timeout)
+		defer cancel()
+		if err := h.opts.Gate.Run(ctx, rc, func(ctx context.Context, _ bool) error { return h.serve(ctx, rc) }); err != nil {
 			promkit.FailInText(rc, h.opts.Logger, promkit.Internal(err))
 		}
 	}}}
 }
 
-func (h *Handler) serve(rc *fasthttp.RequestCtx) error {
-	queries, streamed, err := decodeRequest(rc.PostBody())
+func (h *Handler) serve(ctx context.Context, rc *fasthttp.RequestCtx) error {
+	queries, streamed, err := decodeRequest(rc.PostBody(), allowance.Of(ctx))
 	if err != nil {
 		return promkit.BadData(err)
 	}
-	ctx, cancel := httpkit.ContextWithTimeout(rc, h.opts.Timeout)
-	defer cancel()
+	send := h.sendSamples
 	if streamed {
-		return h.sendChunks(ctx, rc, queries)
+		send = h.sendChunks
 	}
-	return h.sendSamples(ctx, rc, queries)
+	return send(ctx, rc, queries)
 }
 
 func errTooLarge(limit int) error {

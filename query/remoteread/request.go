@@ -10,11 +10,15 @@ import (
 
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/httpkit"
+	"github.com/halitedb/halite/internal/allowance"
+	"github.com/halitedb/halite/query/internal/promkit"
 )
 
-// maxRequestSize bounds a request after decompression. Decoding can multiply it
-// by fifty, and a real one is a few matchers.
+// maxRequestSize bounds a request after decompression. A real one is a few matchers.
 const maxRequestSize = 4 << 20
+
+// decodedBytes is the most that decoding makes of one byte of a request.
+const decodedBytes = 50
 
 type query struct {
 	span     column.Span
@@ -24,9 +28,13 @@ type query struct {
 }
 
 // decodeRequest also tells whether the client prefers a streamed answer.
-func decodeRequest(body []byte) (queries []query, streamed bool, err error) {
-	if size, err := snappy.DecodedLen(body); err == nil && size > maxRequestSize {
+func decodeRequest(body []byte, memory *allowance.Allowance) (queries []query, streamed bool, err error) {
+	size, _ := snappy.DecodedLen(body) // Decode reports a fault
+	if size > maxRequestSize {
 		return nil, false, fmt.Errorf("%w: the limit is %d bytes", httpkit.ErrTooLarge, maxRequestSize)
+	}
+	if err := memory.Spend(size * decodedBytes); err != nil {
+		return nil, false, err
 	}
 	message, err := snappy.Decode(nil, body)
 	if err != nil {
@@ -37,8 +45,9 @@ func decodeRequest(body []byte) (queries []query, streamed bool, err error) {
 		return nil, false, fmt.Errorf("the body is not a ReadRequest: %w", err)
 	}
 	queries = make([]query, len(request.Queries))
+	complexity := promkit.Complexity{Memory: memory}
 	for i, q := range request.Queries {
-		if queries[i], err = decodeQuery(q); err != nil {
+		if queries[i], err = decodeQuery(q, &complexity); err != nil {
 			return nil, false, fmt.Errorf("query %d: %w", i, err)
 		}
 	}
@@ -65,7 +74,7 @@ var matchTypes = map[prompb.LabelMatcher_Type]labels.MatchType{
 	prompb.LabelMatcher_NRE: labels.MatchNotRegexp,
 }
 
-func decodeQuery(src *prompb.Query) (query, error) {
+func decodeQuery(src *prompb.Query, complexity *promkit.Complexity) (query, error) {
 	q := query{span: column.Span{From: src.StartTimestampMs, To: src.EndTimestampMs}, labelsOnly: src.Hints.GetFunc() == "series"}
 	// The bounds are those of a whole expression, and the hints those of this selector.
 	if hinted := (column.Span{From: src.Hints.GetStartMs(), To: src.Hints.GetEndMs()}); hinted != (column.Span{}) {
@@ -75,6 +84,11 @@ func decodeQuery(src *prompb.Query) (query, error) {
 		kind, ok := matchTypes[m.Type]
 		if !ok {
 			return query{}, fmt.Errorf("the matcher of label %.64q has the unknown type %d", m.Name, m.Type)
+		}
+		if kind == labels.MatchRegexp || kind == labels.MatchNotRegexp {
+			if err := complexity.AddPattern(m.Value); err != nil {
+				return query{}, err
+			}
 		}
 		matcher, err := labels.NewMatcher(kind, m.Name, m.Value)
 		if err != nil {

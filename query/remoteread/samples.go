@@ -7,13 +7,15 @@ import (
 	"github.com/prometheus/prometheus/prompb"
 	"github.com/valyala/fasthttp"
 
+	"github.com/halitedb/halite/internal/allowance"
+	"github.com/halitedb/halite/query/admission"
 	"github.com/halitedb/halite/tsdb"
 )
 
 // sendSamples answers with a ReadResponse. Its length comes first, so all of it
 // has to be built before any is sent.
 func (h *Handler) sendSamples(ctx context.Context, rc *fasthttp.RequestCtx, queries []query) error {
-	response := &samplesResponse{maxBytes: h.opts.MaxBytes}
+	response := &samplesResponse{maxBytes: h.opts.MaxBytes, memory: allowance.Of(ctx)}
 	for _, q := range queries {
 		selected, err := newSelection(ctx, h.db, q)
 		if err != nil {
@@ -30,6 +32,7 @@ func (h *Handler) sendSamples(ctx context.Context, rc *fasthttp.RequestCtx, quer
 	rc.SetContentType("application/x-protobuf")
 	rc.Response.Header.SetContentEncoding("snappy")
 	rc.SetBodyStream(body, size)
+	admission.Sending(rc, 0) // the block is paid for
 	return nil
 }
 
@@ -37,6 +40,8 @@ func (h *Handler) sendSamples(ctx context.Context, rc *fasthttp.RequestCtx, quer
 type samplesResponse struct {
 	block      snappyBlock
 	maxBytes   int
+	memory     *allowance.Allowance
+	paid       int // bytes
 	labelsOnly bool
 	series     []byte // the TimeSeries under way
 	hasSamples bool
@@ -71,7 +76,10 @@ func (r *samplesResponse) added() error {
 	if r.block.size+len(r.series) > r.maxBytes {
 		return errTooLarge(r.maxBytes)
 	}
-	return nil
+	// A series is copied into the block, and compressed, before it is let go.
+	more := r.block.compressed + 3*cap(r.series) - r.paid
+	r.paid += more
+	return r.memory.Spend(more)
 }
 
 func (r *samplesResponse) end() error {

@@ -17,10 +17,11 @@ const pieceSize = 256 << 10
 // block is its length, then operations that refer back only by distance. So the
 // operations of blocks that were compressed apart can be joined.
 type snappyBlock struct {
-	size    int      // plain bytes so far
-	pieces  [][]byte // operations
-	pending []byte   // plain bytes that follow the pieces
-	scratch []byte
+	size       int      // plain bytes so far
+	compressed int      // bytes in pieces
+	pieces     [][]byte // operations
+	pending    []byte   // plain bytes that follow the pieces
+	scratch    []byte
 }
 
 func (b *snappyBlock) write(p []byte) {
@@ -36,6 +37,7 @@ func (b *snappyBlock) flush() {
 
 func (b *snappyBlock) compress(plain []byte) []byte {
 	b.scratch = s2.EncodeSnappy(b.scratch[:cap(b.scratch)], plain)
+	b.compressed += len(b.scratch)
 	return bytes.Clone(b.scratch[protowire.SizeVarint(uint64(len(plain))):])
 }
 

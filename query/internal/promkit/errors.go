@@ -9,6 +9,8 @@ import (
 	"github.com/prometheus/prometheus/promql"
 	"github.com/valyala/fasthttp"
 
+	"github.com/halitedb/halite/internal/allowance"
+	"github.com/halitedb/halite/query/admission"
 	"github.com/halitedb/halite/query/internal/jsontext"
 )
 
@@ -20,6 +22,8 @@ const statusClientClosedRequest = 499
 
 type badDataError struct{ error }
 
+func (e badDataError) Unwrap() error { return e.error }
+
 // BadData marks err as a fault in the request itself.
 func BadData(err error) error { return badDataError{err} }
 
@@ -29,9 +33,9 @@ func InvalidParameter(name string, err error) error {
 }
 
 // Internal marks err as the server's fault, unless it is bad data or tells of a
-// context's end. It returns nil for nil.
+// limit or of a context's end. It returns nil for nil.
 func Internal(err error) error {
-	if err == nil || is[badDataError](err) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+	if _, status := classify(err); err == nil || status != fasthttp.StatusUnprocessableEntity || errors.Is(err, allowance.ErrExceeded) {
 		return err
 	}
 	return promql.ErrStorage{Err: err}
@@ -51,6 +55,8 @@ func classify(err error) (errorType string, status int) {
 		return "canceled", statusClientClosedRequest
 	case is[promql.ErrQueryTimeout](err), errors.Is(err, context.DeadlineExceeded):
 		return "timeout", fasthttp.StatusServiceUnavailable
+	case errors.Is(err, admission.ErrBusy):
+		return "unavailable", fasthttp.StatusServiceUnavailable
 	case is[promql.ErrStorage](err):
 		return "internal", fasthttp.StatusInternalServerError
 	default:

@@ -6,6 +6,7 @@
 package promkit
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -20,6 +21,7 @@ import (
 
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/httpkit"
+	"github.com/halitedb/halite/internal/allowance"
 )
 
 // maxFormSize is the limit of net/http, and so of Prometheus.
@@ -36,6 +38,8 @@ var (
 type Form struct {
 	args *fasthttp.Args
 	err  error
+
+	complexity Complexity
 }
 
 // ReadForm merges a POST's body with the URL's parameters; the body's come first.
@@ -44,7 +48,7 @@ func ReadForm(rc *fasthttp.RequestCtx) Form {
 		return Form{args: rc.QueryArgs()}
 	}
 	if len(rc.PostBody()) > maxFormSize {
-		return Form{rc.QueryArgs(), BadData(fmt.Errorf("%w: the limit is %d bytes", httpkit.ErrTooLarge, maxFormSize))}
+		return Form{args: rc.QueryArgs(), err: BadData(fmt.Errorf("%w: the limit is %d bytes", httpkit.ErrTooLarge, maxFormSize))}
 	}
 	f := Form{args: rc.PostArgs()}
 	for name, value := range rc.QueryArgs().All() {
@@ -64,6 +68,12 @@ func ReadForm(rc *fasthttp.RequestCtx) Form {
 		}
 	}
 	return f
+}
+
+// Within returns a copy of f whose parsing is paid for by the allowance of ctx.
+func (f Form) Within(ctx context.Context) *Form {
+	f.complexity.Memory = allowance.Of(ctx)
+	return &f
 }
 
 // Err returns the first fault, as bad data.
@@ -131,14 +141,33 @@ func (f *Form) Span() column.Span {
 // Parser reads PromQL with experimental features off.
 var Parser = parser.NewParser(parser.Options{})
 
+// CheckQuery refuses a query that would cost too much to parse.
+func (f *Form) CheckQuery(text string) error { return f.complexity.AddText(text) }
+
+// ParseQuery parses a query, unless CheckQuery refuses it.
+func (f *Form) ParseQuery(text string) (parser.Expr, error) {
+	if err := f.CheckQuery(text); err != nil {
+		return nil, err
+	}
+	return Parser.ParseExpr(text)
+}
+
+// ParseSelector is ParseQuery for a selector.
+func (f *Form) ParseSelector(text string) ([]*labels.Matcher, error) {
+	return f.complexity.ParseSelector(text)
+}
+
 // Selectors reads every match[]. It leaves the fault to the caller, since
 // Prometheus words it differently from one endpoint to the next.
-func (f *Form) Selectors() ([][]*labels.Matcher, error) {
-	var texts []string
+func (f *Form) Selectors() (selectors [][]*labels.Matcher, _ error) {
 	for _, text := range f.args.PeekMulti("match[]") {
-		texts = append(texts, string(text))
+		matchers, err := f.ParseSelector(string(text))
+		if err != nil {
+			return nil, err
+		}
+		selectors = append(selectors, matchers)
 	}
-	return Parser.ParseMetricSelectors(texts)
+	return selectors, nil
 }
 
 // NarrowSelectors is Selectors that refuses one which matches a series with no labels.

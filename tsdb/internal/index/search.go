@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"slices"
@@ -84,6 +85,9 @@ func (s *search) volumes(ctx context.Context) iter.Seq2[volumeView, error] {
 		if s.empty {
 			return
 		}
+		for i := range s.terms {
+			s.terms[i].ctx = ctx
+		}
 		for _, b := range s.index.buckets {
 			view := b.view.Load()
 			for i := range view.volumes {
@@ -99,7 +103,7 @@ func (s *search) volumes(ctx context.Context) iter.Seq2[volumeView, error] {
 func (s *search) match(v volumeView) (_ []uint16, err error) {
 	lead, series, err := s.plan(v)
 	if err != nil || series == 0 {
-		return nil, err
+		return nil, cmp.Or(err, s.stopped())
 	}
 	start := len(s.slots)
 	if lead != nil {
@@ -116,6 +120,9 @@ func (s *search) match(v volumeView) (_ []uint16, err error) {
 			slots = t.filter(slots)
 		}
 	}
+	if err := s.stopped(); err != nil {
+		return nil, err
+	}
 	if lead != nil && len(slots) > 0 {
 		if slots, err = s.keepPresent(slots, v); err != nil {
 			return nil, err
@@ -131,6 +138,14 @@ func (s *search) match(v volumeView) (_ []uint16, err error) {
 	}
 	s.slots = s.slots[:start+len(slots)]
 	return slots, nil
+}
+
+// stopped returns an error if the terms may have left values untried.
+func (s *search) stopped() error {
+	if len(s.terms) == 0 {
+		return nil
+	}
+	return s.terms[0].ctx.Err()
 }
 
 // takesAllPresent reports whether presence alone tells which series match.

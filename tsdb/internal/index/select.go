@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 
 	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/internal/allowance"
 )
 
 // found is the matches of one volume.
@@ -25,6 +26,10 @@ type labelSets struct {
 
 // typicalSeriesBytes is a guess at what a Series and its labels take.
 const typicalSeriesBytes = 256
+
+// selectedBytes is what a query is charged for each series besides its labels:
+// the Series, and the lists in which any caller sorts, groups or names it.
+const selectedBytes = 160
 
 // Select returns the series that satisfy the matchers and have a sample in a
 // window that span touches, in order of bucket, metric UID and ID. If limit is
@@ -54,6 +59,10 @@ func (x *Index) Select(ctx context.Context, span column.Span, limit int, matcher
 
 // describeAll turns the slots that were found into series.
 func (s *search) describeAll(ctx context.Context) ([]Series, error) {
+	memory := allowance.Of(ctx)
+	if err := memory.Spend(len(s.slots) * selectedBytes); err != nil {
+		return nil, err
+	}
 	series := make([]Series, len(s.slots))
 	// A selection that would fill the cache by itself must not empty it.
 	keep := int64(len(series))*typicalSeriesBytes < s.index.budget.Limit()/2
@@ -70,7 +79,13 @@ func (s *search) describeAll(ctx context.Context) ([]Series, error) {
 			if err := s.describe(series[at:next], f.volume, s.slots[at:next], keep); err != nil {
 				return nil, err
 			}
-			at = next
+			labelBytes := 0
+			for ; at < next; at++ {
+				labelBytes += int(series[at].Labels.ByteSize())
+			}
+			if err := memory.Spend(labelBytes); err != nil {
+				return nil, err
+			}
 		}
 		if i == len(s.found)-1 || s.found[i+1].volume.bucket != f.volume.bucket {
 			s.sortByMetric(series[bucketStart:at])

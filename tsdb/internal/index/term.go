@@ -1,6 +1,7 @@
 package index
 
 import (
+	"context"
 	"slices"
 	"unique"
 
@@ -17,6 +18,10 @@ type term struct {
 	literals []string
 	key      termKey // made when first needed
 
+	// ctx, once it has ended, stops the trying of values: a large pattern can take
+	// milliseconds for each. The term then matches too few.
+	ctx context.Context
+
 	label   *labelIndex
 	listed  bool     // whether numbers is filled in
 	numbers []uint16 // the values that match, ascending
@@ -28,7 +33,7 @@ func appendTerms(terms []term, matchers []*labels.Matcher) []term {
 		if matchesEverySeries(m) {
 			continue
 		}
-		t := term{matcher: m, required: !m.Matches("")}
+		t := term{matcher: m, ctx: context.Background(), required: !m.Matches("")}
 		switch {
 		case t.required && m.Type == labels.MatchEqual:
 			t.literals = []string{m.Value}
@@ -116,6 +121,9 @@ func (t *term) accepts(verdicts []verdict, number uint16) bool {
 }
 
 func (t *term) try(verdicts []verdict, number uint16) {
+	if t.ctx.Err() != nil {
+		return
+	}
 	verdicts[number] = rejected
 	if t.matcher.Matches(t.label.values[number]) {
 		verdicts[number] = accepted

@@ -7,7 +7,11 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 
 	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/internal/allowance"
 )
+
+// listedBytes is what a query is charged for each value, whose text is the index's.
+const listedBytes = 64
 
 // LabelValues returns, sorted, the values that a label has among the series
 // that Select would return.
@@ -22,6 +26,9 @@ func (x *Index) LabelValues(ctx context.Context, span column.Span, name string, 
 		start := len(s.values)
 		if err == nil {
 			err = s.addValues(v, name)
+		}
+		if err == nil {
+			err = allowance.Of(ctx).Spend((len(s.values) - start) * listedBytes)
 		}
 		if err != nil {
 			return nil, err

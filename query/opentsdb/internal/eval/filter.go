@@ -8,6 +8,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/prometheus/prometheus/model/labels"
+
+	"github.com/halitedb/halite/query/internal/regexsize"
 )
 
 // maxRegexpSize bounds a regexp filter's bytes, and also its elements once
@@ -116,25 +118,20 @@ func quoteAndJoin(literals []string, separator string) string {
 }
 
 func searchPattern(text string) (string, error) {
-	if len(text) <= maxRegexpSize {
-		re, err := syntax.Parse(text, syntax.Perl)
-		if err != nil {
-			return "", Invalidf("Invalid regexp filter (the syntax is RE2's, without look-around or back-references): %v", err)
-		}
-		if expandedSize(re) <= maxRegexpSize {
-			return ".*(?:" + re.String() + ").*", nil
-		}
+	if regexsize.Of(text, maxRegexpSize) > maxRegexpSize {
+		return "", Limitf("A regexp filter may have at most %d bytes, with counted repetitions written out", maxRegexpSize)
 	}
-	return "", Limitf("A regexp filter may have at most %d bytes, with counted repetitions written out", maxRegexpSize)
+	re, err := syntax.Parse(text, syntax.Perl)
+	if err != nil {
+		return "", Invalidf("Invalid regexp filter (the syntax is RE2's, without look-around or back-references): %v", err)
+	}
+	return ".*(?:" + re.String() + ").*", nil
 }
 
-func expandedSize(re *syntax.Regexp) int {
-	if re.Op == syntax.OpLiteral {
-		return len(re.Rune)
+// compiledBytes is about the memory of f's matchers.
+func (f Filter) compiledBytes() int {
+	if f.Type == "regexp" {
+		return min(regexsize.Of(f.Text, maxRegexpSize), maxRegexpSize) * regexsize.BytesEach
 	}
-	size := 0
-	for _, sub := range re.Sub {
-		size += expandedSize(sub)
-	}
-	return max(1, size) * max(1, re.Min, re.Max)
+	return len(f.Text) * regexsize.BytesEach
 }

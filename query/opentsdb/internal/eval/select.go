@@ -8,6 +8,7 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 
 	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/internal/allowance"
 	"github.com/halitedb/halite/tsdb"
 )
 
@@ -16,6 +17,14 @@ const maxFilters = 100
 
 // selectSeries returns the series that q names and that may have points in span.
 func selectSeries(ctx context.Context, db *tsdb.DB, q *Query, span column.Span) ([]tsdb.Series, error) {
+	memory, compiled := allowance.Of(ctx), 0
+	for _, f := range q.Filters[:min(len(q.Filters), maxFilters)] {
+		compiled += f.compiledBytes()
+	}
+	defer memory.Refund(compiled)
+	if err := memory.Spend(compiled); err != nil {
+		return nil, err
+	}
 	selector, err := q.selector()
 	if err != nil {
 		return nil, err
@@ -29,6 +38,7 @@ func selectSeries(ctx context.Context, db *tsdb.DB, q *Query, span column.Span) 
 
 // Delete removes the points within q's range from the series that q names.
 func Delete(ctx context.Context, db *tsdb.DB, q *Query) error {
+	ctx = allowance.With(ctx, nil) // a limit met halfway would start the request again
 	selector, err := q.selector()
 	if err != nil {
 		return err

@@ -1,0 +1,111 @@
+// Package admission bounds how many queries run at once, and their memory.
+//
+// Nothing tells beforehand how much a query will hold. So one that finds a free
+// turn runs under the full limits, and any other takes one of many light places
+// and runs under light ones. Only if it outgrows those does it wait for a turn
+// and start again.
+//
+// Invariants:
+//   - A query within the light limits never waits for a turn and never runs twice.
+//   - A query that waits holds nothing.
+//   - A large answer is counted until it is sent or its client has left.
+//   - An answer that is being sent keeps others waiting no longer than Options.Patience.
+package admission
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"runtime"
+	"time"
+
+	"github.com/valyala/fasthttp"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/halitedb/halite/internal/allowance"
+)
+
+// FullMemory is the most bytes that one query may take.
+const FullMemory int64 = 4e9
+
+const (
+	minLightPlaces  = 16
+	defaultPatience = 20 * time.Second
+)
+
+// Options configure a Gate.
+type Options struct {
+	// Memory is the bytes that heavy queries share. Light ones together may take
+	// half as much again, and answers that are being sent a quarter.
+	Memory int64
+	// Patience is how long an answer that is being sent may keep a place that
+	// another query waits for. Then its connection is closed.
+	Patience time.Duration
+}
+
+// A Gate admits the queries of any number of APIs. A nil one admits all at
+// once, with no limit on memory.
+type Gate struct {
+	turns, light *lane
+	sending      *semaphore.Weighted // bytes of the answers that gave up their place
+	patience     time.Duration
+}
+
+// New returns a gate. It holds nothing that needs closing.
+func New(opts Options) *Gate {
+	full := max(1, min(opts.Memory, FullMemory))
+	places := int64(max(minLightPlaces, 2*runtime.GOMAXPROCS(0)))
+	return &Gate{
+		turns:    newLane(max(1, opts.Memory/full), full),
+		light:    newLane(places, min(full/16, opts.Memory/2/places)),
+		sending:  semaphore.NewWeighted(opts.Memory / 4),
+		patience: cmp.Or(opts.Patience, defaultPatience),
+	}
+}
+
+// Fit returns how many things of some size, up to most, a query may hold under
+// the full limits and under the light ones.
+func (g *Gate) Fit(most int, bytesEach int64) (full, light int) {
+	if g == nil {
+		return most, most
+	}
+	full = int(max(1, min(int64(most), g.turns.memory/bytesEach)))
+	return full, int(max(1, int64(full)*g.light.memory/g.turns.memory))
+}
+
+// An Attempt answers a request under the full limits or the light ones. Its
+// context carries an allowance. It must change nothing before it meets a limit,
+// and report that as an allowance.ErrExceeded.
+type Attempt func(ctx context.Context, full bool) error
+
+// Run makes one or two attempts. It waits for a place until ctx ends.
+func (g *Gate) Run(ctx context.Context, rc *fasthttp.RequestCtx, attempt Attempt) error {
+	if g == nil {
+		return attempt(ctx, true)
+	}
+	if !g.turns.places.TryAcquire(1) {
+		if err := g.light.enter(ctx); err != nil {
+			return err
+		}
+		if err := g.runIn(ctx, g.light, rc, attempt); !errors.Is(err, allowance.ErrExceeded) {
+			return err
+		}
+		if err := g.turns.enter(ctx); err != nil {
+			return err
+		}
+	}
+	return g.runIn(ctx, g.turns, rc, attempt)
+}
+
+// runIn takes over a place in a lane, and gives it back even after a panic.
+func (g *Gate) runIn(ctx context.Context, l *lane, rc *fasthttp.RequestCtx, attempt Attempt) error {
+	memory := allowance.New(l.memory)
+	defer func() {
+		if answer, ok := rc.UserValue(answerKey{}).(*answer); ok {
+			answer.keep(g, l, memory.Spent(), rc.Conn())
+		} else {
+			l.leave()
+		}
+	}()
+	return attempt(allowance.With(ctx, memory), l == g.turns)
+}
