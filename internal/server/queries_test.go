@@ -39,8 +39,9 @@ func expect(t *testing.T, url string, status int, text string) {
 // openWithSeries returns a server of 256 MiB and its URL. Metric w has 100
 // series of one point, now; gone has one of those, and 100 that ended at ended.
 func openWithSeries(t *testing.T, ended int64) (*server, string) {
-	s := &server{opts: Options{DataDir: "unused", Listen: "unused", Memory: 256 << 20}, opened: make(chan struct{})}
-	require.NoError(t, s.opts.complete())
+	opts := Options{DataDir: "unused", Listen: "unused", Memory: 256 << 20}
+	require.NoError(t, opts.complete())
+	s := newServer(opts)
 	require.NoError(t, s.open(storage.NewMemory()))
 	t.Cleanup(func() { require.NoError(t, errors.Join(s.db.Close(), s.store.Close())) })
 	var points []string
@@ -65,16 +66,18 @@ func openWithSeries(t *testing.T, ended int64) (*server, string) {
 	return s, base
 }
 
+// allocated returns the bytes that the process has taken so far, freed or not.
+func allocated() uint64 {
+	var m runtime.MemStats
+	runtime.ReadMemStats(&m)
+	return m.TotalAlloc
+}
+
 const tooManySamples = "query processing would load too many samples into memory in query execution"
 
 func TestQueryLimitsFollowMemory(t *testing.T) {
 	ended := time.Now().Unix()/7200*7200 - 86400 // at the start of one of the index's windows
 	_, base := openWithSeries(t, ended)
-	allocated := func() uint64 {
-		var m runtime.MemStats
-		runtime.ReadMemStats(&m)
-		return m.TotalAlloc
-	}
 	before := allocated()
 	expect(t, base+"/api/query?start=11d-ago&m=p99:1s-sum-zero:w", 413, "more than 375809 points")
 	expect(t, base+"/api/query?start=3d-ago&m=p99:1s-sum-zero:w", 413, "more than 24051776 bytes")
