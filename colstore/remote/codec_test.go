@@ -41,6 +41,7 @@ func decodeEverything(message []byte) (everything, error) {
 // favours nil, empty, zero and repeated values.
 func randomize(rng *rand.Rand, v reflect.Value) {
 	switch kind := v.Kind(); {
+	case !v.CanSet(): // the store's own
 	case kind == reflect.Struct:
 		for i := range v.NumField() {
 			randomize(rng, v.Field(i))

@@ -43,10 +43,16 @@ func route(call string, handle func(*fasthttp.RequestCtx) error) httpkit.Route {
 	}}
 }
 
+// expansion is the memory that a call takes for each byte of its request.
+const expansion = 8
+
 // whole is the handler of a call whose answer is not streamed. The request's
 // bytes are valid until call returns.
 func whole(call func(ctx context.Context, request []byte) (answer []byte, _ error)) func(*fasthttp.RequestCtx) error {
 	return func(rc *fasthttp.RequestCtx) error {
+		if err := httpkit.Reserve(rc, expansion*len(rc.PostBody())); err != nil {
+			return err
+		}
 		ctx, cancel := httpkit.Context(rc)
 		defer cancel()
 		answer, err := call(ctx, rc.PostBody())

@@ -12,6 +12,7 @@ import (
 	"github.com/apache/thrift/lib/go/thrift"
 
 	"github.com/halitedb/halite/colstore/service"
+	"github.com/halitedb/halite/httpkit"
 )
 
 const (
@@ -26,6 +27,7 @@ type connection struct {
 	ctx      context.Context // of calls and scanners; it outlasts the order to stop
 	service  service.Service
 	scanners *scanners
+	budget   *httpkit.Budget
 	identify func(context.Context, net.Conn) (context.Context, error) // may be nil
 
 	conn      net.Conn
@@ -50,6 +52,7 @@ func (c *connection) serve(accepting context.Context) error {
 			if c.transport, c.protocol, err = detect(in, c.conn); err != nil {
 				return err
 			}
+			c.transport.memory = allowance{ctx: c.ctx, budget: c.budget, conn: c.conn}
 		}
 		if err := c.answer(); err != nil {
 			return err
@@ -59,6 +62,7 @@ func (c *connection) serve(accepting context.Context) error {
 
 // answer serves one call. After an error the stream is out of step, and has to end.
 func (c *connection) answer() error {
+	defer c.transport.memory.release()
 	if err := c.transport.beginRequest(); err != nil {
 		return err
 	}
@@ -105,6 +109,7 @@ func (c *connection) readArguments(targets fields) error {
 func (c *connection) reply(name string, kind thrift.TMessageType, sequence int32, body result) error {
 	e := encoder{ctx: c.ctx, out: c.protocol}
 	e.message(name, kind, sequence, body)
+	c.transport.memory.release() // before a slow client can hold it
 	_ = c.conn.SetWriteDeadline(time.Now().Add(writeTimeout))
 	return c.transport.Flush(c.ctx)
 }

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/halitedb/halite/colstore/service"
+	"github.com/halitedb/halite/httpkit"
 )
 
 const (
@@ -31,6 +32,8 @@ const (
 type Options struct {
 	// Logger defaults to silence.
 	Logger *slog.Logger
+	// Budget, if set, lends the memory for large requests.
+	Budget *httpkit.Budget
 	// Identify, if set, adds to a call's context who makes it, or refuses the call.
 	// It is asked before every call, so that a change holds for open connections too.
 	Identify func(ctx context.Context, conn net.Conn) (context.Context, error)
@@ -40,12 +43,13 @@ type Options struct {
 type Gateway struct {
 	service  service.Service
 	logger   *slog.Logger
+	budget   *httpkit.Budget
 	identify func(context.Context, net.Conn) (context.Context, error)
 }
 
 // New returns a gateway to svc.
 func New(svc service.Service, options Options) *Gateway {
-	return &Gateway{svc, cmp.Or(options.Logger, slog.New(slog.DiscardHandler)), options.Identify}
+	return &Gateway{svc, cmp.Or(options.Logger, slog.New(slog.DiscardHandler)), options.Budget, options.Identify}
 }
 
 // Serve answers the listener's connections until ctx ends, and then returns nil.
@@ -72,7 +76,7 @@ func (g *Gateway) Serve(ctx context.Context, listener net.Listener) error {
 		conn, err := listener.Accept()
 		switch {
 		case err == nil:
-			c := &connection{ctx: calls, service: g.service, scanners: scanners, identify: g.identify, conn: conn}
+			c := &connection{ctx: calls, service: g.service, scanners: scanners, budget: g.budget, identify: g.identify, conn: conn}
 			running.Go(func() { g.serveConnection(ctx, c) })
 		case ctx.Err() != nil:
 			return nil

@@ -57,6 +57,7 @@ type transport struct {
 	framed bool
 	in     *bufio.Reader
 	left   uint64 // bytes that the request may still have
+	memory allowance
 	reply  bytes.Buffer
 	out    io.Writer
 }
@@ -70,7 +71,7 @@ func (t *transport) beginRequest() error {
 	}
 	var size uint32
 	err := binary.Read(t.in, binary.BigEndian, &size)
-	t.left = uint64(size)
+	t.left, t.memory.frame = uint64(size), int(size)
 	return err
 }
 
@@ -96,6 +97,9 @@ func (t *transport) Read(p []byte) (int, error) {
 	}
 	n, err := t.in.Read(p)
 	t.left -= uint64(n)
+	if refusal := t.memory.take(n); refusal != nil {
+		return 0, refusal // with the bytes, io.ReadFull would drop it
+	}
 	return n, err
 }
 
@@ -104,6 +108,9 @@ func (t *transport) ReadByte() (byte, error) {
 		return 0, t.overrun()
 	}
 	t.left--
+	if err := t.memory.take(1); err != nil {
+		return 0, err
+	}
 	return t.in.ReadByte()
 }
 
