@@ -205,6 +205,7 @@ func TestBadRequests(t *testing.T) {
 	f(`rules?group_next_token=x&group_limit=1`, `invalid parameter "group_next_token": invalid group_next_token 'x'. were rule groups changed?`)
 	f(`targets/metadata?limit=x`, `limit must be a number`)
 	f(`targets/metadata?match_target=a{`, `invalid parameter "match_target": 1:3: parse error: unexpected end of input inside braces`)
+	f(`format_query?query=a`+strings.Repeat("-a", 1000), `invalid parameter "query": the query is too long and too deeply nested to format`)
 	f(`metadata?limit=all`, `limit must be a number`)
 	f(`status/tsdb?limit=0`, `limit must be a positive number`)
 	f(`status/tsdb?limit=10001`, `limit must not exceed 10000`)

@@ -125,14 +125,6 @@ func (a *API) execute(ctx context.Context, query promql.Query) (*promql.Result, 
 	return nil, err
 }
 
-func (*API) formatQuery(_ context.Context, _ *fasthttp.RequestCtx, f *promkit.Form) (answer, error) {
-	expr, err := f.ParseQuery(f.Text("query"))
-	if f.Check("query", err); f.Err() != nil {
-		return answer{}, f.Err()
-	}
-	return valueAnswer(expr.Pretty(0)), nil
-}
-
 // readUseStarts gives nil if the request leaves start timestamps to the engine's default.
 func readUseStarts(rc *fasthttp.RequestCtx, f *promkit.Form) *bool {
 	const header = "X-Prometheus-Use-Start-Timestamps"
