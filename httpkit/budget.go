@@ -19,10 +19,11 @@ const MaxWait = 10 * time.Second
 // A nil Budget admits everything.
 //
 // A request takes memory in two steps: for its body as sent, and for the work on
-// it. Nobody waits for a step while holding any of that step's memory, so there is
-// no deadlock. Each step has a lane for small requests, which large ones cannot block.
+// it. Each step has a lane for small requests, which large ones cannot block. Nobody
+// waits for a lane while holding any of it, so there is no deadlock.
 type Budget struct {
-	smallBodies, largeBodies lane
+	smallBodies, largeBodies lane // taken as a body arrives, if that needs no waiting
+	wholeBodies              lane // for a body that found its own lane full
 	smallWork, largeWork     lane
 
 	senders senders
@@ -34,15 +35,19 @@ type Budget struct {
 func NewBudget(size int64) *Budget {
 	b := &Budget{maxWait: MaxWait, senders: senders{patience: sendPatience}}
 	b.smallBodies.init(size / 8)
-	b.largeBodies.init(size / 4)
+	b.largeBodies.init(size / 8)
+	b.wholeBodies.init(size / 8)
 	b.smallWork.init(size / 4)
 	b.largeWork.init(size / 8 * 3)
 	return b
 }
 
 // Used returns the bytes that are reserved.
-func (b *Budget) Used() int64 {
-	return b.smallBodies.used.Load() + b.largeBodies.used.Load() + b.smallWork.used.Load() + b.largeWork.used.Load()
+func (b *Budget) Used() (used int64) {
+	for _, l := range []*lane{&b.smallBodies, &b.largeBodies, &b.wholeBodies, &b.smallWork, &b.largeWork} {
+		used += l.used.Load()
+	}
+	return used
 }
 
 // Refused returns how many requests were turned away for want of memory.

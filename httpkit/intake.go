@@ -15,10 +15,9 @@ const (
 	// allowance is the memory that a request may take without asking, for its body and
 	// again for its work. The limit on connections bounds the sum.
 	allowance = 16 << 10
-	// A body of up to smallBody is given memory as it arrives, growth times more at
-	// a time. A larger one waits until there is room for all of it.
+	// Beyond that a body is given memory as it arrives: firstStep, and then double each time.
+	firstStep = 128 << 10
 	smallBody = 1 << 20
-	growth    = 8
 
 	// discardTime is how long a refused body is read, so that the answer is not lost in a reset.
 	discardTime = 5 * time.Second
@@ -124,58 +123,60 @@ func (in *intake) fill(stream io.Reader) (err error) {
 
 // grow makes room for more of the body.
 func (in *intake) grow(declared int) error {
-	b, most := in.budget, declared
+	most := declared
 	if declared < 0 {
 		most = MaxBodySize + 1 // the byte that shows it to be too large
 	}
-	size := min(growth*cap(*in.buffer), most)
-	if declared > smallBody {
-		size = declared
-	} else if size <= smallBody {
+	size := min(max(2*cap(*in.buffer), firstStep), most)
+	if size <= smallBody {
 		size = 1 << bits.Len(uint(size-1))
 	}
-	if b != nil && in.body.lane != &b.largeBodies {
-		in.body.lane = &b.smallBodies
-		if size > smallBody || !in.body.Grow(size) {
-			whole, err := in.await(&b.largeBodies, max(size, most))
-			if err != nil {
+	if b := in.budget; b != nil && in.body.lane != &b.wholeBodies {
+		if in.body.lane = &b.largeBodies; most <= smallBody {
+			in.body.lane = &b.smallBodies
+		}
+		if !in.body.Grow(size) {
+			if err := in.awaitBody(size, max(size, most)); err != nil {
 				return err
 			}
-			in.body.Release()
-			in.body = whole
 		}
 	}
 	in.resize(size)
 	return nil
 }
 
-// await takes size bytes from a lane, within the longest wait.
-func (in *intake) await(l *lane, size int) (Lease, error) {
-	if lease := (Lease{lane: l}); lease.Grow(size) {
-		return lease, nil
-	}
+// awaitBody queues for the memory of a whole body. Meanwhile it cuts off slow senders,
+// and leaves the queue if that lets the lease grow to its next step.
+func (in *intake) awaitBody(step, whole int) error {
 	b := in.budget
 	ctx, cancel := ContextWithTimeout(in.rc, b.maxWait)
-	var sweeper sync.WaitGroup
-	defer sweeper.Wait()
-	defer cancel()
-	if l == &b.largeBodies {
-		sweeper.Go(func() {
-			for {
-				select {
-				case <-time.After(b.senders.sweepInterval()):
-					b.senders.cutOffSlow()
-				case <-ctx.Done():
-					return
-				}
+	grown := make(chan bool)
+	go func() {
+		for {
+			select {
+			case <-ctx.Done():
+				grown <- false
+				return
+			case <-time.After(b.senders.sweepInterval()):
 			}
-		})
+			if in.body.Grow(step) {
+				cancel()
+				grown <- true
+				return
+			}
+			b.senders.cutOffSlow()
+		}
+	}()
+	lease, err := b.wholeBodies.wait(ctx, whole)
+	cancel()
+	if !<-grown && err != nil {
+		return ErrBusy
 	}
-	lease, err := l.wait(ctx, size)
-	if err != nil {
-		return Lease{}, ErrBusy
+	if err == nil {
+		in.body.Release()
+		in.body = lease
 	}
-	return lease, nil
+	return nil
 }
 
 // resize moves the body to a buffer of this size, which is a power of two if it is small.
@@ -206,16 +207,23 @@ func (in *intake) Close() error {
 // Reserve waits until the request may take size bytes for the work on its body, in place
 // of what it reserved before. They are given back when the handler returns. After
 // ErrBusy, its only error, the handler must return, and its answer is replaced.
-func Reserve(rc *fasthttp.RequestCtx, size int) (err error) {
+func Reserve(rc *fasthttp.RequestCtx, size int) error {
 	in, _ := rc.UserValue(intakeKey{}).(*intake)
 	if in == nil || in.budget == nil {
 		return nil
 	}
-	if in.work.Release(); size > allowance {
-		in.work, err = in.await(in.budget.workLane(size), size)
-		in.busy = err != nil
+	in.work.Release()
+	if in.work.lane = in.budget.workLane(size); size <= allowance || in.work.Grow(size) {
+		return nil
 	}
-	return err
+	ctx, cancel := ContextWithTimeout(rc, in.budget.maxWait)
+	defer cancel()
+	var err error
+	if in.work, err = in.budget.Reserve(ctx, size); err != nil {
+		in.busy = true
+		return ErrBusy
+	}
+	return nil
 }
 
 // Detach takes over what the request has reserved, for work that outlasts its handler.
