@@ -163,8 +163,9 @@ func (a *Appender) Len() int { return len(a.samples) }
 
 // Size returns about how many bytes those samples take, their Commit included.
 func (a *Appender) Size() int {
-	const perSample, perUnknownSeries = 64, 192
-	return perSample*len(a.samples) + perUnknownSeries*len(a.unknown.refs) + 2*(len(a.unknown.text)+len(a.attached.values))
+	const perSample, perUnknownSeries, perMetadata = 64, 192, 256
+	return perSample*len(a.samples) + perUnknownSeries*len(a.unknown.refs) + perMetadata*len(a.metadata) +
+		2*(len(a.unknown.text)+len(a.attached.values))
 }
 
 // Commit stores the samples. They are durable and queries find them when it

@@ -17,6 +17,9 @@ const MaxMetadataBytes = 64 << 10
 // families is refused. Listing it takes as much memory.
 const maxAllMetadata = 64 << 20
 
+// maxMetadataChanges bounds the families whose metadata one Commit changes.
+const maxMetadataChanges = 100_000
+
 // maxMetadataCache is the size at which the cache of metadata starts afresh.
 const maxMetadataCache = 16 << 20
 
@@ -86,6 +89,8 @@ func (a *Appender) SetMetadata(metric, kind, help, unit []byte) error {
 		return refuse(ReasonInvalidMetadata, "the metadata of %.64q takes %d bytes, and the limit is %d", metric, size, MaxMetadataBytes)
 	case !utf8.Valid(metric) || !utf8.Valid(kind) || !utf8.Valid(help) || !utf8.Valid(unit):
 		return refuse(ReasonInvalidMetadata, "the metadata of %.64q is not valid UTF-8", metric)
+	case !isPending && len(a.metadata) == maxMetadataChanges:
+		return refuse(ReasonMetadataLimit, "a request may change the metadata of %d metrics", maxMetadataChanges)
 	case a.db.metadata.total.Load() >= maxAllMetadata && a.db.wouldGrow(string(metric), kind, help, unit):
 		return refuse(ReasonMetadataLimit, "there is no room for the metadata of %.64q: that of all metrics may take %d bytes", metric, maxAllMetadata)
 	}

@@ -90,11 +90,12 @@ func (r *Receiver) serve(rc *fasthttp.RequestCtx) {
 
 // write stores a request and sets the answer's status and body.
 func (r *Receiver) write(rc *fasthttp.RequestCtx, v *version) counts {
-	written, fits := r.writeWithin(rc, v, likelyRoom(v, rc.PostBody()))
-	if !fits {
-		written, _ = r.writeWithin(rc, v, fullRoom)
+	for _, room := range roomsFor(v, rc.PostBody()) {
+		if written, fits := r.writeWithin(rc, v, room); fits {
+			return written
+		}
 	}
-	return written
+	panic("remotewrite: a request does not fit in the full room")
 }
 
 // writeWithin is write, but does nothing if the request does not fit in room.

@@ -173,7 +173,8 @@ func (s *session) consume(ctx context.Context, src io.Reader) error {
 // reserve waits for memory for the lines that have been read, which holds the client back.
 func (s *session) reserve(ctx context.Context) {
 	need := httpkit.WorkPerByte * len(s.lines.unread)
-	if s.batch != nil && s.memory.Grow(s.batch.Size()+need) {
+	leased := s.options.Budget == nil || s.memory != httpkit.Lease{} // not after a command that took the lease along
+	if s.batch != nil && leased && s.memory.Grow(s.batch.Size()+need) {
 		return
 	}
 	s.startCommit(ctx)
