@@ -36,7 +36,7 @@ func (s *server) adminRoutes() []httpkit.Route {
 func ready(rc *fasthttp.RequestCtx) { rc.SetBodyString("Halite is ready.\n") }
 
 // healthy passes even while writes are refused: they resume by themselves, and a
-// restart on a full disk would stop the queries too.
+// restart would not help.
 func healthy(rc *fasthttp.RequestCtx) { rc.SetBodyString(healthyText) }
 
 func (s *server) compact(rc *fasthttp.RequestCtx) {
