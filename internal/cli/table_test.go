@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"io"
 	"strings"
 	"testing"
@@ -101,4 +102,31 @@ func FuzzTableImport(f *testing.F) {
 		require.NoError(t, err, messages)
 		require.Equal(t, dump, exportOf(t, to, FormatHalite))
 	})
+}
+
+func TestTableExportKeepsVisibility(t *testing.T) {
+	const dump = `{"halite_table":1,"table":"t","families":[{"name":"f","versions":3}]}
+["a","f","q",5,"first","hr"]
+["a","f","q",5,"second"]
+["a","f","q",5,"third","\"top secret\""]
+["b","f","q",5,"open"]
+{"end":{"cells":4}}
+`
+	table := emptyTable(t)
+	table.Service = seesAll{table.Service}
+	_, err := importInto(t, table, dump, SheetOptions{})
+	require.NoError(t, err)
+	require.Equal(t, dump, exportOf(t, table, ""))
+
+	var messages strings.Builder
+	table.Stderr = &messages
+	require.Contains(t, exportOf(t, table, FormatCSV), "a,third\n")
+	require.Contains(t, messages.String(), "1 cell lost a visibility expression")
+}
+
+type seesAll struct{ service.Service }
+
+func (s seesAll) Scan(ctx context.Context, table string, scan service.Scan) (service.Scanner, error) {
+	scan.Authorizations.All = true
+	return s.Service.Scan(ctx, table, scan)
 }
