@@ -59,8 +59,8 @@ func (g *Guard) DropNamespace(ctx context.Context, name string) error {
 	return g.policy.revokeWhere(ctx, Namespace(name).Contains)
 }
 
-// Describe leaves out the families on which the caller has no right. Regions, whose
-// bounds are row keys, need more than Write on the whole table.
+// Describe leaves out the families on which the caller has no right. Without more than
+// Write on the whole table it gives no sizes, and one region: their bounds are row keys.
 func (g *Guard) Describe(ctx context.Context, table string) (service.Description, error) {
 	c := g.caller(ctx)
 	if c.rightsWithin(Table(table)) == 0 {
@@ -70,7 +70,7 @@ func (g *Guard) Describe(ctx context.Context, table string) (service.Description
 	if err != nil || c.rights(Table(table))&^Write != 0 {
 		return d, err
 	}
-	d.Regions, d.Sizes = nil, nil
+	d.Regions, d.Sizes = []colstore.RegionInfo{{Table: d.Schema.Name}}, nil
 	d.Schema.Families = slices.DeleteFunc(slices.Clone(d.Schema.Families), func(f colstore.FamilySchema) bool {
 		return c.rights(Family(table, f.Name)) == 0
 	})

@@ -16,6 +16,7 @@ import (
 
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/access"
+	"github.com/halitedb/halite/colstore/parallel"
 	"github.com/halitedb/halite/colstore/service"
 	"github.com/halitedb/halite/colstore/visibility"
 )
@@ -126,10 +127,15 @@ func TestARefusedWriteChangesNothing(t *testing.T) {
 	disguised.Changes[0].Family = "f"
 	require.ErrorIs(t, ann.Mutate(ctx, "t", disguised), access.ErrDenied)
 	require.Empty(t, must(w.unguarded.Get(ctx, "t", service.Read{}, []byte("r")))[0])
+}
 
-	d := must(ann.Describe(ctx, "t"))
-	require.Len(t, d.Schema.Families, 1)
-	require.Empty(t, d.Regions)
+func TestAFamilysReaderSeesOneRegionThatHoldsAllRows(t *testing.T) {
+	w, ctx := newWorld(t), t.Context()
+	w.grant("ann", access.Read, access.Family("t", "f"))
+	require.NoError(t, w.unguarded.Split(ctx, "t", []byte("secret")))
+	ann := w.as("ann")
+	require.Len(t, must(ann.Describe(ctx, "t")).Schema.Families, 1)
+	require.Equal(t, []parallel.Split{{Table: "t"}}, must(parallel.Splits(ctx, ann, "t", service.Scan{})))
 }
 
 func TestAClientCannotClaimLabels(t *testing.T) {

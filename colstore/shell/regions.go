@@ -118,7 +118,7 @@ func size(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
 // describeRegions refuses a description that was cut down to its caller's rights.
 func (s *Shell) describeRegions(ctx context.Context, table string) (service.Description, error) {
 	d, err := s.svc.Describe(ctx, table)
-	if err == nil && len(d.Regions) == 0 {
+	if err == nil && len(d.Sizes) == 0 {
 		err = fmt.Errorf("%w: regions are shown to those with R, C or A on all of table %s", access.ErrDenied, table)
 	}
 	return d, err

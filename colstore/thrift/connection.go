@@ -74,21 +74,37 @@ func (c *connection) answer() error {
 		return fmt.Errorf("a message of type %d is not a call", kind)
 	}
 	method, known := methods[name]
+	caller, refusal := c.identified()
 	args := newArguments()
-	unreadable := c.readArguments(args.fields(method.signature))
+	var targets fields // a stranger's arguments are skipped
+	if refusal == nil {
+		targets = args.fields(method.signature)
+	}
+	unreadable := c.readArguments(targets)
 	switch {
 	case !known:
 		err = c.reply(name, thrift.EXCEPTION, sequence, unknownMethod(name))
 	case unreadable != nil: // an IOError, since HappyBase cannot print Thrift's protocol exception
 		err = c.reply(name, thrift.REPLY, sequence, method.throw(fmt.Errorf("cannot read the request: %w", unreadable)))
+	case refusal != nil:
+		err = c.reply(name, thrift.REPLY, sequence, method.throw(refusal))
 	default:
-		err = c.reply(name, thrift.REPLY, sequence, method.call(c, args))
+		err = c.reply(name, thrift.REPLY, sequence, method.call(caller, args))
 	}
 	if unreadable != nil {
 		c.drain()
 		return fmt.Errorf("cannot read a call of %.64q: %w", name, unreadable)
 	}
 	return err
+}
+
+// identified returns the connection as one call uses it: with a context that says who makes it.
+func (c *connection) identified() (_ *connection, err error) {
+	call := *c
+	if c.identify != nil {
+		call.ctx, err = c.identify(c.ctx, c.conn)
+	}
+	return &call, err
 }
 
 func (c *connection) readArguments(targets fields) error {

@@ -86,14 +86,6 @@ func Methods() []string { return slices.Sorted(maps.Keys(methods)) }
 
 // call returns the method's result, or its failure as an exception that it declares.
 func (m method) call(c *connection, a *arguments) result {
-	if c.identify != nil {
-		ctx, err := c.identify(c.ctx, c.conn)
-		if err != nil {
-			return m.throw(err)
-		}
-		identified := *c
-		identified.ctx, c = ctx, &identified
-	}
 	if err := m.check(a); err != nil {
 		return m.throw(err)
 	}
