@@ -103,6 +103,11 @@ func (m *memtable) applyAppends(d *wire.Decoder) {
 			return
 		}
 		track := &m.named[number]
-		m.families[track.family].append(track, time, form, word)
+		f := m.families[track.family]
+		if f.family != nil && !f.times.Contains(time) {
+			d.Fail()
+			return
+		}
+		f.append(track, time, form, word)
 	}
 }
