@@ -128,7 +128,7 @@ func (c *Client) foreignError(response *http.Response, text []byte) error {
 		return fmt.Errorf("%w: %s says %q", access.ErrUnauthenticated, c.server, text)
 	case http.StatusServiceUnavailable:
 		if response.Header.Get("Retry-After") != "" {
-			return &serverError{Message: fmt.Sprintf("%s is busy: %q", c.server, text), Kinds: []string{"overloaded"}}
+			return busyError(fmt.Sprintf("%s is busy: %q", c.server, text))
 		}
 	case http.StatusForbidden:
 		return fmt.Errorf("%w: %s says %q", access.ErrDenied, c.server, text)

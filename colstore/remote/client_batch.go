@@ -2,7 +2,9 @@ package remote
 
 import (
 	"context"
+	"errors"
 	"slices"
+	"time"
 
 	"github.com/halitedb/halite/colstore"
 )
@@ -13,6 +15,8 @@ const (
 	// itemOverhead stands for the lengths and numbers of a change or a cell. It
 	// also keeps a batch of tiny changes well under MaxRequestItems.
 	itemOverhead = 16
+	// A load's batch is sent again while the server is busy, lest the whole load be lost.
+	maxLoadTries, busyPause = 30, 200 * time.Millisecond
 )
 
 // batch gathers mutations into requests of bounded size.
@@ -57,6 +61,13 @@ func (b *batch) encoder() *encoder {
 // buffer is not used again, since net/http may read it after the call has returned.
 func (b *batch) send(ctx context.Context) error {
 	_, err := b.client.call(ctx, b.call, b.encoder().buf)
+	for tries := 1; b.call == callLoadAdd && tries < maxLoadTries && errors.As(err, new(busyError)); tries++ {
+		select {
+		case <-ctx.Done():
+		case <-time.After(busyPause):
+		}
+		_, err = b.client.call(ctx, b.call, b.request.buf)
+	}
 	b.request, b.size = nil, 0
 	return err
 }

@@ -8,7 +8,7 @@
 //   - Arguments and results arrive as they were sent, and errors match the same sentinels.
 //   - A scan ends with a frame that says so. Without that frame it has failed.
 //   - A scan or a bulk load lasts no longer than the connection that opened it.
-//   - The client never repeats a request that the server may have received.
+//   - The client never repeats a request that the server may have acted on.
 package remote
 
 import (

@@ -50,6 +50,12 @@ type serverError struct {
 	Damage  *damage  `json:"damage,omitempty"`
 }
 
+// busyError is the server's refusal of a request that it has not looked at.
+type busyError string
+
+func (e busyError) Error() string { return string(e) }
+func (busyError) Unwrap() error   { return colstore.ErrOverloaded }
+
 // damage is a storage.CorruptionError.
 type damage struct {
 	File   string `json:"file"`

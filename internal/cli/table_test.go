@@ -124,6 +124,15 @@ func TestTableExportKeepsVisibility(t *testing.T) {
 	require.Contains(t, messages.String(), "1 cell lost a visibility expression")
 }
 
+func TestTableImportTakesAColumnOfVisibility(t *testing.T) {
+	table := emptyTable(t)
+	messages, _ := importInto(t, table, "id,x,HBASE_CELL_VISIBILITY\na,1,hr | audit\nb,2,\nc,3,hr|\n", SheetOptions{})
+	require.Contains(t, messages, ":4: visibility expression")
+	require.Equal(t, "HBASE_ROW_KEY,f:x\nb,2\n", exportOf(t, table, FormatCSV))
+	table.Service = seesAll{table.Service}
+	require.Contains(t, exportOf(t, table, ""), `"1","audit|hr"]`)
+}
+
 type seesAll struct{ service.Service }
 
 func (s seesAll) Scan(ctx context.Context, table string, scan service.Scan) (service.Scanner, error) {

@@ -14,11 +14,12 @@ import (
 
 // ImportTsv's names for the columns that hold no value.
 const (
-	RowKey       = "HBASE_ROW_KEY"
-	timestampKey = "HBASE_TS_KEY"
+	RowKey        = "HBASE_ROW_KEY"
+	timestampKey  = "HBASE_TS_KEY"
+	visibilityKey = "HBASE_CELL_VISIBILITY"
 )
 
-var unsupported = []string{"HBASE_CELL_TTL", "HBASE_CELL_VISIBILITY", "HBASE_ATTRIBUTES_KEY"}
+var unsupported = []string{"HBASE_CELL_TTL", "HBASE_ATTRIBUTES_KEY"}
 
 // A column is where the cells at one place in each row go.
 type column struct {
@@ -96,12 +97,14 @@ func (r *Reader) assign(names []string, sample []textfile.Row) (err error) {
 		case name == "" && len(r.Columns) == 0 && place > 0:
 			r.unnamed = append(r.unnamed, place)
 		case name == "": // left out of --columns, or the numbers that some programs give to rows
-		case upper == RowKey, upper == timestampKey && r.timestamp >= 0:
-			return fmt.Errorf("column %d is a second row key or timestamp", place+1)
+		case upper == RowKey, upper == timestampKey && r.timestamp >= 0, upper == visibilityKey && r.visibility >= 0:
+			return fmt.Errorf("column %d is a second row key, timestamp or visibility", place+1)
 		case upper == timestampKey:
 			r.timestamp = place
+		case upper == visibilityKey:
+			r.visibility = place
 		case slices.Contains(unsupported, upper):
-			return fmt.Errorf("%s is not supported: cells have no TTL, visibility or attributes of their own", upper)
+			return fmt.Errorf("%s is not supported: cells have no TTL or attributes of their own", upper)
 		default:
 			c, err := r.columnOf(name)
 			if err != nil {

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/colstore/visibility"
 	"github.com/halitedb/halite/internal/textfile"
 )
 
@@ -43,10 +44,10 @@ type Reader struct {
 	// PaddedKey is the line of the first row key with blanks around it, if any.
 	PaddedKey int
 
-	key, timestamp int // places; there is no timestamp at -1
-	columns        []column
-	unnamed        []int
-	buffer         []byte
+	key, timestamp, visibility int // places; -1 for none
+	columns                    []column
+	unnamed                    []int
+	buffer                     []byte
 }
 
 // NewReader reads as far as the first row.
@@ -63,7 +64,7 @@ func NewReader(lines *textfile.Lines, o Options) (*Reader, error) {
 	case err != nil:
 		return nil, err
 	}
-	r := &Reader{Options: o, Sheet: sheet, timestamp: -1}
+	r := &Reader{Options: o, Sheet: sheet, timestamp: -1, visibility: -1}
 	if len(o.Columns) > 0 {
 		return r, r.assign(o.Columns, nil)
 	}
@@ -139,6 +140,13 @@ func (r *Reader) fill(m *colstore.Mutation, row textfile.Row) (err error) {
 	if r.timestamp >= 0 {
 		if timestamp, err = parseTimestamp(row.Cells[r.timestamp]); err != nil {
 			return err
+		}
+	}
+	if r.visibility >= 0 {
+		if m.Visibility = strings.TrimSpace(row.Cells[r.visibility]); m.Visibility != "" {
+			if _, err := visibility.Parse(m.Visibility); err != nil {
+				return err
+			}
 		}
 	}
 	r.buffer = r.buffer[:0]
