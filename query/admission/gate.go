@@ -78,23 +78,35 @@ func (g *Gate) Fit(most int, bytesEach int64) (full, light int) {
 // and report that as an allowance.ErrExceeded.
 type Attempt func(ctx context.Context, full bool) error
 
-// Run makes one or two attempts. It waits for a place until ctx ends.
-func (g *Gate) Run(ctx context.Context, rc *fasthttp.RequestCtx, attempt Attempt) error {
+// Run makes one or two attempts. Any wait, and what follows it, ends at timeout
+// after the call; an attempt that starts at once keeps its own time, which spares
+// small queries a timer.
+func (g *Gate) Run(ctx context.Context, rc *fasthttp.RequestCtx, timeout time.Duration, attempt Attempt) error {
 	if g == nil {
 		return attempt(ctx, true)
 	}
-	if !g.turns.places.TryAcquire(1) {
-		if err := g.light.enter(ctx); err != nil {
+	if g.turns.places.TryAcquire(1) {
+		return g.runIn(ctx, g.turns, rc, attempt)
+	}
+	deadline, lanes := time.Now().Add(timeout), []*lane{g.light, g.turns}
+	var err error
+	if g.light.places.TryAcquire(1) {
+		if err = g.runIn(ctx, g.light, rc, attempt); !errors.Is(err, allowance.ErrExceeded) {
 			return err
 		}
-		if err := g.runIn(ctx, g.light, rc, attempt); !errors.Is(err, allowance.ErrExceeded) {
-			return err
+		lanes = lanes[1:]
+	}
+	ctx, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	for _, l := range lanes {
+		if err = l.enter(ctx); err == nil {
+			err = g.runIn(ctx, l, rc, attempt)
 		}
-		if err := g.turns.enter(ctx); err != nil {
-			return err
+		if !errors.Is(err, allowance.ErrExceeded) {
+			break
 		}
 	}
-	return g.runIn(ctx, g.turns, rc, attempt)
+	return err
 }
 
 // runIn takes over a place in a lane, and gives it back even after a panic.

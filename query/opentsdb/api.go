@@ -121,7 +121,7 @@ func (a *API) route(path string, access httpkit.Access, serve endpoint, methods 
 // before it meets a limit.
 func (a *API) admitted(serve func(*API, context.Context, *fasthttp.RequestCtx) error) endpoint {
 	return func(ctx context.Context, rc *fasthttp.RequestCtx) error {
-		return a.opts.Gate.Run(ctx, rc, func(ctx context.Context, full bool) error {
+		return a.opts.Gate.Run(ctx, rc, a.opts.Timeout, func(ctx context.Context, full bool) error {
 			api := a.light
 			if full {
 				api = a

@@ -145,7 +145,7 @@ func (a *API) admitted(path string, serve reading, timeout func(promkit.Form) ti
 		form := promkit.ReadForm(rc)
 		ctx, cancel := httpkit.ContextWithTimeout(rc, timeout(form))
 		defer cancel()
-		return a.gate.Run(ctx, rc, func(ctx context.Context, full bool) error {
+		return a.gate.Run(ctx, rc, a.timeout, func(ctx context.Context, full bool) error {
 			api := a.light
 			if full {
 				api = a.full

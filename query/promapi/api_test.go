@@ -21,6 +21,7 @@ import (
 
 	"github.com/halitedb/halite/httpkit"
 	"github.com/halitedb/halite/httpkit/httpkittest"
+	"github.com/halitedb/halite/query/admission"
 	"github.com/halitedb/halite/query/internal/querytest"
 	"github.com/halitedb/halite/query/promapi"
 	"github.com/halitedb/halite/tsdb"
@@ -331,7 +332,7 @@ func FuzzParameters(f *testing.F) {
 }
 
 func BenchmarkSmallRangeQuery(b *testing.B) {
-	handler := httpkit.NewRouter(newAPI(b, promapi.Options{}).Routes()).Handler
+	handler := httpkit.NewRouter(newAPI(b, promapi.Options{Gate: admission.New(admission.Options{Memory: 1 << 30})}).Routes()).Handler
 	var rc fasthttp.RequestCtx
 	for b.Loop() {
 		rc.Request.SetRequestURI(`/api/v1/query_range?query=max_over_time(requests_total{host="a"}[1m])&start=0&end=600&step=10`)

@@ -23,7 +23,7 @@ func (a *API) federate(rc *fasthttp.RequestCtx) {
 	form := promkit.ReadForm(rc)
 	ctx, cancel := httpkit.ContextWithTimeout(rc, a.timeout)
 	defer cancel()
-	err := a.gate.Run(ctx, rc, func(ctx context.Context, _ bool) error { return a.sendLatest(ctx, rc, form.Within(ctx)) })
+	err := a.gate.Run(ctx, rc, a.timeout, func(ctx context.Context, _ bool) error { return a.sendLatest(ctx, rc, form.Within(ctx)) })
 	if err != nil {
 		promkit.FailInText(rc, a.logger, promkit.Internal(err))
 	}

@@ -139,12 +139,10 @@ func readUseStarts(rc *fasthttp.RequestCtx, f *promkit.Form) *bool {
 	return &use
 }
 
-// queryTimeout lets a request shorten the server's timeout.
+// queryTimeout lets a request shorten the server's timeout. If it does not, the
+// result is 0, since the engine and the gate keep that one themselves.
 func (a *API) queryTimeout(f promkit.Form) time.Duration {
-	if asked := readTimeout(&f); asked > 0 {
-		return min(asked, a.timeout)
-	}
-	return a.timeout
+	return min(max(readTimeout(&f), 0), a.timeout)
 }
 
 // readTimeout gives 0 if the request sets none.
