@@ -46,6 +46,7 @@ func TestUsersAndTLS(t *testing.T) {
 	sh.ok("key", "add", keys)
 	stopped := []string{"--data", data, "--key-file", keys}
 	sh.fails("no such file", append([]string{"user", "list"}, stopped...)...)
+	sh.fails("no store here", "user", "list", "--data", scratch)
 	rootToken, said, status := sh.run("", append([]string{"user", "add", "root", "--token"}, stopped...)...)
 	require.Zero(t, status, said)
 	require.Contains(t, said, "root is the first user, and so an admin")

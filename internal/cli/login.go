@@ -142,10 +142,13 @@ func readSecretFile(name string) (string, error) {
 // readSecret reads one line, and passes over the space around it as Prometheus does.
 func readSecret(r io.Reader, source string) (string, error) {
 	text, err := io.ReadAll(io.LimitReader(r, maxSecretSize))
+	tooLong := len(text) == maxSecretSize
 	text = bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\uFEFF")))
 	switch {
 	case err != nil:
 		return "", err
+	case tooLong:
+		return "", fmt.Errorf("%s is too long for a password or token", source)
 	case len(text) == 0:
 		return "", fmt.Errorf("%s is empty, and should hold the password or token", source)
 	case !utf8.Valid(text) || bytes.ContainsRune(text, 0):

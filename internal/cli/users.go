@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"text/tabwriter"
 
@@ -112,11 +111,23 @@ func (u Users) ask(ctx context.Context, body []byte, answer any) error {
 	return err
 }
 
-func (u Users) withStopped(ctx context.Context, create bool, use func(*auth.Users) error) (err error) {
-	if _, err := os.Stat(*u.Dir); err != nil && !create {
-		return err
+// openDir leaves a mistyped directory as it is, unless it may create a store.
+func (u Users) openDir(create bool) (*datadir.Dir, error) {
+	if !create {
+		dir, err := datadir.Inspect(*u.Dir, u.KeyFile)
+		if err != nil {
+			return nil, err
+		}
+		exists, err := colstore.Exists(dir)
+		if err := errors.Join(err, dir.Close()); err != nil || !exists {
+			return nil, cmp.Or(err, fmt.Errorf("data directory %s: there is no store here", *u.Dir))
+		}
 	}
-	dir, err := datadir.Open(*u.Dir, u.KeyFile)
+	return datadir.Open(*u.Dir, u.KeyFile)
+}
+
+func (u Users) withStopped(ctx context.Context, create bool, use func(*auth.Users) error) (err error) {
+	dir, err := u.openDir(create)
 	if errors.Is(err, storage.ErrLocked) {
 		return fmt.Errorf("%w; leave out --data to ask that server", err)
 	}
