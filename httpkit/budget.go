@@ -107,6 +107,11 @@ func (l *Lease) Grow(size int) bool {
 	return true
 }
 
+// isPlentiful reports whether half of the lane would be free after size more bytes.
+func (l *Lease) isPlentiful(size int) bool {
+	return l.lane == nil || l.lane.used.Load()+int64(size) <= l.lane.size/2
+}
+
 // Release gives the memory back. A second call does nothing.
 func (l *Lease) Release() {
 	if l.lane != nil {

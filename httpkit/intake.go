@@ -15,7 +15,8 @@ const (
 	// allowance is the memory that a request may take without asking, for its body and
 	// again for its work. The limit on connections bounds the sum.
 	allowance = 16 << 10
-	// Beyond that a body is given memory as it arrives: firstStep, and then double each time.
+	// Beyond that, unless memory is plentiful, a body is given it as it arrives:
+	// firstStep, and then double each time.
 	firstStep = 128 << 10
 	smallBody = 1 << 20
 
@@ -127,18 +128,21 @@ func (in *intake) grow(declared int) error {
 	if declared < 0 {
 		most = MaxBodySize + 1 // the byte that shows it to be too large
 	}
-	size := min(max(2*cap(*in.buffer), firstStep), most)
-	if size <= smallBody {
-		size = 1 << bits.Len(uint(size-1))
-	}
-	if b := in.budget; b != nil && in.body.lane != &b.wholeBodies {
+	if b := in.budget; b != nil && in.body.lane == nil {
 		if in.body.lane = &b.largeBodies; most <= smallBody {
 			in.body.lane = &b.smallBodies
 		}
-		if !in.body.Grow(size) {
-			if err := in.awaitBody(size, max(size, most)); err != nil {
-				return err
-			}
+	}
+	size := min(max(2*cap(*in.buffer), firstStep), most)
+	if declared > 0 && in.body.isPlentiful(declared) {
+		size = declared // which spares the copying
+	}
+	if size <= smallBody {
+		size = 1 << bits.Len(uint(size-1))
+	}
+	if b := in.budget; b != nil && in.body.lane != &b.wholeBodies && !in.body.Grow(size) {
+		if err := in.awaitBody(size, max(size, most)); err != nil {
+			return err
 		}
 	}
 	in.resize(size)
