@@ -10,8 +10,12 @@ import (
 	"github.com/halitedb/halite/colstore/internal/memstore"
 )
 
-// maxLoaderMemory bounds the cells that a Loader sorts at once.
-const maxLoaderMemory = 64 << 20
+// The cells that a Loader sorts at once take up to maxLoaderMemory, and a small part
+// of the store's memory, since several may be loading beside full memstores.
+const (
+	maxLoaderMemory = 64 << 20
+	loaderShares    = 16
+)
 
 // Loader writes cells straight to store files, past the log and the memstore, and
 // then has the table adopt them all at once. Cells may come in any order: they are
@@ -69,7 +73,7 @@ func (l *Loader) Add(ctx context.Context, m *Mutation) error {
 		e.Visibility = []byte(expression)
 		l.memory += int64(l.cells[f].Add(&e))
 	}
-	if l.memory < min(maxLoaderMemory, l.table.store.options.memtableLimit()) {
+	if o := &l.table.store.options; l.memory < min(maxLoaderMemory, o.Memory/loaderShares, o.memtableLimit()) {
 		return nil
 	}
 	l.runs.seq = l.added
