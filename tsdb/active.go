@@ -48,6 +48,7 @@ type activeChunk struct {
 // Its bulk is free of pointers, and so costs the garbage collector nothing.
 type activeSeries struct {
 	samples *colstore.Family
+	limit   int64        // the count at which new series are refused
 	count   atomic.Int64 // of the entries in tables
 
 	mu     sync.RWMutex
@@ -58,8 +59,8 @@ type activeSeries struct {
 	sweeps uint32
 }
 
-func newActiveSeries(samples *colstore.Family) *activeSeries {
-	s := &activeSeries{samples: samples, chunks: []activeChunk{{}}}
+func newActiveSeries(samples *colstore.Family, limit int64) *activeSeries {
+	s := &activeSeries{samples: samples, limit: limit, chunks: []activeChunk{{}}}
 	for i := range s.tables {
 		s.tables[i].resize(minTableSlots)
 	}
@@ -206,7 +207,8 @@ func (s *activeSeries) sweep(budget int64) error {
 				idle++
 			}
 		}
-		if 4*idle > chunk.used {
+		// A few idle series are not worth moving the rest for, unless they keep new ones out.
+		if isCrowded := s.count.Load() >= s.limit-s.limit/10; 4*idle > chunk.used || idle > 0 && isCrowded {
 			if err := s.dropChunk(place, isIdle); err != nil {
 				return err
 			}

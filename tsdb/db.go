@@ -128,7 +128,7 @@ func Open(store *colstore.Store, opts Options) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	db.active = newActiveSeries(db.samples)
+	db.active = newActiveSeries(db.samples, opts.MaxActiveSeries)
 	db.notice.Store(&removalNotice{})
 	if err := db.settleRetention(context.Background()); err != nil {
 		return nil, err

@@ -90,3 +90,13 @@ func TestMetadataStopsGrowingAtItsLimit(t *testing.T) {
 	check(t, a.Commit(t.Context()))
 	check(t, a.SetMetadata([]byte("new"), nil, []byte("help"), nil))
 }
+
+func TestAFewIdleSeriesAmongBusyOnesMakeRoom(t *testing.T) {
+	db := openTestDB(t, Options{MaxActiveSeries: 10})
+	require.Zero(t, db.refusedOf(manySeries("gone", 2, midnight)))
+	for i := range int64(idleSweeps) {
+		require.Zero(t, db.refusedOf(manySeries("busy", 8, midnight+i)))
+		check(t, db.active.sweep(1<<30))
+	}
+	require.Equal(t, 1, db.refusedOf(manySeries("new", 3, midnight)))
+}
