@@ -26,6 +26,9 @@ const (
 	// Both are Prometheus's own sizes.
 	chunkSamples = 120
 	frameSize    = 1 << 20 // bytes of chunks, after which a series goes on in a new frame
+
+	// streamBytes is what a stream holds while it is sent: a series' chunks, and their frame.
+	streamBytes = 2 * frameSize
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -57,7 +60,7 @@ func (h *Handler) sendChunks(ctx context.Context, rc *fasthttp.RequestCtx, queri
 		return cmp.Or(context.Cause(ctx), failure)
 	})
 	if failure == nil {
-		admission.Sending(rc, stream.sent)
+		admission.Sending(rc, cmp.Or(stream.sent, streamBytes))
 	}
 	return failure
 }
