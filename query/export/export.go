@@ -56,14 +56,13 @@ func (a *API) serve(rc *fasthttp.RequestCtx) {
 		rc.Error("an export is streamed, which needs HTTP/1.1; if there is a proxy, make it use that\n", fasthttp.StatusHTTPVersionNotSupported)
 		return
 	}
-	if !a.running.TryAcquire(1) {
-		rc.Error(fmt.Sprintf("%d exports are running already; try again when one has finished\n", maxExports), fasthttp.StatusServiceUnavailable)
-		return
-	}
 	wanted, err := parseRequest(rc.QueryArgs())
 	if err != nil {
-		a.running.Release(1)
 		rc.Error(err.Error()+"\n", fasthttp.StatusBadRequest)
+		return
+	}
+	if !a.running.TryAcquire(1) {
+		rc.Error(fmt.Sprintf("%d exports are running already; try again when one has finished\n", maxExports), fasthttp.StatusServiceUnavailable)
 		return
 	}
 	conn := rc.Conn()
