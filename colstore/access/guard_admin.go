@@ -38,7 +38,7 @@ func (g *Guard) CreateNamespace(ctx context.Context, name string) error {
 	defer g.names.Unlock()
 	existing, err := g.tables.Namespaces(ctx)
 	if err == nil && name != "" && !slices.Contains(existing, name) {
-		err = g.policy.revokeWhere(ctx, Namespace(name).Contains) // what a crash during a drop left
+		err = g.vacate(ctx, name)
 	}
 	if err != nil {
 		return err

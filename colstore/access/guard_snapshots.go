@@ -11,12 +11,35 @@ import (
 
 // A snapshot is under the grants of its table until that is dropped. Then it is an
 // orphan: a later table of the same name gives no right to it, and it is open only to
-// its heir, who dropped the table, and by grants on its namespace.
+// its heir, who dropped the table, and by grants on its namespace. Nor does a later
+// namespace of the same name give a right to it.
 
 // orphan names a snapshot apart from earlier and later ones of its name.
 type orphan struct{ name, taken string }
 
 func orphanOf(s colstore.SnapshotInfo) orphan { return orphan{s.Name, fmt.Sprint(s.Taken.UnixMilli())} }
+
+// stray is a second entry among the heirs, for an orphan that has outlived its namespace.
+func (o orphan) stray() orphan { return orphan{o.name, o.taken + " stray"} }
+
+// vacate parts the name of a namespace that is gone from its grants and snapshots. It
+// needs g.names.
+func (g *Guard) vacate(ctx context.Context, namespace string) error {
+	snapshots, err := g.tables.Snapshots(ctx)
+	if err != nil {
+		return err
+	}
+	var marks []*colstore.Mutation
+	for _, s := range snapshots {
+		if o := orphanOf(s); Table(s.Table).Namespace == namespace {
+			marks = append(marks, o.bequest(g.policy.state.Load().heirs[o]), o.stray().bequest(""))
+		}
+	}
+	if err := g.policy.change(ctx, marks...); err != nil {
+		return err
+	}
+	return g.policy.revokeWhere(ctx, Namespace(namespace).Contains) // what a crash during a drop left
+}
 
 // disown revokes the grants on a table that is gone, and makes orphans of its
 // snapshots. It needs g.names.
@@ -43,6 +66,9 @@ func (c caller) rightsOnSnapshot(s colstore.SnapshotInfo) Rights {
 		return c.rights(Table(s.Table))
 	case heir != "" && heir == c.who.Name:
 		return All
+	}
+	if _, isStray := c.policy.heirs[orphanOf(s).stray()]; isStray {
+		return c.rights(Global())
 	}
 	return c.rights(Namespace(Table(s.Table).Namespace))
 }
