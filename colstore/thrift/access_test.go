@@ -98,6 +98,21 @@ func TestLargeRequestsBorrowFromTheBudget(t *testing.T) {
 	}
 }
 
+func TestAStrangerBorrowsNothing(t *testing.T) {
+	for _, d := range dialects {
+		c := connect(t, d, newService(t), Options{
+			Budget:   httpkit.NewBudget(1 << 30),
+			Identify: func(context.Context, net.Conn) (context.Context, error) { return nil, errors.New("a stranger") },
+		})
+		c.wantError("IOError", "a stranger", "mutateRow", "t", "a", list{put("f:q", strings.Repeat("x", 2*smallRequest))})
+	}
+	budget, stranger := httpkit.NewBudget(1<<30), errors.New("a stranger")
+	memory := allowance{ctx: t.Context(), budget: budget, conn: &net.TCPConn{}, refusal: stranger, frame: maxRequestSize}
+	require.NoError(t, memory.take(smallRequest))
+	require.ErrorIs(t, memory.take(1), stranger)
+	require.Zero(t, budget.Used())
+}
+
 func FuzzAttributes(f *testing.F) {
 	f.Add([]byte("\x0a\x02hr\x0a\x00"))
 	f.Fuzz(func(t *testing.T, value []byte) {

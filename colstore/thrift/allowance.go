@@ -24,6 +24,8 @@ type allowance struct {
 	budget *httpkit.Budget
 	conn   net.Conn
 
+	// refusal, if set, is why the caller is not let in, and so can send only a small request.
+	refusal error
 	frame   int // the request's size, or 0 if it has no frame
 	read    int
 	covered int // bytes that the lease is for
@@ -32,10 +34,12 @@ type allowance struct {
 
 // take accounts for n more bytes of the request, and may wait for memory.
 func (a *allowance) take(n int) error {
-	if a.read += n; a.read <= max(a.covered, smallRequest) || a.budget == nil {
+	if a.read += n; a.read <= max(a.covered, smallRequest) {
 		return nil
 	}
 	switch {
+	case a.refusal != nil || a.budget == nil:
+		return a.refusal
 	case a.frame > 0:
 		a.covered = a.frame
 	case a.read <= usualRequest:

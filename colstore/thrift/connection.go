@@ -62,6 +62,8 @@ func (c *connection) serve(accepting context.Context) error {
 
 // answer serves one call. After an error the stream is out of step, and has to end.
 func (c *connection) answer() error {
+	caller, refusal := c.identified()
+	c.transport.memory.refusal = refusal
 	defer c.transport.memory.release()
 	if err := c.transport.beginRequest(); err != nil {
 		return err
@@ -74,7 +76,6 @@ func (c *connection) answer() error {
 		return fmt.Errorf("a message of type %d is not a call", kind)
 	}
 	method, known := methods[name]
-	caller, refusal := c.identified()
 	args := newArguments()
 	var targets fields // a stranger's arguments are skipped
 	if refusal == nil {
@@ -84,10 +85,10 @@ func (c *connection) answer() error {
 	switch {
 	case !known:
 		err = c.reply(name, thrift.EXCEPTION, sequence, unknownMethod(name))
-	case unreadable != nil: // an IOError, since HappyBase cannot print Thrift's protocol exception
-		err = c.reply(name, thrift.REPLY, sequence, method.throw(fmt.Errorf("cannot read the request: %w", unreadable)))
 	case refusal != nil:
 		err = c.reply(name, thrift.REPLY, sequence, method.throw(refusal))
+	case unreadable != nil: // an IOError, since HappyBase cannot print Thrift's protocol exception
+		err = c.reply(name, thrift.REPLY, sequence, method.throw(fmt.Errorf("cannot read the request: %w", unreadable)))
 	default:
 		err = c.reply(name, thrift.REPLY, sequence, method.call(caller, args))
 	}
