@@ -1,6 +1,7 @@
 package server
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -108,10 +109,13 @@ func (f figures) store(store *colstore.Store) {
 
 	regions := map[string]float64{}
 	for _, r := range store.Regions() {
+		if !slices.Contains(metricTables, r.Table) {
+			r.Table = "other" // the right to read metrics is none to list tables
+		}
 		regions[r.Table]++
 	}
 	for table, n := range regions {
-		f.report("store_regions", n, "Regions of a table.", prometheus.Labels{"table": table})
+		f.report("store_regions", n, "Regions of each table of metrics, and of all others together.", prometheus.Labels{"table": table})
 	}
 }
 

@@ -145,3 +145,34 @@ func TestGetChangesNothing(t *testing.T) {
 	s.request("admin", "", "GET", "/api/query?start=1&m=sum:m&delete=true", `{"delete":true}`)
 	require.Equal(t, before, commits())
 }
+
+func TestAnEditShowsNothingToWhoMayNotRead(t *testing.T) {
+	s := startSecured(t)
+	post := func(role, path, body string) string {
+		status, answer := s.request(role, "", "POST", path, body)
+		require.Less(t, status, 300, answer)
+		return answer
+	}
+	post("admin", "/api/uid/assign", `{"metric":["secret"],"tagk":["k"],"tagv":["v"]}`)
+	post("admin", "/api/annotation", `{"startTime":1700000000,"description":"secret"}`)
+	for _, edit := range [][2]string{
+		{"/api/annotation", `{"startTime":1700000000,"notes":%q}`},
+		{"/api/annotation/bulk", `[{"startTime":1700000000,"notes":"bulk %s"}]`},
+		{"/api/uid/uidmeta", `{"uid":"000001","type":"metric","notes":%q}`},
+	} {
+		require.Contains(t, post("admin", edit[0], fmt.Sprintf(edit[1], "first")), "secret")
+		require.Empty(t, post("writer", edit[0], fmt.Sprintf(edit[1], "second")), edit[0])
+	}
+	_, stored := s.request("reader", "", "GET", "/api/annotation?start_time=1700000000", "")
+	require.Contains(t, stored, "bulk second")
+}
+
+func TestFiguresNameNoTableThatTheirReaderCannotList(t *testing.T) {
+	s := startSecured(t)
+	require.NoError(t, s.tables["admin"].CreateTable(t.Context(), schemaOf("layoffs")))
+	for _, path := range []string{"/metrics", "/api/stats"} {
+		_, figures := s.request("reader", "", "GET", path, "")
+		require.Contains(t, figures, "tsdb_index")
+		require.False(t, regexp.MustCompile("layoffs|hbase").MatchString(figures), path)
+	}
+}

@@ -35,11 +35,13 @@ func (a *API) storeAnnotations(ctx context.Context, rc *fasthttp.RequestCtx) err
 	if err := a.db.PutNotes(ctx, asNotes(annotations)...); err != nil {
 		return err
 	}
-	shown, err := a.showAnnotationList(ctx, annotations)
-	if err == nil {
-		sendJSON(rc, shown)
-	}
-	return err
+	return showEdited(rc, func() error {
+		shown, err := a.showAnnotationList(ctx, annotations)
+		if err == nil {
+			sendJSON(rc, shown)
+		}
+		return err
+	})
 }
 
 // applyInOrder returns the annotations to store. An edit sees what earlier ones

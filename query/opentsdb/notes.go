@@ -5,6 +5,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"github.com/halitedb/halite/httpkit"
 	"github.com/halitedb/halite/tsdb"
 )
 
@@ -83,5 +84,15 @@ func (a *API) serveEdit(ctx context.Context, rc *fasthttp.RequestCtx, e *edit, s
 	if err := a.db.PutNotes(ctx, e.note); err != nil {
 		return err
 	}
-	return show()
+	return showEdited(rc, show)
+}
+
+// showEdited answers an edit that was stored. A note holds more than was sent, such as
+// the name of a UID, so a caller who may not read gets 204.
+func showEdited(rc *fasthttp.RequestCtx, show func() error) error {
+	if httpkit.Permit(rc, httpkit.Read) == nil {
+		return show()
+	}
+	rc.SetStatusCode(fasthttp.StatusNoContent)
+	return nil
 }
