@@ -252,3 +252,21 @@ func BenchmarkGuard(b *testing.B) {
 	run("token", f, "Bearer "+f.token)
 	run("password", f, basic("prom", password))
 }
+
+func TestSharingAnAddressGivesFewQuickGuesses(t *testing.T) {
+	f := newFixture(t)
+	f.gate.passwords.guessRate = 0
+	const shared, own = "192.0.2.1", "192.0.2.2"
+	f.writing()(request(shared, basic("prom", password)))
+	f.writing()(request(own, basic("prom", password)))
+	hash := f.roster.Load().accounts["prom"].Password
+	for range quickGuesses {
+		require.True(t, hash.recognises([]byte(password), netip.MustParseAddr(shared)))
+		require.False(t, hash.recognises([]byte("a guess"), netip.MustParseAddr(shared)))
+	}
+	rc := request(shared, basic("prom", password))
+	f.writing()(rc)
+	require.Equal(t, fasthttp.StatusOK, rc.Response.StatusCode(), "the user waits its turn")
+	require.False(t, hash.recognises([]byte(password), netip.MustParseAddr(shared)))
+	require.True(t, hash.recognises([]byte(password), netip.MustParseAddr(own)))
+}

@@ -16,6 +16,8 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/time/rate"
 )
 
 const (
@@ -33,6 +35,9 @@ const (
 	// hash took, and maxRest at most.
 	restFactor = 3
 	maxRest    = time.Second
+	// An address that has given the right password may have so many wrong ones told by
+	// the quick hash: at once, and each second. A guesser may share a proxy with the user.
+	quickGuesses, quickGuessRate = 256, 10
 )
 
 var (
@@ -47,7 +52,7 @@ type passwordHash struct {
 	Key        []byte `json:"key"`
 
 	verified atomic.Pointer[[sha256.Size]byte] // a quick hash of the password, once it was given
-	givenBy  sync.Map                          // set of netip.Addr
+	givenBy  sync.Map                          // of netip.Addr to the *rate.Limiter of its quick guesses
 }
 
 func hashPassword(password string, iterations int) (*passwordHash, error) {
@@ -81,8 +86,16 @@ func (h *passwordHash) isVerified(password []byte) bool {
 // recognises reports whether an address gives the right password again. Were any
 // address answered so quickly, it could guess at the speed of the quick hash.
 func (h *passwordHash) recognises(password []byte, from netip.Addr) bool {
-	_, known := h.givenBy.Load(from)
-	return known && h.isVerified(password)
+	found, _ := h.givenBy.Load(from)
+	guesses, known := found.(*rate.Limiter)
+	if !known || guesses.Tokens() < 1 {
+		return false
+	}
+	right := h.isVerified(password)
+	if !right {
+		guesses.Reserve()
+	}
+	return right
 }
 
 // verifier checks passwords without letting wrong ones take much of the machine.
@@ -92,14 +105,16 @@ type verifier struct {
 	seed  maphash.Seed
 	cores chan struct{}
 	// decoy stands in for a user who has no password, so that the answer takes as long.
-	decoy *passwordHash
+	decoy     *passwordHash
+	guessRate rate.Limit
 }
 
 func newVerifier(iterations int) *verifier {
 	v := &verifier{
-		seed:  maphash.MakeSeed(),
-		cores: make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/4)),
-		decoy: &passwordHash{Iterations: iterations, Salt: make([]byte, saltSize)},
+		seed:      maphash.MakeSeed(),
+		cores:     make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/4)),
+		decoy:     &passwordHash{Iterations: iterations, Salt: make([]byte, saltSize)},
+		guessRate: quickGuessRate,
 	}
 	for i := range v.lanes {
 		v.lanes[i] = make(chan struct{}, 1)
@@ -130,6 +145,6 @@ func (v *verifier) verify(ctx context.Context, h *passwordHash, password []byte,
 		}
 		h.verified.Store(new(h.quickHash(password)))
 	}
-	h.givenBy.Store(from, nil)
+	h.givenBy.LoadOrStore(from, rate.NewLimiter(v.guessRate, quickGuesses))
 	return nil
 }
