@@ -384,6 +384,7 @@ func TestConcurrentAppenders(t *testing.T) {
 }
 
 func TestIdleSeriesLeaveMemory(t *testing.T) {
+	openTestDB(t, Options{}).reopen() // or the shared compressors would make their channels within a bubble
 	f := func(memory int64, patience time.Duration) {
 		synctest.Test(t, func(t *testing.T) {
 			db := openTestDB(t, Options{Memory: memory})
