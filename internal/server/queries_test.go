@@ -18,11 +18,11 @@ import (
 
 	"github.com/halitedb/halite/colstore/storage"
 	"github.com/halitedb/halite/httpkit/httpkittest"
-	"github.com/halitedb/halite/internal/allowance"
 	"github.com/halitedb/halite/internal/portmux"
 	queryadmission "github.com/halitedb/halite/query/admission"
 	"github.com/halitedb/halite/query/opentsdb"
 	"github.com/halitedb/halite/query/promapi"
+	"github.com/halitedb/halite/tsdb/allowance"
 )
 
 func expect(t *testing.T, url string, status int, text string) {

@@ -22,7 +22,7 @@ import (
 	"github.com/valyala/fasthttp"
 	"golang.org/x/sync/semaphore"
 
-	"github.com/halitedb/halite/internal/allowance"
+	"github.com/halitedb/halite/tsdb/allowance"
 )
 
 // FullMemory is the most bytes that one query may take.

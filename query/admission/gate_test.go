@@ -14,7 +14,7 @@ import (
 
 	"github.com/halitedb/halite/httpkit"
 	"github.com/halitedb/halite/httpkit/httpkittest"
-	"github.com/halitedb/halite/internal/allowance"
+	"github.com/halitedb/halite/tsdb/allowance"
 )
 
 func TestMemoryIsDivided(t *testing.T) {

@@ -19,10 +19,10 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/halitedb/halite/httpkit"
-	"github.com/halitedb/halite/internal/allowance"
 	"github.com/halitedb/halite/query/admission"
 	"github.com/halitedb/halite/query/opentsdb/internal/eval"
 	"github.com/halitedb/halite/tsdb"
+	"github.com/halitedb/halite/tsdb/allowance"
 )
 
 const (

@@ -10,11 +10,11 @@ import (
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/httpkit"
 	"github.com/halitedb/halite/httpkit/opentsdbkit"
-	"github.com/halitedb/halite/internal/allowance"
 	"github.com/halitedb/halite/query/admission"
 	"github.com/halitedb/halite/query/executor"
 	"github.com/halitedb/halite/query/opentsdb/internal/eval"
 	"github.com/halitedb/halite/tsdb"
+	"github.com/halitedb/halite/tsdb/allowance"
 )
 
 var errUnsupported = errors.New("not supported")

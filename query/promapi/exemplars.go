@@ -11,10 +11,10 @@ import (
 	"github.com/prometheus/prometheus/promql/parser"
 	"github.com/valyala/fasthttp"
 
-	"github.com/halitedb/halite/internal/allowance"
 	"github.com/halitedb/halite/query/internal/jsontext"
 	"github.com/halitedb/halite/query/internal/promkit"
 	"github.com/halitedb/halite/tsdb"
+	"github.com/halitedb/halite/tsdb/allowance"
 )
 
 const exemplarSize = 100 // typical bytes in JSON

@@ -12,10 +12,10 @@ import (
 
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/httpkit"
-	"github.com/halitedb/halite/internal/allowance"
 	"github.com/halitedb/halite/query/admission"
 	"github.com/halitedb/halite/query/internal/promkit"
 	"github.com/halitedb/halite/tsdb"
+	"github.com/halitedb/halite/tsdb/allowance"
 )
 
 // federate answers with the latest sample of each series, as a page to scrape.

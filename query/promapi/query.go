@@ -13,8 +13,8 @@ import (
 	"github.com/prometheus/prometheus/util/stats"
 	"github.com/valyala/fasthttp"
 
-	"github.com/halitedb/halite/internal/allowance"
 	"github.com/halitedb/halite/query/internal/promkit"
+	"github.com/halitedb/halite/tsdb/allowance"
 )
 
 // maxSteps is Prometheus's limit on a range query, which Grafana keeps to.

@@ -10,7 +10,7 @@ import (
 	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/promql/parser"
 
-	"github.com/halitedb/halite/internal/allowance"
+	"github.com/halitedb/halite/tsdb/allowance"
 )
 
 const defaultSubqueryStep = time.Minute

@@ -14,11 +14,11 @@ import (
 	"github.com/prometheus/prometheus/tsdb/chunkenc"
 
 	"github.com/halitedb/halite/colstore/column"
-	"github.com/halitedb/halite/internal/allowance"
 	"github.com/halitedb/halite/query/executor"
 	"github.com/halitedb/halite/query/promengine/internal/native"
 	"github.com/halitedb/halite/query/promengine/internal/window"
 	"github.com/halitedb/halite/tsdb"
+	"github.com/halitedb/halite/tsdb/allowance"
 )
 
 // histogramRates evaluates rate(h[w]) or increase(h[w]), or a sum of one: nearly

@@ -6,7 +6,7 @@ import (
 
 	"github.com/prometheus/prometheus/promql"
 
-	"github.com/halitedb/halite/internal/allowance"
+	"github.com/halitedb/halite/tsdb/allowance"
 )
 
 var errTooManySamples error = promql.ErrTooManySamples(stage)

@@ -12,10 +12,10 @@ import (
 	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/promql/parser"
 
-	"github.com/halitedb/halite/internal/allowance"
 	"github.com/halitedb/halite/query/executor"
 	"github.com/halitedb/halite/query/promengine/internal/window"
 	"github.com/halitedb/halite/tsdb"
+	"github.com/halitedb/halite/tsdb/allowance"
 )
 
 // stage is where Prometheus's errors say that a query stopped.

@@ -12,8 +12,8 @@ import (
 	"github.com/prometheus/prometheus/util/annotations"
 
 	"github.com/halitedb/halite/colstore/column"
-	"github.com/halitedb/halite/internal/allowance"
 	"github.com/halitedb/halite/tsdb"
+	"github.com/halitedb/halite/tsdb/allowance"
 )
 
 // Queryable shows a database as Prometheus's storage.Queryable. Series always

@@ -15,9 +15,9 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/halitedb/halite/httpkit"
-	"github.com/halitedb/halite/internal/allowance"
 	"github.com/halitedb/halite/query/admission"
 	"github.com/halitedb/halite/tsdb"
+	"github.com/halitedb/halite/tsdb/allowance"
 )
 
 const (

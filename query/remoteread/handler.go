@@ -18,10 +18,10 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/halitedb/halite/httpkit"
-	"github.com/halitedb/halite/internal/allowance"
 	"github.com/halitedb/halite/query/admission"
 	"github.com/halitedb/halite/query/internal/promkit"
 	"github.com/halitedb/halite/tsdb"
+	"github.com/halitedb/halite/tsdb/allowance"
 )
 
 const (

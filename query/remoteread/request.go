@@ -10,8 +10,8 @@ import (
 
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/httpkit"
-	"github.com/halitedb/halite/internal/allowance"
 	"github.com/halitedb/halite/query/internal/promkit"
+	"github.com/halitedb/halite/tsdb/allowance"
 )
 
 // maxRequestSize bounds a request after decompression. A real one is a few matchers.

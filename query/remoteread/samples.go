@@ -7,9 +7,9 @@ import (
 	"github.com/prometheus/prometheus/prompb"
 	"github.com/valyala/fasthttp"
 
-	"github.com/halitedb/halite/internal/allowance"
 	"github.com/halitedb/halite/query/admission"
 	"github.com/halitedb/halite/tsdb"
+	"github.com/halitedb/halite/tsdb/allowance"
 )
 
 // sendSamples answers with a ReadResponse. Its length comes first, so all of it

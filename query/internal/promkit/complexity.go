@@ -9,8 +9,8 @@ import (
 	"github.com/prometheus/prometheus/promql/parser"
 	"github.com/prometheus/prometheus/util/strutil"
 
-	"github.com/halitedb/halite/internal/allowance"
 	"github.com/halitedb/halite/query/internal/regexsize"
+	"github.com/halitedb/halite/tsdb/allowance"
 )
 
 const (

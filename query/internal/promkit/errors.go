@@ -9,9 +9,9 @@ import (
 	"github.com/prometheus/prometheus/promql"
 	"github.com/valyala/fasthttp"
 
-	"github.com/halitedb/halite/internal/allowance"
 	"github.com/halitedb/halite/query/admission"
 	"github.com/halitedb/halite/query/internal/jsontext"
+	"github.com/halitedb/halite/tsdb/allowance"
 )
 
 // ContentType is that of every answer in Prometheus's envelope.

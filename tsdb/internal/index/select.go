@@ -9,7 +9,7 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 
 	"github.com/halitedb/halite/colstore/column"
-	"github.com/halitedb/halite/internal/allowance"
+	"github.com/halitedb/halite/tsdb/allowance"
 )
 
 // found is the matches of one volume.

@@ -8,8 +8,8 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 
 	"github.com/halitedb/halite/colstore/column"
-	"github.com/halitedb/halite/internal/allowance"
 	"github.com/halitedb/halite/tsdb"
+	"github.com/halitedb/halite/tsdb/allowance"
 )
 
 // maxFilters bounds the filters of one query.
