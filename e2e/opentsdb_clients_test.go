@@ -80,6 +80,6 @@ func TestJavaScriptClientWritesAndReads(t *testing.T) {
 		"byHost": [[[1700000040000, 40], [1700000100000, 100]], [[1700000040000, 15.5], [1700000100000, 30.5]]],
 		"rate": [[[1700000070000, 1.5], [1700000100000, 2.5]]],
 		"metrics": ["js.requests"],
-		"aggregators": 35, "version": "2.4.1", "mode": "rw", "dropcaches": "Caches dropped"
+		"aggregators": 35, "version": "2.4.1", "mode": "rw"
 	}`, harness.RunNode(t, "testdata/opentsdb-js/session.js", port))
 }

@@ -30,7 +30,7 @@ func serveWithin(t *testing.T, connections *Connections, budget *Budget, handler
 		}()
 		wrapped(rc)
 	})
-	go server.Serve(connections.Limit(listener))
+	go func() { _ = server.Serve(connections.Limit(listener)) }()
 	return listener.Addr().String()
 }
 
@@ -49,13 +49,13 @@ func upload(size, sent int) string {
 	return fmt.Sprintf("POST / HTTP/1.1\r\nHost: h\r\nContent-Length: %d\r\n\r\n%s", size, strings.Repeat("x", sent))
 }
 
-func answerOn(t *testing.T, conn net.Conn) (*http.Response, string) {
+func answerOn(t *testing.T, conn net.Conn) (http.Response, string) {
 	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
 	require.NoError(t, err)
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
 	require.NoError(t, err)
-	return response, string(body)
+	return *response, string(body)
 }
 
 func requireStatus(t *testing.T, want int, conn net.Conn) {

@@ -57,7 +57,8 @@ func (r *trial) write(ctx context.Context, rng *rand.Rand) error {
 	var refused error
 	for range 8 {
 		series, t, value := randomSeries(rng), r.randomTime(rng), rng.IntN(1e9)
-		ref, err := a.Lookup(nil, []Fingerprint{fingerprintOf(series)})[0], error(nil)
+		var err error
+		ref := a.Lookup(nil, []Fingerprint{fingerprintOf(series)})[0]
 		if ref == NoRef {
 			if ref, err = a.Resolve(fingerprintOf(series), labelsOf(series)); err != nil {
 				return err

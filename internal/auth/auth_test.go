@@ -217,7 +217,7 @@ func TestStoredForm(t *testing.T) {
 
 func TestTrustText(t *testing.T) {
 	for text, want := range map[string]string{
-		"10.0.0.0/8=a": "10.0.0.0/8", " 10.1.2.3 = a": "10.1.2.3/32", "::1=a": "::1/128",
+		"10.0.0.0/8=a": "10.0.0.0/8", " 10.1.2.3 = a": "10.1.2.3/32", "::1=a": "::1/128", //nolint:gocritic // the spaces are the case
 		"10.0.0.0/8": "", "=a": "", "host=a": "", "10.0.0.0/33=a": "",
 	} {
 		var trust Trust

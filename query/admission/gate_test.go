@@ -85,7 +85,7 @@ func stall(t *testing.T, g *Gate, size int) io.ReadCloser {
 			return nil
 		})
 	}})
-	resp, err := http.Get(url + "/") //nolint:bodyclose // closed by Cleanup
+	resp, err := http.Get(url + "/")
 	require.NoError(t, err)
 	t.Cleanup(func() { resp.Body.Close() })
 	return resp.Body

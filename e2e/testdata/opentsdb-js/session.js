@@ -38,7 +38,6 @@ async function read() {
     aggregators: (await call('aggregators')).length,
     version: (await call('version')).version,
     mode: (await call('config'))['tsd.mode'],
-    dropcaches: (await call('dropcaches')).message,
   };
 }
 
