@@ -19,6 +19,12 @@ var (
 	ErrNotDisabled = errors.New("table is enabled; disable it first")
 	ErrReadOnly    = errors.New("table is read-only")
 
+	// ErrNotOwner means that some of the keys are another run's. Nothing was done.
+	ErrNotOwner = errors.New("the region is not served here")
+	// ErrUnavailable means that a shared store cannot reach its storage or its peers,
+	// or cannot be sure that it still owns its regions. A write may have been stored.
+	ErrUnavailable = errors.New("the cluster is unavailable")
+
 	ErrNoNamespace     = errors.New("no such namespace")
 	ErrNamespaceExists = errors.New("namespace already exists")
 	ErrNoSnapshot      = errors.New("no such snapshot")

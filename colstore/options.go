@@ -34,6 +34,8 @@ type Options struct {
 	Logger        *slog.Logger
 	// Now gives cells their timestamps and decides what has expired.
 	Now func() time.Time
+	// Sharing is set if other stores use the same Storage at the same time.
+	Sharing *Sharing
 }
 
 func (o Options) withDefaults() Options {

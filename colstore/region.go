@@ -82,6 +82,9 @@ type RegionInfo struct {
 	// Writes counts cells, and Reads counts rows and tracks, since the region
 	// opened: at start-up, or by a split or merge.
 	Writes, Reads int64
+	// Owner is the Name of the run that serves it, in a shared store. Only that run
+	// knows its memstores, writes and reads.
+	Owner string
 }
 
 // Regions describes all regions, in order of table name and key.
@@ -103,7 +106,7 @@ func (t *Table) Regions() (regions []RegionInfo) {
 	}
 	for i, r := range tl.regions {
 		keys := tl.keys(i)
-		info := RegionInfo{t.name, slices.Clone(keys.Start), slices.Clone(keys.End), s.regionBytes(tl, i), 0, r.load.reads.Load()}
+		info := RegionInfo{t.name, slices.Clone(keys.Start), slices.Clone(keys.End), s.regionBytes(tl, i), 0, r.load.reads.Load(), ""}
 		s.mu.RLock()
 		info.Writes = r.load.writes
 		s.mu.RUnlock()

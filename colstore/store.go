@@ -15,6 +15,9 @@ type Store struct {
 	options Options
 	cache   *blockfile.Cache
 
+	self      Run
+	placement atomic.Pointer[Placement]
+
 	// mu guards what a reader sees, and the load counters of regions.
 	mu             sync.RWMutex
 	active, frozen *memtable // frozen is nil unless a flush is due
