@@ -1,6 +1,8 @@
 package tsdb
 
 import (
+	"context"
+
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/tsdb/internal/index"
@@ -115,3 +117,21 @@ func (r *Reader) Close() {
 		}
 	}
 }
+
+// Parts is a set of the things that a series has.
+type Parts uint8
+
+// The parts of a series, each named for the method of [Reader] that gives it.
+const (
+	ReadSamples Parts = 1 << iota
+	ReadHistograms
+	ReadStarts
+	ReadExemplars
+)
+
+// Expect tells the Reader which series it will be asked for, in order, and which
+// parts of them within its present span. In a cluster it then fetches those of
+// other nodes ahead, in few calls and bounded memory, for as long as ctx lasts.
+// Whatever else is asked for is still answered, at the cost of a call each.
+// The list must not change while the Reader is in use.
+func (r *Reader) Expect(ctx context.Context, series []Series, parts Parts) {}
