@@ -99,6 +99,9 @@ func WriteFile(s Storage, name string, data []byte) error {
 
 // ReadFile returns a whole file.
 func ReadFile(s Storage, name string) ([]byte, error) {
+	if bulk, ok := s.(Bulk); ok {
+		return bulk.ReadFile(name)
+	}
 	f, err := s.Open(name)
 	if err != nil {
 		return nil, err
