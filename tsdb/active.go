@@ -251,16 +251,16 @@ func (s *activeSeries) unlist(place, i int) {
 	s.count.Add(-1)
 }
 
-// forget makes the concerned series ask the index about their next window, and
-// those that were dropped from it unknown.
-func (s *activeSeries) forget(concerned func(index.Key) bool, dropped index.Dropped) {
+// forget makes the series that are stale ask the index about their next window,
+// and those that are gone unknown.
+func (s *activeSeries) forget(fate func(index.Key) (stale, gone bool)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for place, chunk := range s.chunks {
 		for i := range chunk.used {
 			e := &chunk.entries[i]
-			if key := e.key(); concerned(key) && e.seen.Load() != forgotten {
-				if e.window.Store(0); dropped[key] != nil {
+			if stale, gone := fate(e.key()); (stale || gone) && e.seen.Load() != forgotten {
+				if e.window.Store(0); gone {
 					s.unlist(place, i)
 					e.seen.Store(forgotten)
 				}

@@ -27,6 +27,7 @@ import (
 	"time"
 
 	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/colstore/cluster"
 	"github.com/halitedb/halite/tsdb/internal/index"
 	"github.com/halitedb/halite/tsdb/retention"
 )
@@ -61,6 +62,10 @@ type Options struct {
 	Retention        retention.Change
 	ConfirmRetention bool
 
+	// Node, if set, makes the DB answer for the whole cluster. The store must be
+	// the node's, the node's Unit must be [Unit], and [DB.Start] must be called.
+	Node *cluster.Node
+
 	Now    func() time.Time
 	Logger *slog.Logger
 
@@ -85,6 +90,10 @@ type DB struct {
 	gate   sync.RWMutex
 	notice atomic.Pointer[removalNotice]
 
+	node    *cluster.Node // nil outside a cluster, where the fields below have no use
+	tenures []tenure      // by bucket
+	home    sync.RWMutex  // shared by work at the home, and held while that is handed over
+
 	errSeriesLimit error // made once, since an explosion needs it for every sample
 
 	appenders sync.Pool
@@ -108,29 +117,16 @@ func Open(store *colstore.Store, opts Options) (*DB, error) {
 	if opts.Now == nil {
 		opts.Now = time.Now
 	}
-	meta, err := openMetaTable(store)
-	if err != nil {
-		return nil, err
-	}
-	if opts.SaltBuckets, err = settleSaltBuckets(meta, opts.SaltBuckets); err != nil {
-		return nil, err
-	}
-	db := &DB{opts: opts, store: store, meta: meta, errSeriesLimit: seriesLimitRefusal(opts.MaxActiveSeries)}
-	if db.sampleTable, err = openSampleTable(store, opts.SaltBuckets); err != nil {
-		return nil, err
-	}
-	if err := db.notes.open(store); err != nil {
-		return nil, err
-	}
-	db.index, err = index.Open(store, index.Options{
-		Buckets: opts.SaltBuckets, CacheBytes: opts.Memory / 2, PageSeries: opts.pageSeries, OpenProbe: db.openProbe,
-	})
-	if err != nil {
+	db := &DB{opts: opts, store: store, node: opts.Node, errSeriesLimit: seriesLimitRefusal(opts.MaxActiveSeries)}
+	if err := db.createTables(); err != nil {
 		return nil, err
 	}
 	db.active = newActiveSeries(db.samples, opts.MaxActiveSeries)
 	db.notice.Store(&removalNotice{})
-	if err := db.settleRetention(context.Background()); err != nil {
+	if db.node != nil {
+		db.tenures = make([]tenure, db.opts.SaltBuckets)
+		db.serve()
+	} else if err := db.settleRetention(context.Background()); err != nil {
 		return nil, err
 	}
 
@@ -139,6 +135,23 @@ func Open(store *colstore.Store, opts Options) (*DB, error) {
 	db.workers.Go(func() { db.sweepUntilDone(ctx) })
 	db.workers.Go(func() { db.cleanUntilDone(ctx) })
 	return db, nil
+}
+
+func (db *DB) openTables() (err error) {
+	opts := &db.opts
+	if db.meta, opts.SaltBuckets, err = openMetaTable(db.store, opts.SaltBuckets); err != nil {
+		return err
+	}
+	if db.sampleTable, err = openSampleTable(db.store, opts.SaltBuckets); err != nil {
+		return err
+	}
+	if err := db.notes.open(db.store); err != nil {
+		return err
+	}
+	db.index, err = index.Open(db.store, index.Options{
+		Buckets: opts.SaltBuckets, CacheBytes: opts.Memory / 2, PageSeries: opts.pageSeries, OpenProbe: db.openProbe, Shared: db.node != nil,
+	})
+	return err
 }
 
 // Close stops background work and makes later commits fail. Everything committed

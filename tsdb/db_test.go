@@ -19,6 +19,7 @@ import (
 
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/colstore/storage"
 )
 
 func instant(t int64) column.Span { return column.Span{From: t, To: t} }
@@ -62,7 +63,9 @@ func TestStoredCells(t *testing.T) {
 		"tsdb_uid 00 counter:6d6574726963 0000000000000100",
 		"tsdb_uid 00000001 name:6d6574726963 7379732e637075",
 		"tsdb_uid 7379732e637075 metric: 00000001",
-		"tsdb_meta 6461746162617365 settings:6c61796f7574 7b22666f726d6174223a312c2273616c745f6275636b657473223a31367d",
+	}
+	if layout := fmt.Sprint(db.meta.Schema().Metadata); layout != "map[format:1 salt_buckets:16]" {
+		t.Errorf("the layout is %s", layout)
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("cells:\n%s\nwant:\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
@@ -85,11 +88,14 @@ func TestSaltBucketsAreFixed(t *testing.T) {
 }
 
 func TestNewerFormatIsRefused(t *testing.T) {
-	db := openTestDB(t, Options{})
-	table, err := db.store.Table(metaTable)
+	store, err := colstore.Open(colstore.Options{Storage: storage.NewMemory()})
 	check(t, err)
-	check(t, table.Mutate(t.Context(), colstore.NewMutation([]byte(settingsRow)).Put(settingsFamily, []byte(layoutColumn), []byte(`{"format":2}`))))
-	if _, err := Open(db.store, Options{}); err == nil || !strings.Contains(err.Error(), "tsdb format 2") {
+	defer store.Close()
+	_, err = store.CreateTable(colstore.TableSchema{
+		Name: metaTable, Families: []colstore.FamilySchema{{Name: settingsFamily}}, Metadata: map[string]string{formatKey: "2"},
+	})
+	check(t, err)
+	if _, err := Open(store, Options{}); err == nil || !strings.Contains(err.Error(), "tsdb format 2") {
 		t.Errorf("Open: %v, want a refusal of format 2", err)
 	}
 }

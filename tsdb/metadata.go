@@ -152,7 +152,12 @@ func (a *Appender) commitMetadata(ctx context.Context) error {
 
 // Metadata returns that of one metric family or, if metric is empty, of all of
 // them in order of name.
-func (db *DB) Metadata(ctx context.Context, metric string) (all []Metadata, err error) {
+func (db *DB) Metadata(ctx context.Context, metric string) ([]Metadata, error) {
+	return db.storedMetadata(ctx, metric)
+}
+
+// storedMetadata is Metadata at the home.
+func (db *DB) storedMetadata(ctx context.Context, metric string) (all []Metadata, err error) {
 	var rows colstore.KeyRange
 	if metric != "" {
 		rows = colstore.Row([]byte(metric))

@@ -26,7 +26,10 @@ func (db *DB) removeFromIndex(ctx context.Context, r *index.Removal, metrics map
 		return err
 	}
 	dropped.Metrics(metrics)
-	db.active.forget(r.Concerns, dropped)
+	db.active.forget(func(key index.Key) (stale, gone bool) {
+		stale = r.Concerns(key)
+		return stale, stale && dropped[key] != nil
+	})
 	notice, blank := db.notice.Load(), &removalNotice{}
 	notice.dropped = dropped
 	notice.next.Store(blank)

@@ -2,11 +2,10 @@ package tsdb
 
 import (
 	"cmp"
-	"context"
 	"encoding/binary"
-	"encoding/json"
 	"fmt"
 	"math"
+	"strconv"
 
 	"github.com/prometheus/prometheus/model/value"
 
@@ -67,10 +66,6 @@ func (t *sampleTable) families() []*colstore.Family {
 }
 
 func openSampleTable(store *colstore.Store, buckets int) (t sampleTable, err error) {
-	var splits [][]byte
-	for salt := 1; salt < buckets; salt++ {
-		splits = append(splits, []byte{byte(salt)})
-	}
 	samplePacking := rowPacking
 	samplePacking.Yielding = &staleMarker
 	schema := colstore.TableSchema{
@@ -84,7 +79,7 @@ func openSampleTable(store *colstore.Store, buckets int) (t sampleTable, err err
 			{Name: startFamily, Packing: &rowPacking},
 		},
 	}
-	t.table, err = index.EnsureTable(store, schema, splits...)
+	t.table, err = index.EnsureTable(store, schema, index.Splits(buckets)...)
 	for i, family := range []**colstore.Family{&t.samples, &t.histograms, &t.exemplars, &t.exemplarTimes, &t.starts} {
 		if err == nil {
 			*family, err = t.table.Family(schema.Families[i].Name)
@@ -93,57 +88,38 @@ func openSampleTable(store *colstore.Store, buckets int) (t sampleTable, err err
 	return t, err
 }
 
-// The settings are one cell, written before the other tables are made.
+// The table of settings and metadata is made before the others. What can never
+// change about a database is in its schema, which every node of a cluster can read.
 const (
 	metaTable      = "tsdb_meta"
 	settingsFamily = "settings"
 	metadataFamily = "metadata"
 	settingsRow    = "database"
-	layoutColumn   = "layout"
 
-	formatVersion = 1
+	formatKey     = "format"
+	formatVersion = "1"
+	bucketsKey    = "salt_buckets"
 )
 
-func openMetaTable(store *colstore.Store) (*colstore.Table, error) {
-	return index.EnsureTable(store, colstore.TableSchema{
-		Name: metaTable, Families: []colstore.FamilySchema{{Name: settingsFamily}, {Name: metadataFamily}},
-	})
-}
-
-// layout is what can never change about a database.
-type layout struct {
-	Format      int `json:"format"`
-	SaltBuckets int `json:"salt_buckets"`
-}
-
-// settleSaltBuckets returns the database's bucket count, storing the wanted one
+// openMetaTable also returns the database's bucket count, which is the wanted one
 // if the database is new.
-func settleSaltBuckets(table *colstore.Table, wanted int) (int, error) {
-	cells, err := table.Get([]byte(settingsRow), colstore.Selection{Columns: []colstore.Columns{colstore.Column(settingsFamily, []byte(layoutColumn))}})
+func openMetaTable(store *colstore.Store, wanted int) (_ *colstore.Table, buckets int, _ error) {
+	table, err := index.EnsureTable(store, colstore.TableSchema{
+		Name:     metaTable,
+		Families: []colstore.FamilySchema{{Name: settingsFamily}, {Name: metadataFamily}},
+		Metadata: map[string]string{formatKey: formatVersion, bucketsKey: strconv.Itoa(cmp.Or(wanted, DefaultSaltBuckets))},
+	})
 	if err != nil {
-		return 0, fmt.Errorf("read the database's layout: %w", err)
+		return nil, 0, err
 	}
-	if len(cells) == 0 {
-		fresh := layout{formatVersion, cmp.Or(wanted, DefaultSaltBuckets)}
-		encoded, err := json.Marshal(fresh)
-		if err == nil {
-			err = table.Mutate(context.Background(), colstore.NewMutation([]byte(settingsRow)).Put(settingsFamily, []byte(layoutColumn), encoded))
-		}
-		if err != nil {
-			return 0, fmt.Errorf("store the database's layout: %w", err)
-		}
-		return fresh.SaltBuckets, nil
+	layout := table.Schema().Metadata
+	switch buckets, err = strconv.Atoi(layout[bucketsKey]); {
+	case layout[formatKey] != formatVersion:
+		return nil, 0, fmt.Errorf("the database has tsdb format %s, and this version reads format %s", cmp.Or(layout[formatKey], "0"), formatVersion)
+	case err != nil || buckets < 1 || buckets > MaxSaltBuckets:
+		return nil, 0, fmt.Errorf("the database's layout names %q salt buckets", layout[bucketsKey])
+	case wanted != 0 && wanted != buckets:
+		return nil, 0, fmt.Errorf("the database was made with %d salt buckets, which cannot be changed to %d", buckets, wanted)
 	}
-	var stored layout
-	switch err := json.Unmarshal(cells[0].Value, &stored); {
-	case err != nil:
-		return 0, fmt.Errorf("read the database's layout: %w", err)
-	case stored.Format != formatVersion:
-		return 0, fmt.Errorf("the database has tsdb format %d, and this version reads format %d", stored.Format, formatVersion)
-	case stored.SaltBuckets < 1 || stored.SaltBuckets > MaxSaltBuckets:
-		return 0, fmt.Errorf("the database's layout names %d salt buckets", stored.SaltBuckets)
-	case wanted != 0 && wanted != stored.SaltBuckets:
-		return 0, fmt.Errorf("the database was made with %d salt buckets, which cannot be changed to %d", stored.SaltBuckets, wanted)
-	}
-	return stored.SaltBuckets, nil
+	return table, buckets, nil
 }

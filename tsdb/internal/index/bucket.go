@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+
+	"github.com/halitedb/halite/colstore"
 )
 
 // openPageQualifier holds the first ID of a bucket's open page. Writing it
@@ -24,6 +26,7 @@ type bucket struct {
 
 	mu sync.Mutex
 	// pages are those whose postings are not yet durable. The last is open.
+	// There are none while the bucket is closed.
 	pages []*pageBuilder
 	// hashes are those of the volumes whose hashes are not yet durable. The last
 	// is open. It is nil until the bucket is first asked for a series.
@@ -58,11 +61,10 @@ func (v volumeView) slots() int { return int(min(v.view.open.next()-v.first, vol
 
 func (b *bucket) rangeAt(first uint64) rangeKey { return rangeKey{uint64(b.salt), first} }
 
-func openBucket(x *Index, salt uint8) (*bucket, error) {
-	b := &bucket{index: x, salt: salt}
+func (b *bucket) open() error {
 	var v view
 	var openPage uint64
-	err := x.table.readRow(headFamily, []byte{salt}, nil, func(qualifier, value []byte) error {
+	err := b.index.table.readRow(headFamily, []byte{b.salt}, nil, func(qualifier, value []byte) error {
 		switch {
 		case string(qualifier) == openPageQualifier && len(value) == 8:
 			openPage = binary.BigEndian.Uint64(value)
@@ -75,14 +77,23 @@ func openBucket(x *Index, salt uint8) (*bucket, error) {
 		return fmt.Errorf("%w: qualifier %x", ErrMalformed, qualifier)
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if v.open, err = b.readPage(openPage); err != nil {
-		return nil, err
+		return err
 	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	b.pages = []*pageBuilder{resume(v.open)}
 	b.view.Store(&v)
-	return b, nil
+	return nil
+}
+
+func (b *bucket) close() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.pages, b.hashes, b.marks = nil, nil, nil
+	b.view.Store(&view{})
 }
 
 func (b *bucket) readPage(first uint64) (page, error) {
@@ -108,6 +119,9 @@ func (b *bucket) closedPage(first uint64) (*page, error) {
 
 // pageOf returns the page that holds id, durable or not.
 func (b *bucket) pageOf(id uint64) (*page, error) {
+	if b.pages == nil {
+		return nil, colstore.ErrNotOwner
+	}
 	if oldest := b.pages[0].first; id >= oldest {
 		return &b.pages[(id-oldest)/pageSize].page, nil
 	}
@@ -136,6 +150,9 @@ func (b *bucket) hashOpenVolume() error {
 
 // find returns the key of the series with this label set, or one with ID 0.
 func (b *bucket) find(set LabelSet, hash uint32) (key Key, err error) {
+	if b.pages == nil {
+		return Key{}, colstore.ErrNotOwner
+	}
 	if b.hashes == nil {
 		if err := b.hashOpenVolume(); err != nil {
 			return Key{}, err

@@ -20,7 +20,6 @@ package index
 
 import (
 	"errors"
-	"fmt"
 	"sync"
 	"sync/atomic"
 
@@ -58,12 +57,16 @@ type Options struct {
 	PageSeries int
 	// OpenProbe is needed once samples expire or are removed.
 	OpenProbe func() (Probe, error)
+	// Shared says that the store owns only some of the tables. Every bucket then
+	// begins closed, and adding a series assigns no UID: see [Request].
+	Shared bool
 }
 
 // Index is the series index of all buckets. It is safe for concurrent use.
 type Index struct {
 	UIDs *UIDs
 
+	shared     bool
 	table      *table
 	metrics    *metricUIDs
 	buckets    []*bucket
@@ -86,12 +89,12 @@ type Index struct {
 	hashRows  *cache.Map[hashRowKey, *hashRow]
 }
 
-// Open opens the index in store, creating its tables if need be. It reads each
-// bucket's list of volumes and its one open page.
+// Open opens the index in store, creating its tables if need be.
 func Open(store *colstore.Store, opts Options) (*Index, error) {
 	budget := cache.NewBudget(opts.CacheBytes)
 	x := &Index{
 		batch:      batch{cells: store.NewBatch()},
+		shared:     opts.Shared,
 		pageSeries: pageSize,
 		openProbe:  opts.OpenProbe,
 		budget:     budget,
@@ -106,7 +109,7 @@ func Open(store *colstore.Store, opts Options) (*Index, error) {
 		x.pageSeries = min(opts.PageSeries, pageSize)
 	}
 	var err error
-	if x.table, err = openIndexTable(store); err != nil {
+	if x.table, err = openIndexTable(store, opts.Buckets); err != nil {
 		return nil, err
 	}
 	if x.UIDs, err = openUIDs(store, budget); err != nil {
@@ -114,11 +117,14 @@ func Open(store *colstore.Store, opts Options) (*Index, error) {
 	}
 	x.metrics = x.UIDs.metrics
 	for salt := range opts.Buckets {
-		b, err := openBucket(x, uint8(salt))
-		if err != nil {
-			return nil, fmt.Errorf("open the index of bucket %d: %w", salt, err)
-		}
+		b := &bucket{index: x, salt: uint8(salt)}
+		b.close()
 		x.buckets = append(x.buckets, b)
+		if !opts.Shared {
+			if err := x.OpenBucket(salt); err != nil {
+				return nil, err
+			}
+		}
 	}
 	return x, nil
 }

@@ -288,11 +288,7 @@ func (e *erasure) commit(ctx context.Context) error {
 	if len(e.dropped) == 0 {
 		return nil
 	}
-	inVolume := func(k rangeKey) bool { return rangeKey{k.salt, volumeOf(k.first)} == volume }
-	x.pages.DeleteFunc(inVolume)
-	x.labelSets.DeleteFunc(inVolume)
-	x.names.DeleteFunc(inVolume)
-	x.labels.DeleteFunc(func(k labelKey) bool { return k.volume == volume })
+	x.forgetSeries(func(k rangeKey) bool { return rangeKey{k.salt, volumeOf(k.first)} == volume })
 	x.hashRows.DeleteFunc(func(k hashRowKey) bool { return k.salt == uint16(b.salt) })
 
 	b.mu.Lock()

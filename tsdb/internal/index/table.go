@@ -41,9 +41,23 @@ type table struct {
 	families map[string]*colstore.Family
 }
 
-func openIndexTable(store *colstore.Store) (*table, error) {
+// The tables of this package.
+const (
+	TableName    = "tsdb_index"
+	UIDTableName = "tsdb_uid"
+)
+
+// Splits returns the keys at which a table is cut into one region for each bucket.
+func Splits(buckets int) (splits [][]byte) {
+	for salt := 1; salt < buckets; salt++ {
+		splits = append(splits, []byte{byte(salt)})
+	}
+	return splits
+}
+
+func openIndexTable(store *colstore.Store, buckets int) (*table, error) {
 	return openTable(store, colstore.TableSchema{
-		Name:        "tsdb_index",
+		Name:        TableName,
 		SplitPrefix: 1,
 		Families: []colstore.FamilySchema{
 			{Name: headFamily},
@@ -52,7 +66,7 @@ func openIndexTable(store *colstore.Store) (*table, error) {
 			{Name: hashFamily, Compression: colstore.NoCompression, BlockSize: 4 << 10, Bloom: colstore.NoBloom},
 			{Name: dayFamily},
 		},
-	})
+	}, Splits(buckets)...)
 }
 
 // blockSize favours compression, since what is read is cached in decoded form.
@@ -66,7 +80,9 @@ func EnsureTable(store *colstore.Store, schema colstore.TableSchema, splits ...[
 			f := &schema.Families[i]
 			f.BlockSize = cmp.Or(f.BlockSize, blockSize)
 		}
-		t, err = store.CreateTable(schema, splits...)
+		if t, err = store.CreateTable(schema, splits...); errors.Is(err, colstore.ErrTableExists) { // another node was quicker
+			t, err = store.Table(schema.Name)
+		}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("open table %s: %w", schema.Name, err)
@@ -74,8 +90,8 @@ func EnsureTable(store *colstore.Store, schema colstore.TableSchema, splits ...[
 	return t, nil
 }
 
-func openTable(store *colstore.Store, schema colstore.TableSchema) (*table, error) {
-	stored, err := EnsureTable(store, schema)
+func openTable(store *colstore.Store, schema colstore.TableSchema, splits ...[]byte) (*table, error) {
+	stored, err := EnsureTable(store, schema, splits...)
 	if err != nil {
 		return nil, err
 	}

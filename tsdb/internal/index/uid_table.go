@@ -32,7 +32,7 @@ type uidTable struct{ table *table }
 
 func openUIDTable(store *colstore.Store) (uidTable, error) {
 	t, err := openTable(store, colstore.TableSchema{
-		Name: "tsdb_uid",
+		Name: UIDTableName,
 		Families: []colstore.FamilySchema{
 			{Name: string(Metric)}, {Name: string(TagKey)}, {Name: string(TagValue)}, {Name: nameFamily}, {Name: counterFamily},
 		},

@@ -53,6 +53,17 @@ func (u *UIDs) Find(kind Kind, name string) (uint32, error) {
 	return uid, err
 }
 
+// Release forgets the UIDs that are reserved or not durable, before another store
+// takes over their table. No name may be assigned meanwhile.
+func (u *UIDs) Release() {
+	m := u.metrics
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.known.DeleteFunc(func(string) bool { return true })
+	m.next, m.end = 0, 0
+	clear(m.unwritten)
+}
+
 // Name returns the name that has a UID, or "" if none has.
 func (u *UIDs) Name(kind Kind, uid uint32) (string, error) { return u.table.name(kind, uid) }
 
