@@ -30,7 +30,7 @@ func serveWithin(t *testing.T, connections *Connections, budget *Budget, handler
 		}()
 		wrapped(rc)
 	})
-	go func() { _ = server.Serve(connections.Limit(listener)) }()
+	go func() { _ = server.Serve(limitedListener{listener, connections}) }()
 	return listener.Addr().String()
 }
 
@@ -147,6 +147,23 @@ func TestPanicGivesTheMemoryBack(t *testing.T) {
 	})
 	requireStatus(t, http.StatusInternalServerError, send(t, address, upload(3<<20, 3<<20)))
 	require.Zero(t, budget.Used())
+}
+
+type limitedListener struct {
+	*net.TCPListener
+	limit *Connections
+}
+
+func (l limitedListener) Accept() (net.Conn, error) {
+	for {
+		socket, err := l.AcceptTCP()
+		if err != nil {
+			return nil, err
+		}
+		if c := l.limit.Admit(socket); c != nil {
+			return c, nil
+		}
+	}
 }
 
 func TestConnectionsBeyondTheLimitAreRefused(t *testing.T) {

@@ -1,10 +1,12 @@
-// Package portmux serves HTTP and the telnet protocol on one port, in TLS or not.
+// Package portmux serves HTTP and the telnet protocol on one port, in TLS or not,
+// and lets the nodes of a cluster reach each other there.
 //
 // Invariants:
 //   - The accept loop never waits for a client; each connection has a goroutine.
 //   - Nothing that a web page can make a browser send reaches the telnet side,
 //     which has no headers by which to refuse it.
 //   - On a port with TLS, no plain HTTP request reaches the handler.
+//   - Clients cannot use up the connections of peers, and are never taken for them.
 //   - No handler runs once Shutdown has returned.
 package portmux
 
@@ -25,9 +27,6 @@ import (
 
 	"github.com/halitedb/halite/httpkit"
 )
-
-// acceptRetry is the pause after a failed accept, as when file descriptors run out.
-const acceptRetry = 250 * time.Millisecond
 
 // Options say who serves each protocol.
 type Options struct {
@@ -54,7 +53,7 @@ type Mux struct {
 	conns   sync.Map // set of *conn
 }
 
-// Serve takes listener over and serves it in the background until Shutdown.
+// Serve takes over a listener from [Port.Lend], and serves it in the background until Shutdown.
 func Serve(listener net.Listener, opts Options) *Mux {
 	m := &Mux{opts: opts, listener: listener}
 	m.running, m.stop = context.WithCancel(context.Background())
@@ -88,13 +87,8 @@ func (m *Mux) eachConn(do func(*conn)) {
 func (m *Mux) accept() {
 	for {
 		socket, err := m.listener.Accept()
-		if errors.Is(err, net.ErrClosed) {
-			return
-		}
 		if err != nil {
-			m.opts.Logger.Warn("cannot accept a connection", "err", err)
-			time.Sleep(acceptRetry)
-			continue
+			return
 		}
 		m.workers.Go(func() { m.serveConn(&conn{stream: newStream(socket)}) })
 	}

@@ -337,7 +337,7 @@ func TestEveryRouteAsEveryRole(t *testing.T) {
 func servedRoutes(t *testing.T, running *secured) (all []string) {
 	s := newUnboundServer(t, Options{})
 	require.NoError(t, s.open(storage.NewMemory()))
-	defer func() { require.NoError(t, errors.Join(s.db.Close(), s.store.Close())) }()
+	defer func() { require.NoError(t, s.close()) }()
 	for _, route := range s.doors.routes {
 		for _, method := range route.Methods {
 			all = append(all, method+" "+route.Path)

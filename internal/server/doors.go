@@ -8,6 +8,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/halitedb/halite/colstore/remote"
+	"github.com/halitedb/halite/colstore/rest"
 	"github.com/halitedb/halite/httpkit"
 	"github.com/halitedb/halite/httpkit/opentsdbkit"
 	"github.com/halitedb/halite/ingest"
@@ -20,6 +21,9 @@ type doors struct {
 	routes []httpkit.Route
 	http   httpkit.Handler
 	telnet *telnet.Server
+
+	rest      *rest.Gateway
+	serveREST httpkit.Handler
 }
 
 func (s *server) newDoors() doors {
@@ -40,33 +44,42 @@ func (s *server) newDoors() doors {
 		routes[i].Handler = s.admit(routes[i].Access, opentsdbkit.Refuse, routes[i].Handler)
 		routes[i].Handler = metrics.observe(routes[i])
 	}
-	return doors{routes: routes, http: httpkit.NewRouterWith(routes, opentsdbkit.Refuse).Handler, telnet: telnetServer}
+	gateway := rest.New(s.tables, rest.Options{Version: info.Version(), Logger: s.opts.Logger})
+	return doors{
+		routes: routes, http: httpkit.NewRouterWith(routes, opentsdbkit.Refuse).Handler, telnet: telnetServer,
+		rest: gateway, serveREST: s.admit(httpkit.Identified, httpkit.RefuseInText, gateway.ServeHTTP),
+	}
 }
 
 func (s *server) serveHTTP(rc *fasthttp.RequestCtx) {
-	select {
-	case <-s.opened:
+	switch {
+	case s.isOpen():
 		s.doors.http(rc)
+	case string(rc.Path()) == healthyPath:
+		rc.SetBodyString(healthyText)
 	default:
-		if string(rc.Path()) == healthyPath {
-			rc.SetBodyString(healthyText)
-			return
-		}
-		opentsdbkit.Refuse(rc, fasthttp.StatusServiceUnavailable, "Halite is starting.")
-		ingest.RetryLater(rc)
+		refuseStarting(rc, opentsdbkit.Refuse)
 	}
+}
+
+func refuseStarting(rc *fasthttp.RequestCtx, refuse httpkit.Refuser) {
+	refuse(rc, fasthttp.StatusServiceUnavailable, "Halite is starting.")
+	ingest.RetryLater(rc)
 }
 
 // serveTelnet makes an early client wait, since telnet cannot ask it to retry.
 func (s *server) serveTelnet(ctx context.Context, conn net.Conn, head []byte) {
+	if s.awaitOpen(ctx) {
+		s.doors.telnet.ServeConn(ctx, conn, head)
+	}
+}
+
+// awaitOpen is true if the server has opened, even if ctx has ended too: what was
+// read must then still be stored.
+func (s *server) awaitOpen(ctx context.Context) bool {
 	select {
 	case <-s.opened:
 	case <-ctx.Done():
 	}
-	// When both have happened, what was read must still be stored.
-	select {
-	case <-s.opened:
-		s.doors.telnet.ServeConn(ctx, conn, head)
-	default:
-	}
+	return s.isOpen()
 }

@@ -13,7 +13,7 @@ import (
 func TestStartingServerIsHealthyButNotReady(t *testing.T) {
 	opts := Options{DataDir: "unused", Listen: "unused"}
 	require.NoError(t, opts.complete())
-	s := newServer(opts)
+	s := newProcess(opts).newServer()
 	f := func(method, path string, status int, retryAfter string) {
 		t.Helper()
 		var rc fasthttp.RequestCtx
@@ -31,6 +31,5 @@ func TestStartingServerIsHealthyButNotReady(t *testing.T) {
 	f("GET", "/-/healthy", 200, "")
 	f("GET", "/-/ready", 200, "")
 	f("POST", "/api/v1/write", 204, "")
-	require.NoError(t, s.db.Close())
-	require.NoError(t, s.store.Close())
+	require.NoError(t, s.close())
 }

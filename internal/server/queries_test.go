@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -41,9 +40,9 @@ func expect(t *testing.T, url string, status int, text string) {
 func openWithSeries(t *testing.T, ended int64) (*server, string) {
 	opts := Options{DataDir: "unused", Listen: "unused", Memory: 256 << 20}
 	require.NoError(t, opts.complete())
-	s := newServer(opts)
+	s := newProcess(opts).newServer()
 	require.NoError(t, s.open(storage.NewMemory()))
-	t.Cleanup(func() { require.NoError(t, errors.Join(s.db.Close(), s.store.Close())) })
+	t.Cleanup(func() { require.NoError(t, s.close()) })
 	var points []string
 	add := func(metric string, at int64, host int) {
 		points = append(points, fmt.Sprintf(`{"metric":%q,"timestamp":%d,"value":1,"tags":{"h":"%d"}}`, metric, at, host))

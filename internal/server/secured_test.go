@@ -43,7 +43,7 @@ type secured struct {
 func newUnboundServer(t *testing.T, opts Options) *server {
 	opts.DataDir, opts.Listen = "DIR", "unused"
 	require.NoError(t, opts.complete())
-	return newServer(opts)
+	return newProcess(opts).newServer()
 }
 
 // announcer hears from a server's log where its doors are.

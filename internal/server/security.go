@@ -38,9 +38,9 @@ func (o Security) loadTLS(logger *slog.Logger) (*tls.Config, error) {
 func isLoopback(addr net.Addr) bool { return addr.(*net.TCPAddr).IP.IsLoopback() }
 
 // noteBound is told the address of every door before the store opens.
-func (s *server) noteBound(addr net.Addr) {
+func (p *process) noteBound(addr net.Addr) {
 	if !isLoopback(addr) {
-		s.exposed = append(s.exposed, addr.String())
+		p.exposed = append(p.exposed, addr.String())
 	}
 }
 

@@ -2,7 +2,6 @@ package server
 
 import (
 	"bufio"
-	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -31,7 +30,7 @@ func TestBeyondLoopbackNeedsUsersOrNoAuth(t *testing.T) {
 			return err
 		}
 		then(s)
-		return errors.Join(s.db.Close(), s.store.Close())
+		return s.close()
 	}
 	isOpen := func(want bool) func(*server) {
 		return func(s *server) {

@@ -1,0 +1,76 @@
+package server
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/halitedb/halite/internal/datadir"
+	"github.com/halitedb/halite/internal/memory"
+	"github.com/halitedb/halite/tsdb/retention"
+)
+
+const defaultQueryTimeout = 2 * time.Minute
+
+// How Options.Memory is divided, in percent. The rest is headroom for requests,
+// light queries and garbage.
+const (
+	storePercent = 40 // memstores and the block cache
+	tsdbPercent  = 25 // series and index caches
+	queryPercent = 28 // heavy queries
+
+	minMemory = 64 << 20
+)
+
+// Options configure a server. DataDir and Listen are required; for the others,
+// zero means the default.
+type Options struct {
+	DataDir         string
+	KeyFile         datadir.KeyFile // empty means no encryption
+	Listen          string
+	REST, Thrift    string // addresses of HBase's gateways; empty means off
+	Memory          int64  // bytes, for the whole process
+	SaltBuckets     int
+	RegionSplitSize int64 // bytes
+	MaxFuture       time.Duration
+	QueryTimeout    time.Duration
+	AllowedHosts    []string // DNS names under which browsers may reach the server
+	Security        Security
+	Limits          Limits
+	Logger          *slog.Logger
+
+	Retention        retention.Change // to the stored policy
+	ConfirmRetention bool
+	AllowDelete      bool
+
+	HAReplicaLabel, HAClusterLabel string
+	HAFailoverTimeout              time.Duration
+}
+
+func (o *Options) complete() (err error) {
+	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+	o.QueryTimeout = cmp.Or(o.QueryTimeout, defaultQueryTimeout)
+	switch {
+	case o.DataDir == "":
+		return errors.New("--data is empty")
+	case o.Listen == "": // net.Listen would take it for every interface
+		return errors.New("--listen is empty")
+	case o.MaxFuture < 0:
+		return errors.New("--max-future is negative")
+	case o.QueryTimeout < 0:
+		return errors.New("--query-timeout is negative")
+	case o.HAFailoverTimeout < 0:
+		return errors.New("--ha-failover-timeout is negative")
+	case o.HAReplicaLabel != "" && o.HAReplicaLabel == o.HAClusterLabel:
+		return errors.New("--ha-replica-label and --ha-cluster-label must differ")
+	case o.Memory == 0:
+		o.Memory, err = memory.Default()
+	case o.Memory < minMemory:
+		return fmt.Errorf("--memory is %s, but the server needs at least %s", humanize.IBytes(uint64(o.Memory)), humanize.IBytes(minMemory))
+	}
+	return err
+}
