@@ -10,9 +10,14 @@
 package storage
 
 import (
+	"errors"
 	"fmt"
 	"io"
 )
+
+// ErrUnavailable means that a remote storage did not answer for as long as it was
+// tried. A write that fails so may or may not have been done.
+var ErrUnavailable = errors.New("the storage is unavailable")
 
 // Storage is a flat namespace of files. It is safe for concurrent use.
 type Storage interface {
@@ -25,6 +30,7 @@ type Storage interface {
 	// List returns the names of all files, sorted.
 	List() ([]string, error)
 	// Delete removes a file, though not durably: it may be back after a crash.
+	// If there is none, it may fail with fs.ErrNotExist.
 	Delete(name string) error
 }
 
@@ -50,6 +56,10 @@ type File interface {
 	io.Closer
 	Size() int64
 }
+
+// Versioned is a Writer or File that can tell itself from any other file that has
+// had, or will have, its name.
+type Versioned interface{ Version() string }
 
 // CorruptionError reports stored bytes that are not what was written.
 type CorruptionError struct {

@@ -137,10 +137,11 @@ func (s *Storage) placeSeal(log string, parts logParts) (number uint64, err erro
 }
 
 // put stores a file. After a failure it reads back, since only the reply may have
-// been lost: the same bytes are success, and others are fs.ErrExist.
+// been lost: the same bytes are success, and others are fs.ErrExist. A storage that
+// is unavailable has tried that already.
 func (s *Storage) put(name string, data []byte) error {
 	err := storage.WriteFile(s.inner, name, data)
-	if err == nil || errors.Is(err, fs.ErrExist) {
+	if err == nil || errors.Is(err, fs.ErrExist) || errors.Is(err, storage.ErrUnavailable) {
 		return err
 	}
 	switch stored, readErr := storage.ReadFile(s.inner, name); {
