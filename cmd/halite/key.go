@@ -13,7 +13,8 @@ import (
 
 type keyCommand struct {
 	Add     keyAddCommand     `cmd:"" help:"Make a key file, or add a new key to one."`
-	Status  keyStatusCommand  `cmd:"" help:"Show which keys a data directory or backup needs."`
+	Status  keyStatusCommand  `cmd:"" help:"Show which keys a data directory, cluster or backup needs."`
+	Use     keyUseCommand     `cmd:"" help:"Have a cluster encrypt new files with the newest key."`
 	Rewrite keyRewriteCommand `cmd:"" help:"Rewrite a data directory or backup under the newest key."`
 	Encrypt keyEncryptCommand `cmd:"" help:"Encrypt a plain data directory or backup in place."`
 	Decrypt keyDecryptCommand `cmd:"" help:"Make an encrypted data directory or backup plain."`
@@ -24,7 +25,7 @@ type keyAddCommand struct {
 }
 
 func (*keyAddCommand) Help() string {
-	return `A server uses the new key from its next start. Keep a copy of the file away from the data, which cannot be read without it.
+	return `A single server uses the new key from its next start, and a cluster after "halite key use". Keep a copy of the file away from the data, which cannot be read without it.
 
 Example:
 
@@ -42,7 +43,22 @@ func (c *keyAddCommand) Run(k *kong.Context) error {
 
 type keyStatusCommand struct{ datadir.Flags }
 
-func (c *keyStatusCommand) Run(k *kong.Context) error { return datadir.DescribeKeys(c.Flags, k.Stdout) }
+func (c *keyStatusCommand) Run(ctx context.Context, k *kong.Context) error {
+	return datadir.DescribeKeys(ctx, c.Flags, k.Stdout)
+}
+
+type keyUseCommand struct {
+	Storage datadir.URL     `required:"" placeholder:"s3://BUCKET/PREFIX" help:"The files of the cluster, which may be running."`
+	KeyFile datadir.KeyFile `required:"" placeholder:"FILE" help:"The cluster's keys, with the new one last."`
+}
+
+func (*keyUseCommand) Help() string {
+	return `First restart every node with the new key file, so that all can read what any writes. After this command, each uses the new key from its next start.`
+}
+
+func (c *keyUseCommand) Run(ctx context.Context, k *kong.Context) error {
+	return datadir.UseNewestKey(ctx, c.Storage, c.KeyFile, k.Stdout)
+}
 
 type rewriteFlags struct{ datadir.Flags }
 

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -19,7 +18,7 @@ import (
 	"github.com/halitedb/halite/internal/progress"
 )
 
-// Backup makes or updates the backup of a running server in the directory at path.
+// Backup makes or updates the backup of a running server at path, a directory or an s3:// address.
 func Backup(ctx context.Context, env Env, path string, keyFile datadir.KeyFile) error {
 	status, began := progress.New(env.Stderr), time.Now()
 	defer status.End()
@@ -28,7 +27,7 @@ func Backup(ctx context.Context, env Env, path string, keyFile datadir.KeyFile) 
 		return err
 	}
 	var report colstore.BackupReport
-	err = withDir(path, keyFile, func(dir storage.Storage) (err error) {
+	err = withPlace(ctx, datadir.OpenBackup, path, keyFile, func(dir storage.Storage) (err error) {
 		report, err = server.backUp(ctx, dir, keyFile != "", showBytes(status, "copying"))
 		return err
 	})
@@ -61,16 +60,13 @@ func (s server) backUp(ctx context.Context, to storage.Storage, encrypted bool, 
 	return report, err
 }
 
-// Restore makes the data directory at dataPath from the backup at path.
+// Restore makes a data directory, or a cluster's files, at dataPath from the backup at path.
 func Restore(ctx context.Context, env Env, path, dataPath string, keyFile datadir.KeyFile) error {
 	status, began := progress.New(env.Stderr), time.Now()
 	defer status.End()
-	if _, err := os.Stat(path); err != nil { // opening it would make it
-		return err
-	}
 	var total colstore.FileTotal
-	err := withDir(path, keyFile, func(from storage.Storage) error {
-		return withDir(dataPath, keyFile, func(to storage.Storage) (err error) {
+	err := withPlace(ctx, datadir.InspectPlace, path, keyFile, func(from storage.Storage) error {
+		return withPlace(ctx, datadir.OpenDatabase, dataPath, keyFile, func(to storage.Storage) (err error) {
 			total, err = colstore.RestoreBackup(ctx, from, to, showBytes(status, "restoring"))
 			return err
 		})
@@ -83,9 +79,11 @@ func Restore(ctx context.Context, env Env, path, dataPath string, keyFile datadi
 	return nil
 }
 
-// withDir holds a directory's lock, which keeps servers and other runs out.
-func withDir(path string, keyFile datadir.KeyFile, use func(storage.Storage) error) error {
-	dir, err := datadir.Open(path, keyFile)
+type opener func(context.Context, string, datadir.KeyFile) (datadir.Place, error)
+
+// withPlace holds a directory's lock, which keeps servers and other runs out.
+func withPlace(ctx context.Context, open opener, path string, keyFile datadir.KeyFile, use func(storage.Storage) error) error {
+	dir, err := open(ctx, path, keyFile)
 	if err != nil {
 		return err
 	}

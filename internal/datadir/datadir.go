@@ -1,5 +1,5 @@
-// Package datadir is the one way in which a command opens a directory that holds a
-// database or a backup, encrypted or not.
+// Package datadir is the one way in which a command opens a directory or a bucket
+// that holds a database or a backup, encrypted or not.
 //
 // Invariants:
 //   - The key file is read before the directory is touched.
@@ -8,20 +8,36 @@
 package datadir
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
 	"github.com/halitedb/halite/colstore/storage"
 	"github.com/halitedb/halite/colstore/storage/encrypted"
+	"github.com/halitedb/halite/colstore/storage/s3"
 )
 
 // AsideDir is where, within a data directory, a repair puts what it takes out.
 const AsideDir = "damaged"
 
-// Flags name a stopped server's directory. A command embeds them.
+// Flags name a stopped server's directory, or a bucket. A command embeds them.
 type Flags struct {
 	Data    string  `default:"./halite-data" placeholder:"DIR" help:"Directory of the database, which no server may be using (default: ${default})."`
 	KeyFile KeyFile `placeholder:"FILE" help:"The keys of an encrypted database."`
+	Storage URL     `placeholder:"s3://BUCKET/PREFIX" help:"The files of a cluster, or of a backup in a bucket, in place of --data."`
+}
+
+// Where returns the bucket if there is one, and else the directory.
+func (f Flags) Where() string { return cmp.Or(string(f.Storage), f.Data) }
+
+// URL is an s3:// address, or empty.
+type URL string
+
+// UnmarshalText refuses anything else, which would be taken for a directory.
+func (u *URL) UnmarshalText(text []byte) error {
+	place, err := s3.ParsePlace(string(text))
+	*u = URL(place.String())
+	return err
 }
 
 // KeyFile is the path of a key file, or empty for no encryption.
@@ -59,8 +75,8 @@ func Inspect(path string, keyFile KeyFile) (*Dir, error) {
 }
 
 func open(openDisk func(string) (*storage.Dir, error), path string, keyFile KeyFile) (*Dir, error) {
-	if path == "" {
-		return nil, errors.New("the directory's name is empty")
+	if err := checkPath(path); err != nil {
+		return nil, err
 	}
 	keys, err := keyFile.read()
 	if err != nil {
@@ -77,6 +93,16 @@ func open(openDisk func(string) (*storage.Dir, error), path string, keyFile KeyF
 	return &Dir{files, disk}, nil
 }
 
+func checkPath(path string) error {
+	switch {
+	case path == "":
+		return errors.New("the directory's name is empty")
+	case s3.IsURL(path):
+		return fmt.Errorf("%s is not a directory; a bucket goes in --storage", path)
+	}
+	return nil
+}
+
 // Unwrap returns the files as they are on disk.
 func (d *Dir) Unwrap() storage.Storage { return d.disk }
 
@@ -89,6 +115,8 @@ func advise(path string, err error) error {
 	switch {
 	case errors.Is(err, encrypted.ErrEncrypted):
 		advice = "; give its keys with --key-file"
+	case errors.Is(err, encrypted.ErrNotEncrypted) && s3.IsURL(path):
+		advice = "; leave out --key-file, or restore an encrypted backup to a new prefix"
 	case errors.Is(err, encrypted.ErrNotEncrypted):
 		advice = `; leave out --key-file, or run "halite key encrypt" on it first`
 	case errors.Is(err, encrypted.ErrConverting):
@@ -96,5 +124,8 @@ func advise(path string, err error) error {
 	case errors.Is(err, encrypted.ErrRewriting):
 		advice = `; run "halite key rewrite" on it again`
 	}
-	return fmt.Errorf("directory %s: %w%s", path, err, advice)
+	if !s3.IsURL(path) {
+		path = "directory " + path
+	}
+	return fmt.Errorf("%s: %w%s", path, err, advice)
 }

@@ -16,14 +16,16 @@ import (
 
 	"github.com/halitedb/halite/colstore/storage"
 	"github.com/halitedb/halite/colstore/storage/encrypted"
+	"github.com/halitedb/halite/colstore/storage/s3"
+	"github.com/halitedb/halite/colstore/storage/segmented"
 )
 
 // Rewrite brings a stopped server's directory, or a backup, to the goal.
 func Rewrite(ctx context.Context, f Flags, goal encrypted.Goal, out io.Writer) (err error) {
-	if f.KeyFile == "" {
-		return errors.New("--key-file is required")
+	if s3.IsURL(f.Where()) {
+		return errors.New(`files in a bucket are not rewritten in place: "halite key use" changes a cluster's key, and a restore to a new prefix rewrites every file`)
 	}
-	keys, err := f.KeyFile.read()
+	keys, err := f.KeyFile.require()
 	if err != nil {
 		return err
 	}
@@ -51,43 +53,89 @@ func Rewrite(ctx context.Context, f Flags, goal encrypted.Goal, out io.Writer) (
 	return err
 }
 
-// DescribeKeys says which keys a directory needs. The key file is optional.
-func DescribeKeys(f Flags, out io.Writer) error {
+func (f KeyFile) require() (*encrypted.Keys, error) {
+	if f == "" {
+		return nil, errors.New("--key-file is required")
+	}
+	return f.read()
+}
+
+// UseNewestKey has each node of a cluster write with the newest key from its next start.
+func UseNewestKey(ctx context.Context, url URL, keyFile KeyFile, out io.Writer) error {
+	keys, err := keyFile.require()
+	if err != nil {
+		return err
+	}
+	bucket, err := connect(ctx, string(url), false)
+	if err != nil {
+		return err
+	}
+	defer bucket.Close()
+	if err := encrypted.UseNewestKey(bucket, keys); err != nil {
+		return advise(string(url), err)
+	}
+	ids := keys.IDs()
+	_, err = fmt.Fprintf(out, "Each node of %s writes with key %s from its next start.\n", url, ids[len(ids)-1])
+	return err
+}
+
+// DescribeKeys says which keys a directory or a bucket needs. The key file is optional.
+func DescribeKeys(ctx context.Context, f Flags, out io.Writer) error {
 	keys, err := f.KeyFile.read()
 	if err != nil {
 		return err
 	}
-	disk, err := storage.InspectDir(f.Data)
+	stored, closer, err := inspectStored(ctx, f.Where())
 	if err != nil {
 		return err
 	}
-	defer disk.Close()
-	survey, err := encrypted.TakeSurvey(disk)
-	if err != nil {
-		return advise(f.Data, err)
-	}
-	if len(survey.Files) == 0 {
-		return advise(f.Data, errors.New("there is no store here"))
-	}
-	if _, err := io.WriteString(out, describeUse(survey, keys)); err != nil {
-		return err
-	}
-	if err = survey.Unfinished; keys != nil {
-		err = survey.Check(keys)
-	}
-	if err != nil {
-		return advise(f.Data, err)
+	defer closer.Close()
+	if err := describeKeys(stored, keys, out); err != nil {
+		return advise(f.Where(), err)
 	}
 	return nil
+}
+
+// inspectStored opens files without their keys.
+func inspectStored(ctx context.Context, where string) (storage.Storage, io.Closer, error) {
+	if s3.IsURL(where) {
+		bucket, err := connect(ctx, where, true)
+		return segmented.Wrap(bucket), bucket, err
+	}
+	disk, err := storage.InspectDir(where)
+	return disk, disk, err
+}
+
+func describeKeys(stored storage.Storage, keys *encrypted.Keys, out io.Writer) error {
+	survey, err := encrypted.TakeSurvey(stored)
+	if err != nil {
+		return err
+	}
+	if len(survey.Files) == 0 {
+		return errors.New("there is no store here")
+	}
+	demanded, err := encrypted.SharedKeys(stored)
+	if err != nil {
+		return err
+	}
+	if _, err := io.WriteString(out, describeUse(survey, keys, demanded)); err != nil {
+		return err
+	}
+	if keys == nil {
+		return survey.Unfinished
+	}
+	return survey.Check(keys)
 }
 
 // keyUse is a line of the table of keys.
 type keyUse struct {
 	key, note    string
 	files, bytes int64
+	demanded     bool
 }
 
-func describeUse(survey *encrypted.Survey, keys *encrypted.Keys) string {
+// describeUse also takes the keys that a cluster demands of its nodes.
+func describeUse(survey *encrypted.Survey, keys *encrypted.Keys, demanded []encrypted.KeyID) string {
 	var uses []*keyUse
 	find := func(key, note string) *keyUse {
 		i := slices.IndexFunc(uses, func(u *keyUse) bool { return u.key == key })
@@ -118,11 +166,18 @@ func describeUse(survey *encrypted.Survey, keys *encrypted.Keys) string {
 		use.files, use.bytes = use.files+1, use.bytes+f.Size
 	}
 
+	for i, id := range demanded {
+		use := find(id.String(), ifUnlisted)
+		if use.demanded = true; i == len(demanded)-1 {
+			use.note += ", in use"
+		}
+	}
+
 	var b strings.Builder
 	table := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "KEY\tFILES\tSIZE\tSTATE")
 	for _, u := range uses {
-		if u.files == 0 && u.note == needed {
+		if u.files == 0 && !u.demanded && u.note == needed {
 			u.note = "not needed here"
 		}
 		fmt.Fprintf(table, "%s\t%d\t%s\t%s\n", u.key, u.files, humanize.IBytes(uint64(u.bytes)), u.note)

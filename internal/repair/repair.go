@@ -1,5 +1,6 @@
 // Package repair is `halite verify` and `halite repair`: it checks or mends the
-// data directory of a stopped server, and puts the outcome into words.
+// data directory of a stopped server, or checks the bucket of a stopped cluster, and
+// puts the outcome into words.
 package repair
 
 import (
@@ -12,6 +13,7 @@ import (
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/access"
 	"github.com/halitedb/halite/colstore/storage"
+	"github.com/halitedb/halite/colstore/storage/s3"
 	"github.com/halitedb/halite/internal/auth"
 	"github.com/halitedb/halite/internal/datadir"
 	"github.com/halitedb/halite/tsdb"
@@ -29,7 +31,9 @@ func Verify(ctx context.Context, data datadir.Flags, out io.Writer) error {
 		return err
 	}
 	advice := report.Repairable(essentialTables())
-	if advice == nil {
+	if s3.IsURL(data.Where()) {
+		advice = errors.New("if no node was running, restore a backup")
+	} else if advice == nil {
 		advice = errors.New(`restore a backup, or run "halite repair" to go on without what they hold`)
 	}
 	return fmt.Errorf("%d of %d files are damaged or missing; %w", len(report.Damage), report.Files, advice)
@@ -38,6 +42,9 @@ func Verify(ctx context.Context, data datadir.Flags, out io.Writer) error {
 // Run repairs a store. It touches nothing unless there is damage that
 // it can repair, and describes the loss first, so that a crash cannot hide it.
 func Run(ctx context.Context, data datadir.Flags, out io.Writer) error {
+	if s3.IsURL(data.Where()) {
+		return errors.New("files in a bucket cannot be repaired; restore a backup to a new prefix")
+	}
 	report, err := inspect(ctx, data, out)
 	if err != nil || len(report.Damage) == 0 {
 		return err
@@ -65,13 +72,15 @@ func Run(ctx context.Context, data datadir.Flags, out io.Writer) error {
 }
 
 func inspect(ctx context.Context, data datadir.Flags, out io.Writer) (*colstore.Report, error) {
-	dir, err := datadir.Inspect(data.Data, data.KeyFile)
+	dir, err := datadir.InspectPlace(ctx, data.Where(), data.KeyFile)
 	if err != nil {
 		return nil, err
 	}
 	defer dir.Close()
 	report, err := colstore.Verify(ctx, dir)
-	if err != nil {
+	if err != nil && s3.IsURL(data.Where()) {
+		return nil, fmt.Errorf("%s: %w", data.Where(), err)
+	} else if err != nil {
 		return nil, fmt.Errorf("data directory %s: %w", data.Data, err)
 	}
 	_, err = io.WriteString(out, describe(report))
