@@ -35,13 +35,13 @@ type Count struct {
 // Cardinality counts the series that have samples in span, as exactly as Select
 // finds them, and keeps the top entries of each list. It loads no label set.
 func (db *DB) Cardinality(ctx context.Context, span column.Span, top int) (*Cardinality, error) {
-	census, err := db.index.Census(ctx, span)
+	census, err := db.census(ctx, span)
 	if err != nil {
 		return nil, err
 	}
-	c := &Cardinality{Series: census.Series, Span: census.Span}
+	c := &Cardinality{Series: census.series, Span: census.span}
 	metrics, pairs, values, bytes := ranking{top: top}, ranking{top: top}, ranking{top: top}, ranking{top: top}
-	err = census.EachLabel(ctx, func(name string, seriesByValue map[string]int) {
+	err = census.eachLabel(ctx, func(name string, seriesByValue map[string]int) {
 		size := 0
 		for value, series := range seriesByValue {
 			size += int(labels.SizeOfLabels(name, value, uint64(series)))

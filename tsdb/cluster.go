@@ -56,6 +56,7 @@ func (db *DB) createTables() error {
 // serve makes the DB answer the other nodes.
 func (db *DB) serve() {
 	db.node.OnRelease(db.release)
+	db.serveReads()
 }
 
 // Start finishes opening a DB of a cluster, after [cluster.Node.Start] and before

@@ -43,10 +43,18 @@ func (a *Appender) AppendExemplar(ref Ref, e exemplar.Exemplar) error {
 // Exemplars returns the exemplars of s within the Reader's span, in time order.
 func (r *Reader) Exemplars(s *Series) (exemplars []exemplar.Exemplar, err error) {
 	// A series' rows lie far apart, so a packed family lists its exemplars' times.
-	if err := r.readBeside(&r.exemplarTimes, r.db.exemplarTimes, s); err != nil || r.beside.Len() == 0 {
+	if err := r.readTrack(ReadExemplars, s, &r.beside); err != nil || r.beside.Len() == 0 {
 		return nil, err
 	}
-	scanner, err := r.scan(exemplarFamily, s, r.beside.Times)
+	exemplars, err = r.exemplarsAt(s, r.beside.Times)
+	if r.fetcher.hasLeft(s, err) {
+		return r.exemplarsAt(s, r.beside.Times)
+	}
+	return exemplars, err
+}
+
+func (r *Reader) exemplarsAt(s *Series, times []int64) (exemplars []exemplar.Exemplar, _ error) {
+	scanner, err := r.scan(ReadExemplars, s, times)
 	if err != nil {
 		return nil, err
 	}

@@ -79,16 +79,28 @@ func (a *Appender) AppendHistogram(ref Ref, t int64, h Histogram) error {
 // been deleted since is removed from it. The histograms are the caller's, but may
 // share their spans and custom bounds with each other.
 func (r *Reader) Histograms(s *Series, samples *Samples) ([]Histogram, error) {
-	var times []int64
-	for i, kind := range samples.Kinds {
-		if kind == column.Empty {
-			times = append(times, samples.Times[i])
-		}
-	}
+	times := appendHistogramTimes(nil, samples.Run)
 	if len(times) == 0 {
 		return nil, nil
 	}
-	scanner, err := r.scan(histogramFamily, s, times)
+	histograms, err := r.histogramsAt(s, samples, times)
+	if r.fetcher.hasLeft(s, err) {
+		return r.histogramsAt(s, samples, times)
+	}
+	return histograms, err
+}
+
+func appendHistogramTimes(dst []int64, samples column.Run) []int64 {
+	for i, kind := range samples.Kinds {
+		if kind == column.Empty {
+			dst = append(dst, samples.Times[i])
+		}
+	}
+	return dst
+}
+
+func (r *Reader) histogramsAt(s *Series, samples *Samples, times []int64) ([]Histogram, error) {
+	scanner, err := r.scan(ReadHistograms, s, times)
 	if err != nil {
 		return nil, err
 	}
@@ -114,8 +126,11 @@ func (r *Reader) Histograms(s *Series, samples *Samples) ([]Histogram, error) {
 		}
 		histograms = append(histograms, h)
 	}
+	if err := scanner.Err(); err != nil {
+		return nil, err
+	}
 	for _, i := range slices.Backward(deleted) {
 		samples.Remove(i, i+1)
 	}
-	return histograms, scanner.Err()
+	return histograms, nil
 }

@@ -2,6 +2,9 @@ package tsdb
 
 import (
 	"context"
+	"math"
+
+	"github.com/prometheus/prometheus/model/value"
 
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/column"
@@ -15,7 +18,36 @@ type Samples struct {
 	column.Run
 }
 
-// Reader reads the samples of series. It belongs to one goroutine.
+// leadIn is how far apart two samples in one chunk of Prometheus can be, in ms.
+const leadIn = 2 * 60 * 60 * 1000
+
+// NeedLeadIn reports whether the first sample is a histogram or a stale marker.
+// Prometheus takes the reset hint of the one, and the type of the other, from the
+// sample before.
+func (s *Samples) NeedLeadIn() bool {
+	return s.Len() > 0 && (s.Kind(0) == column.Empty || value.IsStaleNaN(s.Values[0]))
+}
+
+// WithLeadIn extends a span back to where that sample may lie.
+func WithLeadIn(span column.Span) column.Span {
+	return column.Span{From: max(span.From, math.MinInt64+leadIn) - leadIn, To: span.To}
+}
+
+// Parts is a set of the things that a series has.
+type Parts uint8
+
+// The parts of a series. Most are named for the method of [Reader] that gives them.
+const (
+	ReadSamples Parts = 1 << iota
+	ReadHistograms
+	ReadStarts
+	ReadExemplars
+	// ReadLeadIn is a second Read, [WithLeadIn], of the samples that need one.
+	ReadLeadIn
+)
+
+// Reader reads the samples of series. It belongs to one goroutine. In a cluster it
+// reads those of any node, wherever they move: see [Reader.Expect].
 type Reader struct {
 	db        *DB
 	span      column.Span
@@ -23,6 +55,7 @@ type Reader struct {
 	unexpired int64         // expiry.Latest
 	columns   *colstore.ColumnReader
 	track     [trackKeyLen]byte
+	fetcher   *fetcher // nil if it reads only its own store
 
 	// The other packed families are opened when first needed.
 	starts, exemplarTimes *colstore.ColumnReader
@@ -31,8 +64,33 @@ type Reader struct {
 
 // NewReader returns a Reader of the samples in span that have not expired. Close
 // it when done.
-func (db *DB) NewReader(span column.Span) (*Reader, error) { return db.newReader(span, db.expiry()) }
+func (db *DB) NewReader(span column.Span) (*Reader, error) {
+	r, err := db.newReader(span, db.expiry())
+	if err == nil && db.Clustered() {
+		r.fetcher = newFetcher(db)
+	}
+	return r, err
+}
 
+// Expect tells the Reader which series it will be asked for, in order, and which
+// parts of them: within its present span or else, for each series, within each of
+// some ascending spans. In a cluster it then fetches those of other nodes ahead, in
+// few calls and bounded memory, for as long as ctx lasts. Whatever else is asked
+// for costs a call each. The lists must not change while the Reader is in use.
+func (r *Reader) Expect(ctx context.Context, series []Series, parts Parts, spans ...column.Span) {
+	f := r.fetcher
+	if f == nil {
+		return
+	}
+	if len(spans) == 0 {
+		spans = []column.Span{r.span}
+	}
+	f.expect(ctx, parts)
+	f.ahead = &readAhead{ctx: ctx, db: r.db, series: series, spans: spans, parts: parts, at: -1, batchSize: firstBatchItems}
+	f.ahead.start(0, f.here)
+}
+
+// newReader returns a Reader of this node's store alone.
 func (db *DB) newReader(span column.Span, expiry *index.Expiry) (*Reader, error) {
 	columns, err := db.samples.NewColumnReader(span)
 	if err != nil {
@@ -51,9 +109,32 @@ func (r *Reader) spanOf(s *Series) column.Span {
 
 // Read replaces the content of dst with the samples of s. It is fastest when
 // series are read in the order that Select gave them.
-func (r *Reader) Read(s *Series, dst *Samples) error {
-	r.columns.SetSpan(r.spanOf(s))
-	return r.columns.Read(appendTrackKey(r.track[:0], s.Key), &dst.Run)
+func (r *Reader) Read(s *Series, dst *Samples) error { return r.readTrack(ReadSamples, s, &dst.Run) }
+
+// readTrack replaces the content of dst with the cells of s in a part's packed family.
+func (r *Reader) readTrack(part Parts, s *Series, dst *column.Run) (err error) {
+	if r.fetcher.isHere(s) {
+		switch part {
+		case ReadStarts:
+			err = r.readStored(&r.starts, r.db.starts, s, dst)
+		case ReadExemplars:
+			err = r.readStored(&r.exemplarTimes, r.db.exemplarTimes, s, dst)
+		default:
+			err = r.readStored(&r.columns, r.db.samples, s, dst)
+		}
+		if err == nil || !r.fetcher.hasLeft(s, err) {
+			return err
+		}
+	}
+	span := r.spanOf(s)
+	if dst.Reset(); span.IsEmpty() {
+		return nil
+	}
+	e, err := r.fetcher.find(s.Key, part, span)
+	if err == nil {
+		e.readTrack(part, span, dst)
+	}
+	return err
 }
 
 // Starts replaces the content of dst with the start timestamp of each of the
@@ -61,7 +142,7 @@ func (r *Reader) Read(s *Series, dst *Samples) error {
 // the span, the result is empty.
 func (r *Reader) Starts(s *Series, samples *Samples, dst []int64) ([]int64, error) {
 	dst = dst[:0]
-	if err := r.readBeside(&r.starts, r.db.starts, s); err != nil || r.beside.Len() == 0 {
+	if err := r.readTrack(ReadStarts, s, &r.beside); err != nil || r.beside.Len() == 0 {
 		return dst, err
 	}
 	next := 0
@@ -78,20 +159,49 @@ func (r *Reader) Starts(s *Series, samples *Samples, dst []int64) ([]int64, erro
 	return dst, nil
 }
 
-// readBeside reads the series' track in another packed family into r.beside.
-func (r *Reader) readBeside(reader **colstore.ColumnReader, family *colstore.Family, s *Series) (err error) {
+// readBeside is readStored into r.beside.
+func (r *Reader) readBeside(reader **colstore.ColumnReader, family *colstore.Family, s *Series) error {
+	return r.readStored(reader, family, s, &r.beside)
+}
+
+// readStored reads the series' track in a packed family of this node's store.
+func (r *Reader) readStored(reader **colstore.ColumnReader, family *colstore.Family, s *Series, dst *column.Run) (err error) {
 	if *reader == nil {
 		if *reader, err = family.NewColumnReader(r.span); err != nil {
 			return err
 		}
 	}
 	(*reader).SetSpan(r.spanOf(s))
-	return (*reader).Read(appendTrackKey(r.track[:0], s.Key), &r.beside)
+	return (*reader).Read(appendTrackKey(r.track[:0], s.Key), dst)
 }
 
-// scan opens a family's cells of s, from the first of the times to the last, in
-// the rows that hold those times.
-func (r *Reader) scan(family string, s *Series, times []int64) (*colstore.Scanner, error) {
+// cellScanner is a colstore.Scanner whose cells need have only a time and a value.
+type cellScanner interface {
+	Next() bool
+	Cell() *colstore.Cell
+	Err() error
+	Close()
+}
+
+// scan opens the histograms or exemplars of s, from the first of the times to the
+// last, at least in the rows that hold those times.
+func (r *Reader) scan(part Parts, s *Series, times []int64) (cellScanner, error) {
+	if r.fetcher.isHere(s) {
+		return r.scanStored(part, s, times)
+	}
+	span := column.Span{From: times[0], To: times[len(times)-1]}
+	e, err := r.fetcher.find(s.Key, part, span)
+	if err != nil {
+		return nil, err
+	}
+	return e.scan(part, span), nil
+}
+
+func (r *Reader) scanStored(part Parts, s *Series, times []int64) (*colstore.Scanner, error) {
+	family := histogramFamily
+	if part == ReadExemplars {
+		family = exemplarFamily
+	}
 	var rows []colstore.KeyRange
 	track, hour := appendTrackKey(r.track[:0], s.Key), column.NoTime()
 	for _, t := range times {
@@ -109,29 +219,14 @@ func (r *Reader) scan(family string, s *Series, times []int64) (*colstore.Scanne
 // SetSpan changes the span of later reads.
 func (r *Reader) SetSpan(span column.Span) { r.span = span }
 
-// Close releases the files that the Reader holds open.
+// Close releases the files that the Reader holds open, and ends its calls.
 func (r *Reader) Close() {
+	if r.fetcher != nil {
+		r.fetcher.close()
+	}
 	for _, reader := range []*colstore.ColumnReader{r.columns, r.starts, r.exemplarTimes} {
 		if reader != nil {
 			reader.Close()
 		}
 	}
 }
-
-// Parts is a set of the things that a series has.
-type Parts uint8
-
-// The parts of a series, each named for the method of [Reader] that gives it.
-const (
-	ReadSamples Parts = 1 << iota
-	ReadHistograms
-	ReadStarts
-	ReadExemplars
-)
-
-// Expect tells the Reader which series it will be asked for, in order, and which
-// parts of them within its present span. In a cluster it then fetches those of
-// other nodes ahead, in few calls and bounded memory, for as long as ctx lasts.
-// Whatever else is asked for is still answered, at the cost of a call each.
-// The list must not change while the Reader is in use.
-func (r *Reader) Expect(ctx context.Context, series []Series, parts Parts) {}

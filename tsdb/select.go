@@ -23,21 +23,28 @@ type Series = index.Series
 //
 // A write that failed may leave its series listed, with no sample.
 func (db *DB) Select(ctx context.Context, span column.Span, matchers ...*labels.Matcher) ([]Series, error) {
-	return db.index.Select(ctx, span, 0, matchers)
+	return db.SeriesIn(ctx, span, 0, matchers...)
 }
 
 // SeriesIn is Select that stops at limit series, if limit is positive.
 func (db *DB) SeriesIn(ctx context.Context, span column.Span, limit int, matchers ...*labels.Matcher) ([]Series, error) {
-	return db.index.Select(ctx, span, limit, matchers)
+	if !db.Clustered() {
+		return db.index.Select(ctx, db.AllBuckets(), span, limit, matchers)
+	}
+	answers, err := selecting.ask(ctx, db, lookup{span: span, limit: limit, matchers: matchers})
+	if err != nil {
+		return nil, err
+	}
+	return mergeSeries(answers, limit), nil
 }
 
 // LabelNames returns, sorted, the label names of the series that Select finds.
 func (db *DB) LabelNames(ctx context.Context, span column.Span, matchers ...*labels.Matcher) ([]string, error) {
-	return db.index.LabelNames(ctx, span, matchers)
+	return unionOf(listingNames.ask(ctx, db, lookup{span: span, matchers: matchers}))
 }
 
 // LabelValues returns, sorted, the values of one label among the series that
 // Select finds.
 func (db *DB) LabelValues(ctx context.Context, span column.Span, name string, matchers ...*labels.Matcher) ([]string, error) {
-	return db.index.LabelValues(ctx, span, name, matchers)
+	return unionOf(listingValues.ask(ctx, db, lookup{span: span, name: name, matchers: matchers}))
 }

@@ -111,5 +111,11 @@ func (db *DB) NameOf(kind NameKind, uid UID) (string, error) {
 // Suggest returns in order the first names of a kind, at most limit, that begin
 // with prefix. They are those that have a UID or that the index holds.
 func (db *DB) Suggest(ctx context.Context, kind NameKind, prefix string, limit int) ([]string, error) {
-	return db.index.Suggest(ctx, kind, prefix, limit)
+	names, err := db.index.UIDs.WithPrefix(ctx, kind, prefix, limit)
+	if err != nil || kind == MetricName { // every metric has a UID
+		return names, err
+	}
+	tags, err := unionOf(suggestingTags.ask(ctx, db, lookup{name: string(kind), prefix: prefix, limit: limit}))
+	names = index.Union(names, tags)
+	return names[:min(len(names), max(0, limit))], err
 }

@@ -157,6 +157,7 @@ func (w *walk) writeSeries(ctx context.Context, series []tsdb.Series, windows []
 		return err
 	}
 	defer reader.Close()
+	reader.Expect(ctx, series, tsdb.ReadSamples|tsdb.ReadHistograms|tsdb.ReadStarts|tsdb.ReadExemplars, windows...)
 	for i := range series {
 		for _, window := range windows {
 			reader.SetSpan(window)

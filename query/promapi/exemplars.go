@@ -45,7 +45,7 @@ func (a *API) exemplars(ctx context.Context, _ *fasthttp.RequestCtx, f *promkit.
 	}
 	var found []seriesExemplars
 	size, count := 0, 0
-	err = promkit.ReadEach(ctx, a.db, span, series, func(reader *tsdb.Reader, s *tsdb.Series) error {
+	err = promkit.ReadEach(ctx, a.db, span, series, tsdb.ReadExemplars, nil, func(reader *tsdb.Reader, s *tsdb.Series) error {
 		exemplars, err := reader.Exemplars(s)
 		if count += len(exemplars); count > a.maxExemplars() {
 			return allowance.Exceeded(promkit.BadData(fmt.Errorf("more than %d exemplars match; narrow the query or the time range", a.maxExemplars())))

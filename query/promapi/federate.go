@@ -67,7 +67,7 @@ func (a *API) latestSamples(ctx context.Context, selectors [][]*labels.Matcher) 
 		return nil, err
 	}
 	var samples tsdb.Samples
-	err = promkit.ReadEach(ctx, a.db, span, series, func(reader *tsdb.Reader, s *tsdb.Series) error {
+	err = promkit.ReadEach(ctx, a.db, span, series, tsdb.ReadSamples|tsdb.ReadHistograms, nil, func(reader *tsdb.Reader, s *tsdb.Series) error {
 		if err := reader.Read(s, &samples); err != nil || samples.Len() == 0 {
 			return err
 		}

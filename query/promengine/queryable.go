@@ -2,11 +2,9 @@ package promengine
 
 import (
 	"context"
-	"math"
 	"slices"
 
 	"github.com/prometheus/prometheus/model/labels"
-	"github.com/prometheus/prometheus/model/value"
 	"github.com/prometheus/prometheus/storage"
 	"github.com/prometheus/prometheus/tsdb/chunkenc"
 	"github.com/prometheus/prometheus/util/annotations"
@@ -36,6 +34,8 @@ type querier struct {
 	db     *tsdb.DB
 	span   column.Span
 	reader *tsdb.Reader // opened by the first read
+	// expected is the set whose series the reader was last told of.
+	expected *seriesSet
 }
 
 func (q *querier) Select(ctx context.Context, _ bool, hints *storage.SelectHints, matchers ...*labels.Matcher) storage.SeriesSet {
@@ -86,24 +86,26 @@ func limited(list []string, hints *storage.LabelHints) []string {
 func (q *querier) Close() error {
 	if q.reader != nil {
 		q.reader.Close()
-		q.reader = nil
+		q.reader, q.expected = nil, nil
 	}
 	return nil
 }
 
-func (q *querier) read(series *tsdb.Series, span column.Span, dst *tsdb.Samples) (*tsdb.Reader, error) {
-	reader, err := q.readerOf(span)
-	if err != nil {
-		return nil, err
-	}
-	return reader, reader.Read(series, dst)
-}
-
-// readerOf returns the querier's one reader, set to a span.
-func (q *querier) readerOf(span column.Span) (_ *tsdb.Reader, err error) {
+// readerOf returns the querier's one reader, made ready for a set's series within span.
+func (q *querier) readerOf(set *seriesSet, span column.Span) (_ *tsdb.Reader, err error) {
 	if q.reader == nil {
 		if q.reader, err = q.db.NewReader(q.span); err != nil {
 			return nil, err
+		}
+	}
+	if q.expected != set {
+		const parts = tsdb.ReadSamples | tsdb.ReadHistograms | tsdb.ReadStarts | tsdb.ReadLeadIn
+		q.expected = set
+		q.reader.SetSpan(set.span)
+		if set.sparing {
+			q.reader.ExpectPages(set.ctx, set.found, parts, sparingLen)
+		} else {
+			q.reader.Expect(set.ctx, set.found, parts)
 		}
 	}
 	q.reader.SetSpan(span)
@@ -117,6 +119,7 @@ type seriesSet struct {
 	querier *querier
 	span    column.Span
 	find    func() ([]tsdb.Series, error) // nil once called
+	found   []tsdb.Series                 // in order of labels
 	series  []storedSeries
 	next    int
 	err     error
@@ -136,23 +139,24 @@ func (s *seriesSet) Next() bool {
 
 func (s *seriesSet) load() {
 	found, err := s.find()
-	s.find, s.err = nil, queryError(err)
+	slices.SortFunc(found, func(a, b tsdb.Series) int { return labels.Compare(a.Labels, b.Labels) })
+	s.find, s.found, s.err = nil, found, queryError(err)
 	s.series = make([]storedSeries, len(found))
 	for i := range found {
 		s.series[i] = storedSeries{set: s, series: &found[i]}
 	}
-	slices.SortFunc(s.series, func(a, b storedSeries) int { return labels.Compare(a.Labels(), b.Labels()) })
 }
-
-// chunkRange is how far apart two samples in one chunk of Prometheus can be, in ms.
-const chunkRange = 2 * 60 * 60 * 1000
 
 // read fills an iterator with the samples of its series. It reads some earlier
 // ones too where the first's reset hint, or type of stale marker, follows from them.
 func (s *seriesSet) read(it *sampleIterator, span column.Span) error {
-	reader, err := s.querier.read(it.series, span, &it.samples)
-	if err == nil && it.samples.Len() > 0 && (it.samples.Kind(0) == column.Empty || value.IsStaleNaN(it.samples.Values[0])) {
-		reader, err = s.querier.read(it.series, withLeadIn(span), &it.samples)
+	reader, err := s.querier.readerOf(s, span)
+	if err == nil {
+		err = reader.Read(it.series, &it.samples)
+	}
+	if err == nil && it.samples.NeedLeadIn() {
+		reader.SetSpan(tsdb.WithLeadIn(span))
+		err = reader.Read(it.series, &it.samples)
 	}
 	if err != nil {
 		return err
@@ -169,14 +173,10 @@ func (s *seriesSet) read(it *sampleIterator, span column.Span) error {
 	return err
 }
 
-func withLeadIn(span column.Span) column.Span {
-	return column.Span{From: max(span.From, math.MinInt64+chunkRange) - chunkRange, To: span.To}
-}
-
 // Histograms serves the set's iterators. Those of another set, with another
 // span, may have used the reader in between.
 func (s *seriesSet) Histograms(series *tsdb.Series, samples *tsdb.Samples) ([]tsdb.Histogram, error) {
-	reader, err := s.querier.readerOf(withLeadIn(s.span))
+	reader, err := s.querier.readerOf(s, tsdb.WithLeadIn(s.span))
 	if err != nil {
 		return nil, err
 	}

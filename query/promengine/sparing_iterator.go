@@ -53,10 +53,26 @@ func (it *sparingIterator) readOn() chunkenc.ValueType {
 	return chunkenc.ValNone
 }
 
-func (it *sparingIterator) readSome() error {
+// nextSpan returns the first part of what is unread, in which it expects few samples.
+func (it *sparingIterator) nextSpan() (column.Span, error) {
 	span := it.unread
+	reader, err := it.set.querier.readerOf(it.set, span)
+	if err != nil {
+		return span, err
+	}
+	if page, err := reader.Page(it.series, span.From); err != nil || !page.IsEmpty() {
+		return page, err
+	}
 	if uint64(span.To-span.From) > it.width {
 		span.To = span.From + int64(it.width)
+	}
+	return span, nil
+}
+
+func (it *sparingIterator) readSome() error {
+	span, err := it.nextSpan()
+	if err != nil {
+		return err
 	}
 	all := &it.set.scratch
 	all.series = it.series

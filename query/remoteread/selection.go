@@ -68,7 +68,7 @@ type sink interface {
 }
 
 func (s *selection) readInto(ctx context.Context, dst sink) error {
-	return promkit.ReadEach(ctx, s.db, s.span, s.series, func(reader *tsdb.Reader, series *tsdb.Series) error {
+	return promkit.ReadEach(ctx, s.db, s.span, s.series, tsdb.ReadSamples|tsdb.ReadHistograms, s.stretches, func(reader *tsdb.Reader, series *tsdb.Series) error {
 		dst.begin(series.Labels)
 		for _, stretch := range s.stretches {
 			reader.SetSpan(stretch)

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"sync/atomic"
 )
 
@@ -58,4 +59,20 @@ func (a *Allowance) Refund(bytes int) {
 }
 
 // Spent returns the bytes counted so far.
-func (a *Allowance) Spent() int64 { return a.spent.Load() }
+func (a *Allowance) Spent() int64 {
+	if a == nil {
+		return 0
+	}
+	return a.spent.Load()
+}
+
+// Limit returns the bytes that may be spent in all.
+func (a *Allowance) Limit() int64 {
+	if a == nil {
+		return math.MaxInt64
+	}
+	return a.limit
+}
+
+// Left returns the bytes that may still be spent.
+func (a *Allowance) Left() int64 { return max(0, a.Limit()-a.Spent()) }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/halitedb/halite/query/admission"
 	"github.com/halitedb/halite/query/internal/jsontext"
+	"github.com/halitedb/halite/tsdb"
 	"github.com/halitedb/halite/tsdb/allowance"
 )
 
@@ -46,6 +47,14 @@ func is[E error](err error) bool {
 	return errors.As(err, &target)
 }
 
+// storageCause looks inside a promql.ErrStorage, which has no Unwrap.
+func storageCause(err error) error {
+	if storage, ok := errors.AsType[promql.ErrStorage](err); ok {
+		return storage.Err
+	}
+	return err
+}
+
 // classify gives the errorType and status with which Prometheus reports err.
 func classify(err error) (errorType string, status int) {
 	switch {
@@ -55,7 +64,7 @@ func classify(err error) (errorType string, status int) {
 		return "canceled", statusClientClosedRequest
 	case is[promql.ErrQueryTimeout](err), errors.Is(err, context.DeadlineExceeded):
 		return "timeout", fasthttp.StatusServiceUnavailable
-	case errors.Is(err, admission.ErrBusy):
+	case errors.Is(err, admission.ErrBusy), tsdb.IsUnavailable(storageCause(err)):
 		return "unavailable", fasthttp.StatusServiceUnavailable
 	case is[promql.ErrStorage](err):
 		return "internal", fasthttp.StatusInternalServerError

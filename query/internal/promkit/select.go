@@ -54,13 +54,16 @@ func SortByLabels(series []tsdb.Series) {
 }
 
 // ReadEach calls read for each series, with a reader of span, until read fails
-// or ctx ends.
-func ReadEach(ctx context.Context, db *tsdb.DB, span column.Span, series []tsdb.Series, read func(*tsdb.Reader, *tsdb.Series) error) error {
+// or ctx ends. parts and stretches say what it will ask for, as in Reader.Expect.
+func ReadEach(ctx context.Context, db *tsdb.DB, span column.Span, series []tsdb.Series, parts tsdb.Parts, stretches []column.Span,
+	read func(*tsdb.Reader, *tsdb.Series) error,
+) error {
 	reader, err := db.NewReader(span)
 	if err != nil {
 		return err
 	}
 	defer reader.Close()
+	reader.Expect(ctx, series, parts, stretches...)
 	for i := range series {
 		if err := ctx.Err(); err != nil {
 			return err

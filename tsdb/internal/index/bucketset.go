@@ -33,6 +33,14 @@ func (s BucketSet) Without(other BucketSet) BucketSet {
 	return s
 }
 
+// First returns the lowest bucket, or -1 if there is none.
+func (s BucketSet) First() int {
+	for bucket := range s.All() {
+		return bucket
+	}
+	return -1
+}
+
 // All yields the buckets in order.
 func (s BucketSet) All() iter.Seq[int] {
 	return func(yield func(int) bool) {

@@ -27,8 +27,8 @@ type countedVolume struct {
 }
 
 // Census returns the census of the series that Select finds without matchers.
-func (x *Index) Census(ctx context.Context, span column.Span) (*Census, error) {
-	s := x.newSearch(span, nil)
+func (x *Index) Census(ctx context.Context, buckets BucketSet, span column.Span) (*Census, error) {
+	s := x.newSearch(buckets, span, nil)
 	defer s.close()
 	c := &Census{Span: column.NoTime(), volumes: map[string][]*countedVolume{}}
 	for v, err := range s.volumes(ctx) {

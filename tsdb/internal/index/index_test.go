@@ -72,7 +72,7 @@ func (x *testIndex) write(time int64, sets ...LabelSet) (keys []Key) {
 
 func (x *testIndex) find(span column.Span, kind labels.MatchType, name, value string) []Series {
 	x.t.Helper()
-	found, err := x.Select(x.t.Context(), span, 0, []*labels.Matcher{labels.MustNewMatcher(kind, name, value)})
+	found, err := x.Select(x.t.Context(), FirstBuckets(256), span, 0, []*labels.Matcher{labels.MustNewMatcher(kind, name, value)})
 	check(x.t, err)
 	return found
 }
@@ -110,7 +110,7 @@ func TestFullVolumes(t *testing.T) {
 		t.Errorf("%d series were created again", x.Created())
 	}
 	for span, want := range map[column.Span]int{column.AllTime(): count, {From: later, To: later}: len(survivors)} {
-		values, err := x.LabelValues(t.Context(), span, "pod", nil)
+		values, err := x.LabelValues(t.Context(), FirstBuckets(256), span, "pod", nil)
 		check(t, err)
 		found := x.find(span, labels.MatchRegexp, "pod", "[0-9]+")
 		if len(values) != want || !slices.IsSorted(values) || len(found) != want {

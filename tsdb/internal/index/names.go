@@ -14,8 +14,8 @@ import (
 
 // LabelNames returns, sorted, the label names of the series that Select would
 // return.
-func (x *Index) LabelNames(ctx context.Context, span column.Span, matchers []*labels.Matcher) ([]string, error) {
-	s := x.newSearch(span, matchers)
+func (x *Index) LabelNames(ctx context.Context, buckets BucketSet, span column.Span, matchers []*labels.Matcher) ([]string, error) {
+	s := x.newSearch(buckets, span, matchers)
 	defer s.close()
 	names := map[string]struct{}{}
 	for v, err := range s.volumes(ctx) {

@@ -17,11 +17,13 @@ import (
 // at a time. It starts from the term with the fewest series and filters those.
 type search struct {
 	index *Index
-	empty bool // whether the span is
-	times column.Span
-	span  windowSpan
-	terms []term
-	slots []uint16 // the matches so far, volume after volume
+	// buckets are those to search.
+	buckets BucketSet
+	empty   bool // whether the span is
+	times   column.Span
+	span    windowSpan
+	terms   []term
+	slots   []uint16 // the matches so far, volume after volume
 
 	expired *expiredFilter // nil if nothing in the span has expired
 	exact   bool           // whether frayed windows are looked into
@@ -46,9 +48,9 @@ var searches = sync.Pool{New: func() any { return &search{set: new(slotSet)} }}
 
 // newSearch starts a search that leaves out what has expired or was deleted. A
 // goroutine may have only one search open.
-func (x *Index) newSearch(span column.Span, matchers []*labels.Matcher) *search {
+func (x *Index) newSearch(buckets BucketSet, span column.Span, matchers []*labels.Matcher) *search {
 	s := x.newSearchOfAll(span, matchers)
-	s.exact = true
+	s.buckets, s.exact = buckets, true
 	if expiry := x.expiry.Load(); expiry != nil {
 		s.expired = newExpiredFilter((*expiry)(), span, &s.prober)
 	}
@@ -59,7 +61,7 @@ func (x *Index) newSearchOfAll(span column.Span, matchers []*labels.Matcher) *se
 	x.removing.RLock()
 	s := searches.Get().(*search)
 	s.index, s.empty, s.times, s.span = x, span.IsEmpty(), span, windowsOf(span)
-	s.terms = appendTerms(s.terms, matchers)
+	s.buckets, s.terms = FirstBuckets(len(x.buckets)), appendTerms(s.terms, matchers)
 	return s
 }
 
@@ -88,7 +90,10 @@ func (s *search) volumes(ctx context.Context) iter.Seq2[volumeView, error] {
 		for i := range s.terms {
 			s.terms[i].ctx = ctx
 		}
-		for _, b := range s.index.buckets {
+		for salt, b := range s.index.buckets {
+			if !s.buckets.Has(salt) {
+				continue
+			}
 			view := b.view.Load()
 			for i := range view.volumes {
 				if v := &view.volumes[i]; v.overlaps(s.span) && !yield(volumeView{v, b, view}, ctx.Err()) {

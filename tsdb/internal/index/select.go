@@ -27,15 +27,15 @@ type labelSets struct {
 // typicalSeriesBytes is a guess at what a Series and its labels take.
 const typicalSeriesBytes = 256
 
-// selectedBytes is what a query is charged for each series besides its labels:
+// SelectedBytes is what a query is charged for each series besides its labels:
 // the Series, and the lists in which any caller sorts, groups or names it.
-const selectedBytes = 160
+const SelectedBytes = 160
 
-// Select returns the series that satisfy the matchers and have a sample in a
-// window that span touches, in order of bucket, metric UID and ID. If limit is
-// positive it returns at most that many.
-func (x *Index) Select(ctx context.Context, span column.Span, limit int, matchers []*labels.Matcher) ([]Series, error) {
-	s := x.newSearch(span, matchers)
+// Select returns the series of some buckets that satisfy the matchers and have a
+// sample in a window that span touches, in order of bucket, metric UID and ID. If
+// limit is positive it returns only that many: the first by bucket and ID.
+func (x *Index) Select(ctx context.Context, buckets BucketSet, span column.Span, limit int, matchers []*labels.Matcher) ([]Series, error) {
+	s := x.newSearch(buckets, span, matchers)
 	defer s.close()
 	for v, err := range s.volumes(ctx) {
 		if err != nil {
@@ -60,7 +60,7 @@ func (x *Index) Select(ctx context.Context, span column.Span, limit int, matcher
 // describeAll turns the slots that were found into series.
 func (s *search) describeAll(ctx context.Context) ([]Series, error) {
 	memory := allowance.Of(ctx)
-	if err := memory.Spend(len(s.slots) * selectedBytes); err != nil {
+	if err := memory.Spend(len(s.slots) * SelectedBytes); err != nil {
 		return nil, err
 	}
 	series := make([]Series, len(s.slots))

@@ -8,25 +8,22 @@ import (
 	"github.com/halitedb/halite/colstore/column"
 )
 
-// Suggest returns the first names of a kind, at most limit, that begin with
-// prefix: those that have a UID, and those that series carry.
-func (x *Index) Suggest(ctx context.Context, kind Kind, prefix string, limit int) ([]string, error) {
-	names, err := x.UIDs.WithPrefix(ctx, kind, prefix, limit)
-	if err != nil || kind == Metric { // every metric has a UID
-		return names, err
-	}
+// SuggestTags returns the first tag keys or values, at most limit, that begin with
+// prefix and that the series of some buckets carry.
+func (x *Index) SuggestTags(ctx context.Context, buckets BucketSet, kind Kind, prefix string, limit int) (names []string, _ error) {
 	add := func(sorted []string) {
 		names = append(names, firstWithPrefix(sorted, prefix, limit)...)
 		slices.Sort(names)
 		names = firstWithPrefix(slices.Compact(names), prefix, limit)
 	}
 	if kind == TagKey {
-		keys, err := x.LabelNames(ctx, column.AllTime(), nil)
+		keys, err := x.LabelNames(ctx, buckets, column.AllTime(), nil)
 		add(slices.DeleteFunc(keys, func(key string) bool { return key == metricLabel }))
 		return names, err
 	}
 	s := x.newSearchOfAll(column.AllTime(), nil)
 	defer s.close()
+	s.buckets = buckets
 	for v, err := range s.volumes(ctx) {
 		if err == nil {
 			err = v.withNames(func(n *nameIndex) error {

@@ -10,16 +10,16 @@ import (
 	"github.com/halitedb/halite/tsdb/allowance"
 )
 
-// listedBytes is what a query is charged for each value, whose text is the index's.
-const listedBytes = 64
+// ListedBytes is what a query is charged for each value, whose text is the index's.
+const ListedBytes = 64
 
 // LabelValues returns, sorted, the values that a label has among the series
 // that Select would return.
-func (x *Index) LabelValues(ctx context.Context, span column.Span, name string, matchers []*labels.Matcher) ([]string, error) {
+func (x *Index) LabelValues(ctx context.Context, buckets BucketSet, span column.Span, name string, matchers []*labels.Matcher) ([]string, error) {
 	if name == namesLabel {
 		return nil, nil
 	}
-	s := x.newSearch(span, matchers)
+	s := x.newSearch(buckets, span, matchers)
 	defer s.close()
 	var lists [][]string
 	for v, err := range s.volumes(ctx) {
@@ -28,7 +28,7 @@ func (x *Index) LabelValues(ctx context.Context, span column.Span, name string, 
 			err = s.addValues(v, name)
 		}
 		if err == nil {
-			err = allowance.Of(ctx).Spend((len(s.values) - start) * listedBytes)
+			err = allowance.Of(ctx).Spend((len(s.values) - start) * ListedBytes)
 		}
 		if err != nil {
 			return nil, err
@@ -78,3 +78,6 @@ func (s *search) matchOnly(v volumeView) ([]uint16, error) {
 	s.slots = s.slots[:0]
 	return s.match(v)
 }
+
+// Union merges lists that each ascend without repeats. It may return one of them.
+func Union(lists ...[]string) []string { return mergeSorted(lists) }
