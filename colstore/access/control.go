@@ -38,19 +38,19 @@ func (g *Guard) WhoAmI(ctx context.Context) (Principal, error) {
 
 // Grant implements [Control].
 func (g *Guard) Grant(ctx context.Context, grant Grant) error {
-	g.names.Lock()
-	defer g.names.Unlock()
-	c := g.caller(ctx)
-	if err := c.need(Admin, grant.Scope); err != nil {
-		return err
-	}
-	if ruling := c.ruling(grant.Scope); ruling != grant.Scope {
-		return invalid("table %s has no grants of its own: those on %s hold for it", grant.Scope.TableName(), ruling)
-	}
-	if err := g.exists(ctx, grant.Scope); err != nil {
-		return err
-	}
-	return g.policy.Grant(ctx, grant)
+	return g.policy.Exclusively(ctx, func(ctx context.Context) error {
+		c := g.caller(ctx)
+		if err := c.need(Admin, grant.Scope); err != nil {
+			return err
+		}
+		if ruling := c.ruling(grant.Scope); ruling != grant.Scope {
+			return invalid("table %s has no grants of its own: those on %s hold for it", grant.Scope.TableName(), ruling)
+		}
+		if err := g.exists(ctx, grant.Scope); err != nil {
+			return err
+		}
+		return g.policy.Grant(ctx, grant)
+	})
 }
 
 // exists refuses a scope whose grants would fall to whoever makes it.

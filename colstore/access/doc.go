@@ -5,6 +5,7 @@
 // Invariants:
 //   - A context without a principal is allowed nothing.
 //   - Rights add up, and a grant covers every scope below its own. No right implies another.
-//   - A change to the policy is durable and in force when its call returns.
+//   - A change to the policy is durable and in force, on every node, when its call returns.
+//   - A policy that may have missed a change gives no right until it has been read again.
 //   - The policy's table cannot be read, listed or changed through a Guard.
 package access

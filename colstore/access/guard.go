@@ -3,7 +3,6 @@ package access
 import (
 	"context"
 	"fmt"
-	"sync"
 
 	"github.com/halitedb/halite/colstore/service"
 )
@@ -24,14 +23,14 @@ type GuardOptions struct {
 //
 // It sets the Authorizations of reads and mutations to the labels that the principal
 // holds. A caller can only narrow them, by listing Labels.
+//
+// A name gains or loses its table, namespace or snapshot, and a grant is made, only
+// within [Policy.Exclusively], so that no grant passes to a later bearer of the name.
 type Guard struct {
 	tables  service.Service
 	policy  *Policy
 	follows map[Scope]Scope
 	scans   scanCount
-	// names is held while a name gains or loses its table, namespace or snapshot, and
-	// while a grant is made, so that no grant passes to a later bearer of the name.
-	names sync.Mutex
 }
 
 var (
@@ -59,12 +58,12 @@ func (g *Guard) caller(ctx context.Context) caller {
 	return caller{From(ctx), g.policy.state.Load(), g.follows}
 }
 
-// known refuses nobody.
+// known refuses nobody, and everybody while the policy is in doubt.
 func (c caller) known() error {
 	if c.who == nil {
 		return ErrUnauthenticated
 	}
-	return nil
+	return c.policy.doubt
 }
 
 // ruling returns the scope whose grants decide about s.
@@ -109,5 +108,5 @@ func (c caller) lacks(rights string, s Scope) error {
 	if c.who != nil && s.isServers() {
 		return fmt.Errorf("%w: the tables of the namespace %s are the server's own", ErrDenied, ServerNamespace)
 	}
-	return denied(c.who, rights, c.ruling(s))
+	return c.policy.denied(c.who, rights, c.ruling(s))
 }

@@ -29,21 +29,29 @@ func (g *Guard) list(ctx context.Context, all func(context.Context) ([]string, e
 	return slices.DeleteFunc(names, func(name string) bool { return c.rightsWithin(scope(name)) == 0 }), err
 }
 
+// Nodes implements [service.Admin].
+func (g *Guard) Nodes(ctx context.Context) ([]string, error) {
+	if err := g.caller(ctx).known(); err != nil {
+		return nil, err
+	}
+	return g.tables.Nodes(ctx)
+}
+
 // CreateNamespace implements [service.Admin].
 func (g *Guard) CreateNamespace(ctx context.Context, name string) error {
 	if err := g.caller(ctx).need(Admin, Global()); err != nil {
 		return err
 	}
-	g.names.Lock()
-	defer g.names.Unlock()
-	existing, err := g.tables.Namespaces(ctx)
-	if err == nil && name != "" && !slices.Contains(existing, name) {
-		err = g.vacate(ctx, name)
-	}
-	if err != nil {
-		return err
-	}
-	return g.tables.CreateNamespace(ctx, name)
+	return g.policy.Exclusively(ctx, func(ctx context.Context) error {
+		existing, err := g.tables.Namespaces(ctx)
+		if err == nil && name != "" && !slices.Contains(existing, name) {
+			err = g.vacate(ctx, name)
+		}
+		if err != nil {
+			return err
+		}
+		return g.tables.CreateNamespace(ctx, name)
+	})
 }
 
 // DropNamespace also revokes the grants on it.
@@ -51,12 +59,12 @@ func (g *Guard) DropNamespace(ctx context.Context, name string) error {
 	if err := g.caller(ctx).need(Admin, Global()); err != nil {
 		return err
 	}
-	g.names.Lock()
-	defer g.names.Unlock()
-	if err := g.tables.DropNamespace(ctx, name); err != nil {
-		return err
-	}
-	return g.policy.revokeWhere(ctx, Namespace(name).Contains)
+	return g.policy.Exclusively(ctx, func(ctx context.Context) error {
+		if err := g.tables.DropNamespace(ctx, name); err != nil {
+			return err
+		}
+		return g.policy.revokeWhere(ctx, Namespace(name).Contains)
+	})
 }
 
 // Describe leaves out the families on which the caller has no right. Without more than
@@ -70,7 +78,7 @@ func (g *Guard) Describe(ctx context.Context, table string) (service.Description
 	if err != nil || c.rights(Table(table))&^Write != 0 {
 		return d, err
 	}
-	d.Regions, d.Sizes = []colstore.RegionInfo{{Table: d.Schema.Name}}, nil
+	d.Regions, d.Owners, d.Sizes = []colstore.RegionInfo{{Table: d.Schema.Name}}, nil, nil
 	d.Schema.Families = slices.DeleteFunc(slices.Clone(d.Schema.Families), func(f colstore.FamilySchema) bool {
 		return c.rights(Family(table, f.Name)) == 0
 	})
@@ -79,12 +87,12 @@ func (g *Guard) Describe(ctx context.Context, table string) (service.Description
 
 // CreateTable gives the caller all rights on the new table.
 func (g *Guard) CreateTable(ctx context.Context, schema colstore.TableSchema, splits ...[]byte) error {
-	g.names.Lock()
-	defer g.names.Unlock()
-	return g.create(ctx, schema.Name, func() error { return g.tables.CreateTable(ctx, schema, splits...) })
+	return g.policy.Exclusively(ctx, func(ctx context.Context) error {
+		return g.create(ctx, schema.Name, func() error { return g.tables.CreateTable(ctx, schema, splits...) })
+	})
 }
 
-// create surrounds each way of making a table. It needs g.names.
+// create surrounds each way of making a table. It runs exclusively.
 func (g *Guard) create(ctx context.Context, table string, do func() error) error {
 	c, scope := g.caller(ctx), Table(table)
 	if scope.isServers() {
@@ -122,10 +130,8 @@ func (g *Guard) Alter(ctx context.Context, from, to colstore.TableSchema) error 
 	if err := g.caller(ctx).mayManage(to.Name); err != nil {
 		return err
 	}
-	prune := func() error { // not holding names meanwhile, since an Alter may compact
-		g.names.Lock()
-		defer g.names.Unlock()
-		return g.pruneFamilies(ctx, to.Name)
+	prune := func() error { // others need not wait for the Alter itself, which may compact
+		return g.policy.Exclusively(context.WithoutCancel(ctx), func(ctx context.Context) error { return g.pruneFamilies(ctx, to.Name) })
 	}
 	if err := prune(); err != nil { // what a crash during an earlier one left
 		return err
@@ -136,7 +142,7 @@ func (g *Guard) Alter(ctx context.Context, from, to colstore.TableSchema) error 
 	return prune()
 }
 
-// pruneFamilies revokes the grants on families that a table does not have. It needs g.names.
+// pruneFamilies revokes the grants on families that a table does not have. It runs exclusively.
 func (g *Guard) pruneFamilies(ctx context.Context, table string) error {
 	d, err := g.tables.Describe(context.WithoutCancel(ctx), table)
 	if err != nil {
@@ -153,15 +159,22 @@ func hasFamily(schema colstore.TableSchema, name string) bool {
 
 // Do implements [service.Admin]. A table that is dropped takes its grants with it.
 func (g *Guard) Do(ctx context.Context, table string, action service.Action) error {
-	if action == service.Drop {
-		g.names.Lock()
-		defer g.names.Unlock()
+	if err := g.caller(ctx).mayManage(table); err != nil {
+		return err
 	}
+	if action != service.Drop {
+		return g.tables.Do(ctx, table, action)
+	}
+	return g.policy.Exclusively(ctx, func(ctx context.Context) error { return g.drop(ctx, table) })
+}
+
+// drop checks its caller anew, since the name may have passed on meanwhile.
+func (g *Guard) drop(ctx context.Context, table string) error {
 	c := g.caller(ctx)
 	if err := c.mayManage(table); err != nil {
 		return err
 	}
-	if err := g.tables.Do(ctx, table, action); err != nil || action != service.Drop {
+	if err := g.tables.Do(ctx, table, service.Drop); err != nil {
 		return err
 	}
 	heir := ""

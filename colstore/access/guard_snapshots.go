@@ -23,7 +23,7 @@ func orphanOf(s colstore.SnapshotInfo) orphan { return orphan{s.Name, fmt.Sprint
 func (o orphan) stray() orphan { return orphan{o.name, o.taken + " stray"} }
 
 // vacate parts the name of a namespace that is gone from its grants and snapshots. It
-// needs g.names.
+// runs exclusively.
 func (g *Guard) vacate(ctx context.Context, namespace string) error {
 	snapshots, err := g.tables.Snapshots(ctx)
 	if err != nil {
@@ -42,7 +42,7 @@ func (g *Guard) vacate(ctx context.Context, namespace string) error {
 }
 
 // disown revokes the grants on a table that is gone, and makes orphans of its
-// snapshots. It needs g.names.
+// snapshots. It runs exclusively.
 func (g *Guard) disown(ctx context.Context, table Scope, heir string) error {
 	snapshots, err := g.tables.Snapshots(ctx)
 	if err != nil {
@@ -113,54 +113,54 @@ func (g *Guard) Snapshot(ctx context.Context, table, snapshot string) error {
 
 // Clone also needs Read on the snapshot, since the caller can read the clone.
 func (g *Guard) Clone(ctx context.Context, snapshot, table string) error {
-	g.names.Lock()
-	defer g.names.Unlock()
-	if _, err := g.findSnapshot(ctx, snapshot, Read|Admin); err != nil {
-		return err
-	}
-	return g.create(ctx, table, func() error { return g.tables.Clone(ctx, snapshot, table) })
+	return g.policy.Exclusively(ctx, func(ctx context.Context) error {
+		if _, err := g.findSnapshot(ctx, snapshot, Read|Admin); err != nil {
+			return err
+		}
+		return g.create(ctx, table, func() error { return g.tables.Clone(ctx, snapshot, table) })
+	})
 }
 
 // Restore is like Clone if the snapshot's table was dropped.
 func (g *Guard) Restore(ctx context.Context, snapshot string) error {
-	g.names.Lock()
-	defer g.names.Unlock()
-	s, err := g.findSnapshot(ctx, snapshot, Admin)
-	if err != nil {
-		return err
-	}
-	c := g.caller(ctx)
-	if _, isOrphan := c.policy.heirs[orphanOf(s)]; isOrphan {
-		if _, err := g.findSnapshot(ctx, snapshot, Read); err != nil {
+	return g.policy.Exclusively(ctx, func(ctx context.Context) error {
+		s, err := g.findSnapshot(ctx, snapshot, Admin)
+		if err != nil {
 			return err
 		}
-	}
-	restore := func() error { return g.tables.Restore(ctx, snapshot) }
-	switch err := g.pruneFamilies(ctx, s.Table); {
-	case errors.Is(err, colstore.ErrNoTable):
-		return g.create(ctx, s.Table, restore)
-	case err != nil:
-		return err
-	}
-	if err := c.need(Admin, Table(s.Table)); err != nil {
-		return err
-	}
-	if err := restore(); err != nil {
-		return err
-	}
-	return g.pruneFamilies(ctx, s.Table)
+		c := g.caller(ctx)
+		if _, isOrphan := c.policy.heirs[orphanOf(s)]; isOrphan {
+			if _, err := g.findSnapshot(ctx, snapshot, Read); err != nil {
+				return err
+			}
+		}
+		restore := func() error { return g.tables.Restore(ctx, snapshot) }
+		switch err := g.pruneFamilies(ctx, s.Table); {
+		case errors.Is(err, colstore.ErrNoTable):
+			return g.create(ctx, s.Table, restore)
+		case err != nil:
+			return err
+		}
+		if err := c.need(Admin, Table(s.Table)); err != nil {
+			return err
+		}
+		if err := restore(); err != nil {
+			return err
+		}
+		return g.pruneFamilies(ctx, s.Table)
+	})
 }
 
 // DeleteSnapshot implements [service.Admin].
 func (g *Guard) DeleteSnapshot(ctx context.Context, snapshot string) error {
-	g.names.Lock()
-	defer g.names.Unlock()
-	s, err := g.findSnapshot(ctx, snapshot, Admin)
-	if err == nil {
-		err = g.tables.DeleteSnapshot(ctx, snapshot)
-	}
-	if _, isOrphan := g.policy.state.Load().heirs[orphanOf(s)]; err != nil || !isOrphan {
-		return err
-	}
-	return g.policy.change(ctx, colstore.NewMutation([]byte(snapshot)).DeleteFamily(orphansFamily))
+	return g.policy.Exclusively(ctx, func(ctx context.Context) error {
+		s, err := g.findSnapshot(ctx, snapshot, Admin)
+		if err == nil {
+			err = g.tables.DeleteSnapshot(ctx, snapshot)
+		}
+		if _, isOrphan := g.policy.state.Load().heirs[orphanOf(s)]; err != nil || !isOrphan {
+			return err
+		}
+		return g.policy.change(ctx, colstore.NewMutation([]byte(snapshot)).DeleteFamily(orphansFamily))
+	})
 }

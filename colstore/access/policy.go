@@ -2,12 +2,14 @@ package access
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"iter"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/halitedb/halite/colstore/service"
 )
@@ -23,9 +25,16 @@ type Grant struct {
 // answers from memory without a lock. Its methods do not ask who is calling.
 type Policy struct {
 	tables service.Service
-	// mu orders changes and reloads, so that an older state never replaces a newer.
-	mu    sync.Mutex
-	state atomic.Pointer[state]
+	peers  Peers // nil on a single node
+	state  atomic.Pointer[state]
+	turn   chan struct{} // is full during Exclusively
+	life   context.Context
+	end    context.CancelFunc
+
+	// mu orders reloads, so that an older state never replaces a newer.
+	mu             sync.Mutex
+	included       []func(context.Context) error
+	poller, expiry *time.Timer
 }
 
 // state is the policy at one moment. It never changes once it is published.
@@ -33,6 +42,7 @@ type state struct {
 	users, groups map[string]*holding
 	labels        []string          // sorted
 	heirs         map[orphan]string // empty for an orphan that has none
+	doubt         error             // if set, the rest may be outdated, and gives no right
 }
 
 // holding is what one grantee has been given.
@@ -59,16 +69,20 @@ func (p *Policy) Allows(who *Principal, rights Rights, scope Scope) bool {
 	return p.state.Load().rights(who, scope)&rights == rights
 }
 
-// Check is [Policy.Allows] with an error that says what is lacking: ErrDenied or,
-// for nobody, ErrUnauthenticated.
+// Check is [Policy.Allows] with an error that says what is lacking: ErrDenied,
+// ErrUnauthenticated for nobody, or that of [Policy.Current].
 func (p *Policy) Check(who *Principal, rights Rights, scope Scope) error {
-	if lacking := rights &^ p.state.Load().rights(who, scope); lacking != 0 {
-		return denied(who, lacking.String(), scope)
+	s := p.state.Load()
+	if lacking := rights &^ s.rights(who, scope); lacking != 0 {
+		return s.denied(who, lacking.String(), scope)
 	}
 	return nil
 }
 
-func denied(who *Principal, lacking string, scope Scope) error {
+func (s *state) denied(who *Principal, lacking string, scope Scope) error {
+	if s.doubt != nil {
+		return s.doubt
+	}
 	if who == nil {
 		return ErrUnauthenticated
 	}
@@ -78,7 +92,7 @@ func denied(who *Principal, lacking string, scope Scope) error {
 // holdings yields what has been given to who, and to its groups.
 func (s *state) holdings(who *Principal) iter.Seq[*holding] {
 	return func(yield func(*holding) bool) {
-		if who == nil {
+		if who == nil || s.doubt != nil {
 			return
 		}
 		if h := s.users[who.Name]; h != nil && !yield(h) {
@@ -94,7 +108,7 @@ func (s *state) holdings(who *Principal) iter.Seq[*holding] {
 
 // rights returns those that who has on the whole of a scope.
 func (s *state) rights(who *Principal, scope Scope) (rights Rights) {
-	if who != nil && who.Superuser {
+	if who != nil && who.Superuser && s.doubt == nil {
 		return All
 	}
 	for h := range s.holdings(who) {

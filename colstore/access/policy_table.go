@@ -27,29 +27,27 @@ const (
 	maxNameSize = 256 // of a user, group or label
 )
 
-// OpenPolicy reads the policy that is stored in tables, which must be unguarded.
+// OpenPolicy reads the policy that is stored in tables, which must be unguarded, and
+// which no other process changes.
 func OpenPolicy(ctx context.Context, tables service.Service) (*Policy, error) {
-	p := &Policy{tables: tables}
+	return OpenSharedPolicy(ctx, tables, nil)
+}
+
+// OpenSharedPolicy is OpenPolicy for a node that has peers, unless those are nil. The
+// policy must be closed.
+func OpenSharedPolicy(ctx context.Context, tables service.Service, peers Peers) (*Policy, error) {
+	p := &Policy{tables: tables, peers: peers, turn: make(chan struct{}, 1)}
+	p.life, p.end = context.WithCancel(context.WithoutCancel(ctx))
+	p.poller, p.expiry = stoppedTimer(p.poll), stoppedTimer(func() {})
+	p.state.Store(&state{})
+	if peers != nil {
+		peers.Listen(func() { _ = p.takeUpChange() }) // a policy in doubt obeys the change too
+	}
 	if err := p.Reload(ctx); err != nil {
+		p.Close()
 		return nil, err
 	}
 	return p, nil
-}
-
-// Reload takes up what others have changed in the policy's table.
-func (p *Policy) Reload(ctx context.Context) error {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.reload(ctx)
-}
-
-func (p *Policy) reload(ctx context.Context) error {
-	s := &state{users: map[string]*holding{}, groups: map[string]*holding{}, heirs: map[orphan]string{}}
-	if err := s.read(ctx, p.tables); err != nil && !errors.Is(err, colstore.ErrNoTable) {
-		return fmt.Errorf("reading the grants in %s: %w", TableName, err)
-	}
-	p.state.Store(s)
-	return nil
 }
 
 func (s *state) read(ctx context.Context, tables service.Service) error {
@@ -109,8 +107,6 @@ func (p *Policy) change(ctx context.Context, mutations ...*colstore.Mutation) er
 		return nil
 	}
 	ctx = context.WithoutCancel(ctx)
-	p.mu.Lock()
-	defer p.mu.Unlock()
 	err := p.tables.Mutate(ctx, TableName, mutations...)
 	if errors.Is(err, colstore.ErrNoTable) {
 		err = p.tables.CreateTable(ctx, colstore.TableSchema{
@@ -121,7 +117,7 @@ func (p *Policy) change(ctx context.Context, mutations ...*colstore.Mutation) er
 			err = p.tables.Mutate(ctx, TableName, mutations...)
 		}
 	}
-	return errors.Join(err, p.reload(ctx))
+	return errors.Join(err, p.Publish(ctx))
 }
 
 // Every cell has the same timestamp, so that the last write wins whatever clocks say.

@@ -26,6 +26,11 @@ func (c *Client) order(ctx context.Context, call string, args adminArgs) error {
 	return err
 }
 
+// Nodes implements [service.Admin].
+func (c *Client) Nodes(ctx context.Context) ([]string, error) {
+	return ask[[]string](ctx, c, callNodes, adminArgs{})
+}
+
 // Namespaces implements [service.Admin].
 func (c *Client) Namespaces(ctx context.Context) ([]string, error) {
 	return ask[[]string](ctx, c, callNamespaces, adminArgs{})

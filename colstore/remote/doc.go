@@ -51,6 +51,7 @@ const (
 	callLoadAdd    = "load-add"
 	callLoadCommit = "load-commit"
 
+	callNodes           = "nodes"
 	callNamespaces      = "namespaces"
 	callCreateNamespace = "create-namespace"
 	callDropNamespace   = "drop-namespace"

@@ -8,6 +8,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/service"
 	"github.com/halitedb/halite/httpkit"
 )
@@ -36,7 +37,9 @@ func route(call string, handle func(*fasthttp.RequestCtx) error) httpkit.Route {
 		rc.SetContentType(answerType)
 		if err := handle(rc); err != nil {
 			body, status := encodeError(err)
-			rc.SetStatusCode(status)
+			if rc.SetStatusCode(status); errors.Is(err, colstore.ErrUnavailable) && !errors.Is(err, service.ErrInDoubt) {
+				rc.Response.Header.Set(fasthttp.HeaderRetryAfter, "1")
+			}
 			rc.SetContentType(errorType)
 			rc.SetBody(body)
 		}

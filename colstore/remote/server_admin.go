@@ -32,6 +32,7 @@ type adminArgs struct {
 func adminRoutes(svc service.Admin) []httpkit.Route {
 	type ctx = context.Context
 	return []httpkit.Route{
+		question(callNodes, func(c ctx, _ *adminArgs) (any, error) { return svc.Nodes(c) }),
 		question(callNamespaces, func(c ctx, _ *adminArgs) (any, error) { return svc.Namespaces(c) }),
 		question(callTables, func(c ctx, _ *adminArgs) (any, error) { return svc.Tables(c) }),
 		question(callDescribe, func(c ctx, a *adminArgs) (any, error) { return svc.Describe(c, a.Table) }),

@@ -5,42 +5,21 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"slices"
-	"strings"
 
 	"github.com/halitedb/halite/colstore"
 )
 
-// maxBatchChanges is how many changes of a Mutate share one commit.
-const maxBatchChanges = 10_000
-
 // embedded is the Service of a store in this process.
-type embedded struct {
-	store     *colstore.Store
-	protected []string
+type embedded struct{ store *colstore.Store }
+
+// Embed returns the Service of a store, with some tables protected as by [Protect].
+func Embed(store *colstore.Store, protected ...string) Service {
+	return Protect(&embedded{store}, protected...)
 }
 
-// Embed returns the Service of a store. The protected tables can only be read,
-// and their names cannot be taken, even while they do not exist.
-func Embed(store *colstore.Store, protected ...string) Service { return &embedded{store, protected} }
-
-// checkUnprotected goes by the name alone, with or without its namespace.
-func (e *embedded) checkUnprotected(name string) error {
-	bare := func(table string) string { return table[strings.LastIndex(table, ":")+1:] }
-	if slices.ContainsFunc(e.protected, func(p string) bool {
-		return bare(p) == bare(name) && colstore.NamespaceOf(p) == colstore.NamespaceOf(name)
-	}) {
-		return fmt.Errorf("%w: %s", ErrProtected, name)
-	}
-	return nil
-}
-
-// change runs f on a table that is not protected.
+// change runs f on a table.
 func (e *embedded) change(name string, f func(*colstore.Table) error) error {
 	table, err := e.store.Table(name)
-	if err == nil {
-		err = e.checkUnprotected(name)
-	}
 	if err != nil {
 		return err
 	}
@@ -49,24 +28,24 @@ func (e *embedded) change(name string, f func(*colstore.Table) error) error {
 
 func (e *embedded) Mutate(ctx context.Context, name string, mutations ...*colstore.Mutation) error {
 	return e.change(name, func(table *colstore.Table) error {
-		if len(mutations) == 1 {
-			return table.Mutate(ctx, mutations[0])
-		}
-		batch := e.store.NewBatch()
-		for _, m := range mutations {
-			if m.Reads() || batch.Len() >= maxBatchChanges {
-				if err := batch.Commit(ctx); err != nil {
-					return err
-				}
-			}
-			if !m.Reads() {
-				batch.Mutate(table, m)
-			} else if err := table.Mutate(ctx, m); err != nil {
+		for commit := range Commits(mutations) {
+			if err := e.commit(ctx, table, commit); err != nil {
 				return err
 			}
 		}
-		return batch.Commit(ctx)
+		return nil
 	})
+}
+
+func (e *embedded) commit(ctx context.Context, table *colstore.Table, mutations []*colstore.Mutation) error {
+	if len(mutations) == 1 {
+		return table.Mutate(ctx, mutations[0])
+	}
+	batch := e.store.NewBatch()
+	for _, m := range mutations {
+		batch.Mutate(table, m)
+	}
+	return batch.Commit(ctx)
 }
 
 func (e *embedded) Apply(ctx context.Context, name string, check *colstore.Check, m *colstore.Mutation) (result colstore.Result, err error) {
@@ -76,6 +55,8 @@ func (e *embedded) Apply(ctx context.Context, name string, check *colstore.Check
 	})
 	return result, err
 }
+
+func (*embedded) Nodes(context.Context) ([]string, error) { return nil, nil }
 
 func (e *embedded) Namespaces(context.Context) ([]string, error) { return e.store.Namespaces(), nil }
 
@@ -99,13 +80,10 @@ func (e *embedded) Describe(_ context.Context, name string) (Description, error)
 	if err != nil {
 		return Description{}, err
 	}
-	return Description{table.Schema(), table.IsEnabled(), e.checkUnprotected(name) != nil, table.Regions(), table.Sizes()}, nil
+	return Description{Schema: table.Schema(), Enabled: table.IsEnabled(), Regions: table.Regions(), Sizes: table.Sizes()}, nil
 }
 
 func (e *embedded) CreateTable(_ context.Context, schema colstore.TableSchema, splits ...[]byte) error {
-	if err := e.checkUnprotected(schema.Name); err != nil {
-		return err
-	}
 	_, err := e.store.CreateTable(schema, splits...)
 	return err
 }
@@ -123,19 +101,11 @@ func (e *embedded) Alter(ctx context.Context, from, to colstore.TableSchema) err
 }
 
 func (e *embedded) Do(ctx context.Context, name string, action Action) error {
-	if action == Flush || action == Compact { // these change no answer
-		table, err := e.store.Table(name)
-		switch {
-		case err != nil:
-			return err
-		case action == Flush:
-			return e.store.Flush(ctx)
-		}
-		return table.Compact(ctx)
-	}
 	do := map[Action]func(*colstore.Table) error{
 		Enable: (*colstore.Table).Enable, Disable: (*colstore.Table).Disable,
 		Drop: (*colstore.Table).Drop, Truncate: (*colstore.Table).Truncate,
+		Flush:   func(*colstore.Table) error { return e.store.Flush(ctx) },
+		Compact: func(table *colstore.Table) error { return table.Compact(ctx) },
 	}[action]
 	if do == nil {
 		return fmt.Errorf("%w: unknown action %q", colstore.ErrInvalid, action)
@@ -160,9 +130,6 @@ func (e *embedded) Snapshot(ctx context.Context, name, snapshot string) error {
 }
 
 func (e *embedded) Clone(_ context.Context, snapshot, table string) error {
-	if err := e.checkUnprotected(table); err != nil {
-		return err
-	}
 	_, err := e.store.Clone(snapshot, table)
 	return err
 }

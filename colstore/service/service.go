@@ -22,6 +22,10 @@ var ErrSchemaChanged = errors.New("the table's schema has changed since it was r
 // ErrTooManyScans refuses a scan while too many others are open.
 var ErrTooManyScans = errors.New("too many scanners")
 
+// ErrInDoubt comes with colstore.ErrUnavailable when a write lost its node on the way.
+// Sending it again may apply it twice.
+var ErrInDoubt = errors.New("the write may or may not have been applied")
+
 // Service is a wide-column store.
 type Service interface {
 	Data
@@ -63,6 +67,9 @@ type Loader interface {
 
 // Admin looks after namespaces, tables and snapshots.
 type Admin interface {
+	// Nodes returns the addresses of a cluster's nodes, sorted. A single node gives none.
+	Nodes(ctx context.Context) ([]string, error)
+
 	Namespaces(ctx context.Context) ([]string, error)
 	CreateNamespace(ctx context.Context, name string) error
 	DropNamespace(ctx context.Context, name string) error
@@ -110,5 +117,8 @@ type Description struct {
 	// Protected tables can only be read.
 	Protected bool
 	Regions   []colstore.RegionInfo
-	Sizes     []colstore.FamilySize
+	// Owners has the address of each region's node, which is empty while it has none.
+	// A single node gives no list.
+	Owners []string
+	Sizes  []colstore.FamilySize
 }

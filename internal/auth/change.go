@@ -76,12 +76,15 @@ func (u *Users) Apply(ctx context.Context, c Change) (Outcome, error) {
 		}
 	}
 
-	ctx = context.WithoutCancel(ctx) // what is stored must also be put in force
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	if err := u.reload(ctx); err != nil {
-		return Outcome{}, err
-	}
+	var outcome Outcome
+	err := u.policy.Exclusively(ctx, func(ctx context.Context) (err error) {
+		outcome, err = u.apply(context.WithoutCancel(ctx), c, made) // what is stored must also be put in force
+		return err
+	})
+	return outcome, err
+}
+
+func (u *Users) apply(ctx context.Context, c Change, made secrets) (Outcome, error) {
 	for {
 		before := u.roster.Load()
 		a, err := c.applyTo(before, made)
@@ -93,7 +96,7 @@ func (u *Users) Apply(ctx context.Context, c Change) (Outcome, error) {
 			return Outcome{}, err
 		}
 		stored, err := u.store(ctx, before, c.User, a)
-		if err := errors.Join(err, u.reload(ctx)); err != nil {
+		if err := errors.Join(err, u.policy.Publish(ctx)); err != nil {
 			return Outcome{}, err
 		}
 		if stored {

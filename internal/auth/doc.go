@@ -4,7 +4,7 @@
 //
 // Invariants:
 //   - Only hashes of passwords and tokens are stored, and no error repeats either.
-//   - A change is durable and in force, on open connections too, when its call returns.
+//   - A change is durable and in force, on every node and on open connections too, when its call returns.
 //   - While there are users, one is an admin with a password or a token.
 //   - A caller who has been let in before waits for no slow hash, its own or another's,
 //     unless its own address keeps guessing its password.

@@ -106,7 +106,7 @@ func (c *Caller) Permit(need httpkit.Access) error {
 	case who == nil:
 		return access.ErrUnauthenticated
 	case need == httpkit.Identified:
-		return nil
+		return policy.Current()
 	case need == httpkit.Read:
 		return policy.Check(who, access.Read, metricsScope)
 	case need == httpkit.Write:
@@ -126,6 +126,9 @@ func (g *Gate) IdentifyConn(conn net.Conn) (*Caller, error) {
 	}
 	if g.opts.RequireTLS && !secure && user == "" {
 		return nil, errNeedsTLS
+	}
+	if err := g.users.policy.Current(); err != nil {
+		return nil, err
 	}
 	caller := &Caller{g, named(user)}
 	switch {

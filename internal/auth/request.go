@@ -9,6 +9,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/access"
 	"github.com/halitedb/halite/httpkit"
 )
@@ -27,8 +28,8 @@ func (g *Gate) Guard(need httpkit.Access, refuse httpkit.Refuser, next httpkit.H
 	}
 	anyone := &Caller{g, nobody}
 	return func(rc *fasthttp.RequestCtx) {
-		caller, err := anyone, error(nil)
-		if !g.isOpen(g.users.roster.Load()) {
+		caller, err := anyone, g.users.policy.Current()
+		if err == nil && !g.isOpen(g.users.roster.Load()) {
 			caller, err = g.identify(rc)
 		}
 		if err == nil {
@@ -40,7 +41,7 @@ func (g *Gate) Guard(need httpkit.Access, refuse httpkit.Refuser, next httpkit.H
 			next(rc)
 		case errors.Is(err, access.ErrDenied):
 			refuse(rc, fasthttp.StatusForbidden, err.Error())
-		case errors.Is(err, errBusy): // senders keep their samples and try again
+		case errors.Is(err, errBusy), errors.Is(err, colstore.ErrUnavailable): // senders keep their samples and try again
 			refuse(rc, fasthttp.StatusServiceUnavailable, err.Error())
 			rc.Response.Header.Set(fasthttp.HeaderRetryAfter, "1")
 		default:

@@ -9,6 +9,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/access"
 	"github.com/halitedb/halite/httpkit"
 )
@@ -47,6 +48,8 @@ func (u *Users) serveChange(rc *fasthttp.RequestCtx, logger *slog.Logger) {
 	outcome, err := u.Apply(ctx, c)
 	if _, refused := errors.AsType[*InvalidError](err); refused {
 		httpkit.RefuseInText(rc, fasthttp.StatusBadRequest, err.Error())
+	} else if errors.Is(err, colstore.ErrUnavailable) {
+		httpkit.RefuseInText(rc, fasthttp.StatusServiceUnavailable, err.Error())
 	} else if err != nil {
 		httpkit.RefuseInText(rc, fasthttp.StatusInternalServerError, err.Error())
 	} else {

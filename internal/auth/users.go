@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"github.com/halitedb/halite/colstore"
@@ -58,29 +57,22 @@ type Users struct {
 	tables     service.Service
 	policy     *access.Policy
 	iterations int // of new password hashes
-
-	// mu orders changes and reloads, so that an older roster never replaces a newer.
-	mu     sync.Mutex
-	roster atomic.Pointer[roster]
+	roster     atomic.Pointer[roster]
 }
 
 // OpenUsers reads the accounts that are stored in tables, which must be unguarded.
-// Their rights are kept in policy. It writes nothing.
+// Their rights are kept in policy, which also keeps them up to date. It writes nothing.
 func OpenUsers(ctx context.Context, tables service.Service, policy *access.Policy) (*Users, error) {
 	u := &Users{tables: tables, policy: policy, iterations: passwordIterations}
 	u.roster.Store(&roster{})
-	if err := u.Reload(ctx); err != nil {
+	if err := policy.Include(ctx, u.reload); err != nil {
 		return nil, err
 	}
 	return u, nil
 }
 
 // Reload takes up what others have changed in the table.
-func (u *Users) Reload(ctx context.Context) error {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	return u.reload(ctx)
-}
+func (u *Users) Reload(ctx context.Context) error { return u.policy.Reload(ctx) }
 
 func (u *Users) reload(ctx context.Context) error {
 	r := &roster{accounts: map[string]*account{}, tokens: map[[sha256.Size]byte]*account{}}
