@@ -57,7 +57,7 @@ func (g *Guard) Grant(ctx context.Context, grant Grant) error {
 func (g *Guard) exists(ctx context.Context, s Scope) error {
 	switch {
 	case s.Table != "":
-		d, err := g.tables.Describe(ctx, s.TableName())
+		d, err := g.tables.Outline(ctx, s.TableName())
 		if err == nil && s.Family != "" && !hasFamily(d.Schema, s.Family) {
 			return fmt.Errorf("%w: %s", colstore.ErrNoFamily, s.Family)
 		}

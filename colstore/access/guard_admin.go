@@ -70,15 +70,26 @@ func (g *Guard) DropNamespace(ctx context.Context, name string) error {
 // Describe leaves out the families on which the caller has no right. Without more than
 // Write on the whole table it gives no sizes, and one region: their bounds are row keys.
 func (g *Guard) Describe(ctx context.Context, table string) (service.Description, error) {
+	return g.describe(ctx, table, g.tables.Describe)
+}
+
+// Outline leaves out what Describe does.
+func (g *Guard) Outline(ctx context.Context, table string) (service.Description, error) {
+	return g.describe(ctx, table, g.tables.Outline)
+}
+
+func (g *Guard) describe(ctx context.Context, table string, ask func(context.Context, string) (service.Description, error)) (service.Description, error) {
 	c := g.caller(ctx)
 	if c.rightsWithin(Table(table)) == 0 {
 		return service.Description{}, c.lacks("any right", Table(table))
 	}
-	d, err := g.tables.Describe(ctx, table)
+	d, err := ask(ctx, table)
 	if err != nil || c.rights(Table(table))&^Write != 0 {
 		return d, err
 	}
-	d.Regions, d.Owners, d.Sizes = []colstore.RegionInfo{{Table: d.Schema.Name}}, nil, nil
+	if len(d.Regions) > 0 {
+		d.Regions, d.Owners, d.Sizes = []colstore.RegionInfo{{Table: d.Schema.Name}}, nil, nil
+	}
 	d.Schema.Families = slices.DeleteFunc(slices.Clone(d.Schema.Families), func(f colstore.FamilySchema) bool {
 		return c.rights(Family(table, f.Name)) == 0
 	})
@@ -101,7 +112,7 @@ func (g *Guard) create(ctx context.Context, table string, do func() error) error
 	if err := c.need(Create, Namespace(scope.Namespace)); err != nil {
 		return err
 	}
-	_, err := g.tables.Describe(ctx, table)
+	_, err := g.tables.Outline(ctx, table)
 	if errors.Is(err, colstore.ErrNoTable) {
 		err = g.disown(ctx, scope, "") // what a crash during a drop left
 	}
@@ -144,7 +155,7 @@ func (g *Guard) Alter(ctx context.Context, from, to colstore.TableSchema) error 
 
 // pruneFamilies revokes the grants on families that a table does not have. It runs exclusively.
 func (g *Guard) pruneFamilies(ctx context.Context, table string) error {
-	d, err := g.tables.Describe(context.WithoutCancel(ctx), table)
+	d, err := g.tables.Outline(context.WithoutCancel(ctx), table)
 	if err != nil {
 		return err
 	}

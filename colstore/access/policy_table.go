@@ -51,7 +51,7 @@ func OpenSharedPolicy(ctx context.Context, tables service.Service, peers Peers) 
 }
 
 func (s *state) read(ctx context.Context, tables service.Service) error {
-	description, err := tables.Describe(ctx, TableName)
+	description, err := tables.Outline(ctx, TableName)
 	if err != nil {
 		return err
 	}

@@ -80,7 +80,7 @@ func (r *Reader) Scan(ctx context.Context, limit int, ranges ...colstore.KeyRang
 		*counter = 0
 	}
 	return &Scanner{
-		root: r.root, row: row{ctx: ctx, source: source, selected: r.selected},
+		root: r.root, counters: r.counters, row: row{ctx: ctx, source: source, selected: r.selected},
 		versions: r.versions, rowsLeft: cmp.Or(limit, math.MaxInt), verdict: dropRow,
 	}, nil
 }
@@ -91,6 +91,10 @@ type Scanner struct {
 	row      row
 	versions int
 	rowsLeft int
+
+	counters  []*int64
+	beforeRow Memory // their values
+	exhausted bool   // the ranges have no more rows
 
 	verdict verdict // the last one
 	counted bool    // a cell of this row was returned
@@ -115,9 +119,13 @@ func (s *Scanner) Next() bool {
 
 // startRow holds the first two rounds for the next row.
 func (s *Scanner) startRow() verdict {
-	if s.rowsLeft <= 0 || !s.row.advance() {
+	if s.rowsLeft <= 0 {
 		return dropScan
 	}
+	if s.exhausted = !s.row.advance(); s.exhausted {
+		return dropScan
+	}
+	s.noteMemory()
 	v := s.root.testKey(s.row.key)
 	if v == keep {
 		v = s.root.lookAhead(&s.row)

@@ -37,6 +37,7 @@ type Client struct {
 	authorization string // the header, if any
 	http          *http.Client
 	closed        atomic.Bool
+	carrier       Carrier // if set, takes the place of HTTP
 }
 
 var _ service.Service = (*Client)(nil)
@@ -138,6 +139,9 @@ func (c *Client) foreignError(response *http.Response, text []byte) error {
 
 // call makes a call whose answer is not streamed.
 func (c *Client) call(ctx context.Context, call string, request []byte) ([]byte, error) {
+	if c.carrier != nil {
+		return c.carrier(ctx, call, request)
+	}
 	body, size, err := c.open(ctx, call, request)
 	if err != nil {
 		return nil, err

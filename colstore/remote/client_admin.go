@@ -51,6 +51,11 @@ func (c *Client) Tables(ctx context.Context) ([]string, error) {
 	return ask[[]string](ctx, c, callTables, adminArgs{})
 }
 
+// Outline implements [service.Admin].
+func (c *Client) Outline(ctx context.Context, table string) (service.Description, error) {
+	return ask[service.Description](ctx, c, callOutline, adminArgs{Table: table})
+}
+
 // Describe implements [service.Admin].
 func (c *Client) Describe(ctx context.Context, table string) (service.Description, error) {
 	return ask[service.Description](ctx, c, callDescribe, adminArgs{Table: table})

@@ -36,7 +36,7 @@ func (b *batch) add(ctx context.Context, m *colstore.Mutation) error {
 		c := &m.Changes[i]
 		size += itemOverhead + len(c.Qualifier) + len(c.Value) + len(c.Columns.Start) + len(c.Columns.End)
 	}
-	if b.size > 0 && b.size+size > batchSize {
+	if b.size > 0 && b.size+size > batchSize && b.client.carrier == nil {
 		if err := b.send(ctx); err != nil {
 			return err
 		}

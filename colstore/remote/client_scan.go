@@ -28,10 +28,8 @@ type scanner struct {
 // Scan implements [service.Data]. It returns when the server has the first 64 KiB
 // of cells, or all of them.
 func (c *Client) Scan(ctx context.Context, table string, scan service.Scan) (service.Scanner, error) {
-	e := newRequest(table)
-	e.scan(&scan)
 	connected, hangUp := context.WithCancel(ctx)
-	body, _, err := c.open(connected, callScan, e.buf)
+	body, _, err := c.open(connected, callScan, EncodeScan(table, scan))
 	if err != nil {
 		hangUp()
 		return nil, err

@@ -2,7 +2,8 @@
 // [Dial] returns a client that is one.
 //
 // Every call is a POST to a path under /api/colstore/v1/. Rows travel in a compact
-// binary form, and administration in JSON. The protocol is private to this package.
+// binary form, and administration in JSON. The protocol is private to this package,
+// which lends it to other transports through [Answers] and [Over].
 //
 // Invariants:
 //   - Arguments and results arrive as they were sent, and errors match the same sentinels.
@@ -56,6 +57,7 @@ const (
 	callCreateNamespace = "create-namespace"
 	callDropNamespace   = "drop-namespace"
 	callTables          = "tables"
+	callOutline         = "outline"
 	callDescribe        = "describe"
 	callCreateTable     = "create-table"
 	callAlter           = "alter"

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/valyala/fasthttp"
@@ -20,16 +21,28 @@ type server struct{ svc service.Service }
 // to their requests, so none is left once the HTTP server has stopped.
 // The routes admit any known caller, and leave the rest to svc: see access.Guard.
 func Routes(svc service.Service) []httpkit.Route {
-	s, loads := server{svc}, newLoads(svc)
-	return append(append(adminRoutes(svc), controlRoutes(svc)...),
-		route(callGet, whole(s.get)),
-		route(callScan, s.scan),
-		route(callMutate, whole(s.mutate)),
-		route(callApply, whole(s.apply)),
+	loads := newLoads(svc)
+	routes := []httpkit.Route{
+		route(callScan, server{svc}.scan),
 		route(callLoad, loads.open),
 		route(callLoadAdd, whole(loads.add)),
 		route(callLoadCommit, whole(loads.commit)),
-	)
+	}
+	for _, c := range slices.Concat(tableCalls(svc), controlCalls(svc)) {
+		routes = append(routes, route(c.name, whole(c.answer)))
+	}
+	return routes
+}
+
+// wholeCall is one whose answer is not streamed.
+type wholeCall struct {
+	name   string
+	answer Answer
+}
+
+func tableCalls(svc service.Service) []wholeCall {
+	s := server{svc}
+	return append(adminCalls(svc), wholeCall{callGet, s.get}, wholeCall{callMutate, s.mutate}, wholeCall{callApply, s.apply})
 }
 
 func route(call string, handle func(*fasthttp.RequestCtx) error) httpkit.Route {
@@ -51,7 +64,7 @@ const expansion = 8
 
 // whole is the handler of a call whose answer is not streamed. The request's
 // bytes are valid until call returns.
-func whole(call func(ctx context.Context, request []byte) (answer []byte, _ error)) func(*fasthttp.RequestCtx) error {
+func whole(call Answer) func(*fasthttp.RequestCtx) error {
 	return func(rc *fasthttp.RequestCtx) error {
 		if err := httpkit.Reserve(rc, expansion*len(rc.PostBody())); err != nil {
 			return err

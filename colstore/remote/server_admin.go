@@ -8,7 +8,6 @@ import (
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/access"
 	"github.com/halitedb/halite/colstore/service"
-	"github.com/halitedb/halite/httpkit"
 )
 
 // maxAdminSize bounds the JSON of a call, which grows many times over when decoded.
@@ -29,12 +28,13 @@ type adminArgs struct {
 	Labels    []string             `json:"labels,omitzero"`
 }
 
-func adminRoutes(svc service.Admin) []httpkit.Route {
+func adminCalls(svc service.Admin) []wholeCall {
 	type ctx = context.Context
-	return []httpkit.Route{
+	return []wholeCall{
 		question(callNodes, func(c ctx, _ *adminArgs) (any, error) { return svc.Nodes(c) }),
 		question(callNamespaces, func(c ctx, _ *adminArgs) (any, error) { return svc.Namespaces(c) }),
 		question(callTables, func(c ctx, _ *adminArgs) (any, error) { return svc.Tables(c) }),
+		question(callOutline, func(c ctx, a *adminArgs) (any, error) { return svc.Outline(c, a.Table) }),
 		question(callDescribe, func(c ctx, a *adminArgs) (any, error) { return svc.Describe(c, a.Table) }),
 		question(callSnapshots, func(c ctx, _ *adminArgs) (any, error) { return svc.Snapshots(c) }),
 
@@ -52,14 +52,14 @@ func adminRoutes(svc service.Admin) []httpkit.Route {
 	}
 }
 
-// controlRoutes are none unless svc has grants and labels.
-func controlRoutes(svc service.Service) []httpkit.Route {
+// controlCalls are none unless svc has grants and labels.
+func controlCalls(svc service.Service) []wholeCall {
 	control, ok := svc.(access.Control)
 	if !ok {
 		return nil
 	}
 	type ctx = context.Context
-	return []httpkit.Route{
+	return []wholeCall{
 		question(callWhoAmI, func(c ctx, _ *adminArgs) (any, error) { return control.WhoAmI(c) }),
 		question(callGrants, func(c ctx, _ *adminArgs) (any, error) { return control.Grants(c) }),
 		question(callLabels, func(c ctx, _ *adminArgs) (any, error) { return control.Labels(c) }),
@@ -72,14 +72,14 @@ func controlRoutes(svc service.Service) []httpkit.Route {
 	}
 }
 
-// order is the route of a call that has no result.
-func order(call string, do func(context.Context, *adminArgs) error) httpkit.Route {
+// order is a call that has no result.
+func order(call string, do func(context.Context, *adminArgs) error) wholeCall {
 	return question(call, func(ctx context.Context, args *adminArgs) (any, error) { return nil, do(ctx, args) })
 }
 
-// question is the route of a call whose arguments and result are JSON.
-func question(call string, run func(context.Context, *adminArgs) (any, error)) httpkit.Route {
-	return route(call, whole(func(ctx context.Context, request []byte) ([]byte, error) {
+// question is a call whose arguments and result are JSON.
+func question(call string, run func(context.Context, *adminArgs) (any, error)) wholeCall {
+	return wholeCall{call, func(ctx context.Context, request []byte) ([]byte, error) {
 		if len(request) > maxAdminSize {
 			return nil, invalid(fmt.Errorf("a schema and its split keys may take %d bytes as JSON, not %d", maxAdminSize, len(request)))
 		}
@@ -92,5 +92,5 @@ func question(call string, run func(context.Context, *adminArgs) (any, error)) h
 			return nil, err
 		}
 		return json.Marshal(result)
-	}))
+	}}
 }

@@ -20,10 +20,9 @@ var scanSenders = sync.Pool{New: func() any { return new(scanSender) }}
 
 // scan answers whole if one frame holds everything, and otherwise streams.
 func (s server) scan(rc *fasthttp.RequestCtx) error {
-	d := decodeRequest(bytes.Clone(rc.PostBody())) // the scanner refers to it
-	table, scan := d.string(), d.scan()
-	if err := d.end(); err != nil {
-		return invalid(err)
+	table, scan, err := DecodeScan(bytes.Clone(rc.PostBody())) // the scanner refers to it
+	if err != nil {
+		return err
 	}
 	ctx, cancel := httpkit.Context(rc)
 	sender, streaming := scanSenders.Get().(*scanSender), false

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 
 	"github.com/halitedb/halite/colstore"
 )
@@ -37,36 +38,63 @@ func (g *Gateway) listRegions(r *request) error {
 	regions := []object{}
 	for i, region := range table.Regions {
 		regions = append(regions, object{
-			"id": i + 1, "name": regionName(region, i+1), "location": r.host(),
+			"id": i + 1, "name": regionName(region, i+1), "location": table.NodeOf(i, r.host()),
 			"startKey": append([]byte{}, region.Start...), "endKey": append([]byte{}, region.End...), // never null
 		})
 	}
 	return r.respond(object{"name": table.Schema.Name, "Region": regions})
 }
 
-// showStatus describes the server as a cluster of one node.
+// nodeStatus is one of a cluster's live nodes.
+type nodeStatus struct {
+	Name      string   `json:"name"`
+	StartCode int64    `json:"startCode"`
+	Requests  int64    `json:"requests"`
+	Regions   []object `json:"Region"`
+}
+
+// showStatus describes a single server as a cluster of one node.
 func (g *Gateway) showStatus(r *request) error {
 	names, err := g.svc.Tables(r.ctx)
 	if err != nil {
 		return err
 	}
-	regions, requests := []object{}, int64(0)
+	addresses, err := g.svc.Nodes(r.ctx)
+	if err != nil {
+		return err
+	}
+	if len(addresses) == 0 {
+		addresses = []string{r.host()}
+	}
+	var nodes []*nodeStatus
+	nodeAt := func(address string) *nodeStatus {
+		i := slices.IndexFunc(nodes, func(n *nodeStatus) bool { return n.Name == address })
+		if i < 0 {
+			i, nodes = len(nodes), append(nodes, &nodeStatus{Name: address, StartCode: g.started.UnixMilli(), Regions: []object{}})
+		}
+		return nodes[i]
+	}
+	for _, address := range addresses {
+		nodeAt(address)
+	}
+	regions, requests := 0, int64(0)
 	for _, name := range names {
 		table, err := g.svc.Describe(r.ctx, name)
 		if err != nil && !errors.Is(err, colstore.ErrNoTable) { // unless it was dropped just now
 			return err
 		}
 		for i, region := range table.Regions {
-			requests += region.Reads + region.Writes
-			regions = append(regions, object{
+			node := nodeAt(table.NodeOf(i, addresses[0]))
+			regions, requests = regions+1, requests+region.Reads+region.Writes
+			node.Requests += region.Reads + region.Writes
+			node.Regions = append(node.Regions, object{
 				"name": []byte(regionName(region, i+1)), "stores": len(table.Schema.Families), "storefileSizeMB": region.Bytes >> 20,
 				"readRequestsCount": region.Reads, "writeRequestsCount": region.Writes,
 			})
 		}
 	}
-	node := object{"name": r.host(), "startCode": g.started.UnixMilli(), "requests": requests, "Region": regions}
 	return r.respond(object{
-		"regions": len(regions), "requests": requests, "averageLoad": len(regions),
-		"LiveNodes": []object{node}, "DeadNodes": []string{},
+		"regions": regions, "requests": requests, "averageLoad": float64(regions) / float64(len(nodes)),
+		"LiveNodes": nodes, "DeadNodes": []string{},
 	})
 }

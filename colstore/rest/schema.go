@@ -20,12 +20,12 @@ const (
 )
 
 func (g *Gateway) tableExists(r *request) error {
-	_, err := g.svc.Describe(r.ctx, r.table)
+	_, err := g.svc.Outline(r.ctx, r.table)
 	return err
 }
 
 func (g *Gateway) showSchema(r *request) error {
-	table, err := g.svc.Describe(r.ctx, r.table)
+	table, err := g.svc.Outline(r.ctx, r.table)
 	if err != nil {
 		return err
 	}

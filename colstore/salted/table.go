@@ -68,7 +68,7 @@ func Create(ctx context.Context, svc service.Service, schema colstore.TableSchem
 
 // Open returns a table that [Create] made, or a clone of one.
 func Open(ctx context.Context, svc service.Service, name string) (*Table, error) {
-	description, err := svc.Describe(ctx, name)
+	description, err := svc.Outline(ctx, name)
 	if err != nil {
 		return nil, err
 	}

@@ -75,12 +75,26 @@ func (e *embedded) Tables(context.Context) (names []string, _ error) {
 	return names, nil
 }
 
+func outline(table *colstore.Table) Description {
+	return Description{Schema: table.Schema(), Enabled: table.IsEnabled()}
+}
+
+func (e *embedded) Outline(_ context.Context, name string) (Description, error) {
+	table, err := e.store.Table(name)
+	if err != nil {
+		return Description{}, err
+	}
+	return outline(table), nil
+}
+
 func (e *embedded) Describe(_ context.Context, name string) (Description, error) {
 	table, err := e.store.Table(name)
 	if err != nil {
 		return Description{}, err
 	}
-	return Description{Schema: table.Schema(), Enabled: table.IsEnabled(), Regions: table.Regions(), Sizes: table.Sizes()}, nil
+	d := outline(table)
+	d.Regions, d.Sizes = table.Regions(), table.Sizes()
+	return d, nil
 }
 
 func (e *embedded) CreateTable(_ context.Context, schema colstore.TableSchema, splits ...[]byte) error {

@@ -41,7 +41,7 @@ func (p *protector) change(ctx context.Context, table string, do func() error) e
 	if refusal == nil {
 		return do()
 	}
-	if _, err := p.Service.Describe(ctx, table); err != nil {
+	if _, err := p.Service.Outline(ctx, table); err != nil {
 		return err
 	}
 	return refusal
@@ -67,9 +67,16 @@ func (p *protector) Load(ctx context.Context, table string) (loader Loader, err 
 	return loader, err
 }
 
+func (p *protector) Outline(ctx context.Context, table string) (Description, error) {
+	return p.mark(p.Service.Outline(ctx, table))
+}
+
 func (p *protector) Describe(ctx context.Context, table string) (Description, error) {
-	d, err := p.Service.Describe(ctx, table)
-	d.Protected = d.Protected || err == nil && p.checkName(table) != nil
+	return p.mark(p.Service.Describe(ctx, table))
+}
+
+func (p *protector) mark(d Description, err error) (Description, error) {
+	d.Protected = d.Protected || err == nil && p.checkName(d.Schema.Name) != nil
 	return d, err
 }
 

@@ -12,7 +12,7 @@ import (
 // else alters the table meanwhile, it calls change again on their result.
 func ChangeSchema(ctx context.Context, svc Admin, table string, change func(*colstore.TableSchema) error) error {
 	for ctx.Err() == nil {
-		description, err := svc.Describe(ctx, table)
+		description, err := svc.Outline(ctx, table)
 		if err != nil {
 			return err
 		}

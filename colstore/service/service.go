@@ -76,6 +76,8 @@ type Admin interface {
 
 	// Tables returns the names of all tables, sorted.
 	Tables(ctx context.Context) ([]string, error)
+	// Outline is Describe without regions and sizes, for which a cluster asks every owner.
+	Outline(ctx context.Context, table string) (Description, error)
 	Describe(ctx context.Context, table string) (Description, error)
 	CreateTable(ctx context.Context, schema colstore.TableSchema, splits ...[]byte) error
 	// Alter replaces the schema of the table that to names, if it is still from, as
@@ -117,8 +119,15 @@ type Description struct {
 	// Protected tables can only be read.
 	Protected bool
 	Regions   []colstore.RegionInfo
-	// Owners has the address of each region's node, which is empty while it has none.
-	// A single node gives no list.
+	// Owners has the address of each region's node. A single node gives none.
 	Owners []string
 	Sizes  []colstore.FamilySize
+}
+
+// NodeOf returns the address of the node of a region, by its place, or else self.
+func (d *Description) NodeOf(region int, self string) string {
+	if region < len(d.Owners) {
+		return d.Owners[region]
+	}
+	return self
 }

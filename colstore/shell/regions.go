@@ -133,6 +133,11 @@ func (s *Shell) listRegions(ctx context.Context, r *request) error {
 	for _, g := range d.Regions {
 		rows = append(rows, []string{encodedName(g), Binary(g.Start), Binary(g.End), size(g.Bytes), decimal(g.Reads), decimal(g.Writes)})
 	}
+	if len(d.Owners) > 0 {
+		for i, node := range append([]string{"SERVER_NAME"}, d.Owners...) {
+			rows[i] = slices.Insert(rows[i], 0, node)
+		}
+	}
 	s.sayTable(rows)
 	return nil
 }
@@ -183,13 +188,29 @@ func (s *Shell) status(ctx context.Context, r *request) error {
 	if err != nil {
 		return err
 	}
-	regions := 0
+	nodes, err := s.svc.Nodes(ctx)
+	if err != nil {
+		return err
+	}
+	regions, byNode := 0, map[string]int{}
 	for _, d := range all {
 		regions += len(d.Regions)
+		for _, node := range d.Owners {
+			byNode[node]++
+		}
 	}
-	s.say("1 active master, 0 backup masters, 1 servers, 0 dead, %d.0000 average load", regions)
-	if detail == "simple" || detail == "detailed" {
-		s.saySizes(all)
+	servers := max(len(nodes), 1) // each of which can become the master
+	s.say("1 active master, %d backup masters, %d servers, 0 dead, %.4f average load", servers-1, servers, float64(regions)/float64(servers))
+	if detail != "simple" && detail != "detailed" {
+		return nil
 	}
+	if len(nodes) > 0 {
+		rows := [][]string{{"SERVER_NAME", "REGIONS"}}
+		for _, node := range nodes {
+			rows = append(rows, []string{node, decimal(byNode[node])})
+		}
+		s.sayTable(rows)
+	}
+	s.saySizes(all)
 	return nil
 }

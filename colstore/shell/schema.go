@@ -201,7 +201,7 @@ func setMetadata(dst *map[string]string, v syntax.Value) error {
 }
 
 func (s *Shell) describe(ctx context.Context, r *request) error {
-	d, err := s.svc.Describe(ctx, r.table)
+	d, err := s.svc.Outline(ctx, r.table)
 	if err != nil {
 		return err
 	}

@@ -179,6 +179,8 @@ func (s *Shell) explain(ctx context.Context, err error, table string) error {
 	switch {
 	case ctx.Err() != nil:
 		return errors.New("interrupted")
+	case errors.Is(err, colstore.ErrUnavailable) && !errors.Is(err, service.ErrInDoubt):
+		return fmt.Errorf("%w; try again shortly", err)
 	case table == "":
 		return err
 	case errors.Is(err, colstore.ErrNoTable):
@@ -192,7 +194,7 @@ func (s *Shell) explain(ctx context.Context, err error, table string) error {
 	case errors.Is(err, colstore.ErrNoNamespace):
 		message = "Unknown namespace " + colstore.NamespaceOf(table) + "!"
 	case errors.Is(err, colstore.ErrNoFamily):
-		d, describeErr := s.svc.Describe(ctx, table)
+		d, describeErr := s.svc.Outline(ctx, table)
 		if describeErr != nil {
 			return err
 		}

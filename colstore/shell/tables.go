@@ -68,7 +68,7 @@ func (s *Shell) list(ctx context.Context, r *request) error {
 }
 
 func (s *Shell) getTable(ctx context.Context, r *request) error {
-	_, err := s.svc.Describe(ctx, r.table)
+	_, err := s.svc.Outline(ctx, r.table)
 	return err
 }
 
@@ -86,7 +86,7 @@ func (s *Shell) exists(ctx context.Context, r *request) error {
 
 func hasState(enabled bool) handler {
 	return func(s *Shell, ctx context.Context, r *request) error {
-		d, err := s.svc.Describe(ctx, r.table)
+		d, err := s.svc.Outline(ctx, r.table)
 		if err == nil {
 			s.say("%t", d.Enabled == enabled)
 		}

@@ -117,6 +117,7 @@ var javaNames = map[error]string{
 	colstore.ErrNoTable:       "TableNotFoundException",
 	colstore.ErrNoFamily:      "NoSuchColumnFamilyException",
 	colstore.ErrNoNamespace:   "NamespaceNotFoundException",
+	colstore.ErrUnavailable:   "NotServingRegionException",
 	colstore.ErrDisabled:      "TableNotEnabledException",
 	colstore.ErrNotDisabled:   "TableNotDisabledException",
 }
@@ -130,7 +131,7 @@ func (m method) throw(err error) result {
 		kind = illegalArgument
 	}
 	for cause, name := range javaNames {
-		if errors.Is(err, cause) {
+		if errors.Is(err, cause) && !errors.Is(err, service.ErrInDoubt) { // which must not look fit for a retry
 			kind, message = ioError, name+": "+message
 		}
 	}

@@ -3,7 +3,7 @@ package thrift
 import (
 	"errors"
 	"fmt"
-	"net/netip"
+	"net"
 	"strconv"
 	"strings"
 
@@ -94,12 +94,12 @@ func (c *connection) compact(a *arguments) (result, error) {
 }
 
 func (c *connection) isEnabled(a *arguments) (result, error) {
-	table, err := c.service.Describe(c.ctx, a.table)
+	table, err := c.service.Outline(c.ctx, a.table)
 	return func(e *encoder) { e.boolField(returned, table.Enabled) }, err
 }
 
 func (c *connection) families(a *arguments) (result, error) {
-	table, err := c.service.Describe(c.ctx, a.table)
+	table, err := c.service.Outline(c.ctx, a.table)
 	return func(e *encoder) {
 		e.mapField(returned, len(table.Schema.Families))
 		for _, family := range table.Schema.Families {
@@ -109,25 +109,26 @@ func (c *connection) families(a *arguments) (result, error) {
 	}, err
 }
 
-// regions numbers the regions from 1, and places them all at this gateway.
+// regions numbers the regions from 1, and places them at their nodes or, without a cluster,
+// at this gateway.
 func (c *connection) regions(a *arguments) (result, error) {
 	table, err := c.service.Describe(c.ctx, a.table)
 	if err != nil && !errors.Is(err, colstore.ErrNoTable) {
 		return nil, err
 	}
-	here, _ := netip.ParseAddrPort(c.conn.LocalAddr().String()) // zero, unless the listener is TCP
-	host, _ := here.Addr().MarshalText()
 	return func(e *encoder) {
 		e.listField(returned, thrift.STRUCT, len(table.Regions))
 		for i, region := range table.Regions {
+			host, portText, _ := net.SplitHostPort(table.NodeOf(i, c.conn.LocalAddr().String())) // empty, unless the listener is TCP
+			port, _ := strconv.ParseUint(portText, 10, 16)
 			e.begin()
 			e.binaryField(1, region.Start)
 			e.binaryField(2, region.End)
 			e.i64Field(3, int64(i+1))
 			e.textField(4, fmt.Sprintf("%s,%s,%d", region.Table, region.Start, i+1))
 			e.i8Field(5, 1)
-			e.binaryField(6, host)
-			e.i32Field(7, int32(here.Port()))
+			e.textField(6, host)
+			e.i32Field(7, int32(port))
 			e.end()
 		}
 	}, nil

@@ -84,7 +84,7 @@ func (u *Users) reload(ctx context.Context) error {
 }
 
 func (u *Users) read(ctx context.Context, into *roster) error {
-	description, err := u.tables.Describe(ctx, TableName)
+	description, err := u.tables.Outline(ctx, TableName)
 	if err != nil {
 		return err
 	}

@@ -78,7 +78,7 @@ func unescape(text string) []byte {
 }
 
 func (t Table) describe(ctx context.Context) (colstore.TableSchema, error) {
-	description, err := t.Service.Describe(ctx, t.Name)
+	description, err := t.Service.Outline(ctx, t.Name)
 	if err != nil && !errors.Is(err, colstore.ErrNoTable) && ctx.Err() == nil {
 		err = withServerHint(err)
 	}
