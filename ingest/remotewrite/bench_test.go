@@ -7,6 +7,7 @@ import (
 	"github.com/prometheus/prometheus/prompb"
 	writev2 "github.com/prometheus/prometheus/prompb/io/prometheus/write/v2"
 
+	"github.com/halitedb/halite/colstore/service"
 	"github.com/halitedb/halite/ingest/internal/ingesttest"
 )
 
@@ -55,7 +56,7 @@ func BenchmarkDecode(b *testing.B) {
 
 func benchmarkDecode(b *testing.B, v *version, opts Options, first, body []byte) {
 	backend, samples := ingesttest.New(b), len(ingesttest.Devops())
-	opts.Store = backend.Store
+	opts.Tables = service.Embed(backend.Store)
 	r := New(backend.DB, backend.Refusals, opts)
 	appender := backend.DB.Appender()
 	if _, err := decodeBody(v, appender, r.newPoll(), first, fullRoom); err != nil || appender.Commit(b.Context()) != nil {

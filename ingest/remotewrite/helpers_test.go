@@ -12,6 +12,7 @@ import (
 	writev2 "github.com/prometheus/prometheus/prompb/io/prometheus/write/v2"
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"github.com/halitedb/halite/colstore/service"
 	"github.com/halitedb/halite/httpkit/httpkittest"
 	"github.com/halitedb/halite/ingest/internal/ingesttest"
 )
@@ -34,7 +35,7 @@ type fixture struct {
 func start(t *testing.T, v *version) fixture { return serve(t, v, ingesttest.New(t), Options{}) }
 
 func serve(t *testing.T, v *version, backend *ingesttest.Backend, opts Options) fixture {
-	opts.Store = backend.Store
+	opts.Tables = service.Embed(backend.Store)
 	return fixture{backend, t, httpkittest.Serve(t, New(backend.DB, backend.Refusals, opts).Routes()...) + path, v}
 }
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/colstore/service"
 )
 
 // Defaults of [Options].
@@ -24,8 +24,10 @@ type Options struct {
 	ClusterLabel string
 	// FailoverAfter is how long the elected replica may be silent.
 	FailoverAfter time.Duration
-	// Store keeps the elections. ReplicaLabel requires it.
-	Store *colstore.Store
+	// Tables keep the elections, and must not protect their table. ReplicaLabel requires them.
+	Tables service.Service
+	// Shared means that the tables are a cluster's, whose other nodes receive too.
+	Shared bool
 
 	Now     func() time.Time
 	Logger  *slog.Logger

@@ -47,15 +47,15 @@ func New(db *tsdb.DB, refusals *ingest.Refusals, opts Options) *Receiver {
 	if opts.ReplicaLabel == "" {
 		return r
 	}
-	if opts.Store == nil {
-		panic("remotewrite: ReplicaLabel requires a Store")
+	if opts.Tables == nil {
+		panic("remotewrite: ReplicaLabel requires Tables")
 	}
 	counter := func(name, help string) prometheus.Counter {
 		return promauto.With(opts.Metrics).NewCounter(prometheus.CounterOpts{Name: name, Help: help})
 	}
 	r.duplicates = counter("halite_ha_duplicates_total", "Samples and exemplars that were dropped because another HA replica covers their time.")
 	r.elections = election.New(election.Options{
-		Store: opts.Store, FailoverAfter: opts.FailoverAfter, Now: opts.Now, Logger: opts.Logger,
+		Tables: opts.Tables, Shared: opts.Shared, FailoverAfter: opts.FailoverAfter, Now: opts.Now, Logger: opts.Logger,
 		Failovers: counter("halite_ha_failovers_total", "Times that an HA replica took over from a silent one."),
 	})
 	return r

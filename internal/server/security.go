@@ -9,7 +9,6 @@ import (
 	"net"
 
 	"github.com/halitedb/halite/colstore/access"
-	"github.com/halitedb/halite/colstore/service"
 	"github.com/halitedb/halite/httpkit"
 	"github.com/halitedb/halite/internal/auth"
 	"github.com/halitedb/halite/internal/tlsfiles"
@@ -46,11 +45,11 @@ func (p *process) noteBound(addr net.Addr) {
 
 // openGate reads who may come in, and fails if that would be anyone on the network.
 func (s *server) openGate(ctx context.Context) error {
-	tables, policy, err := newGuardedTables(ctx, s.store)
+	stack, err := openTables(ctx, s.store, nil)
 	if err != nil {
 		return err
 	}
-	if s.users, err = auth.OpenUsers(ctx, service.Embed(s.store), policy); err != nil {
+	if s.users, err = auth.OpenUsers(ctx, stack.own, stack.policy); err != nil {
 		return err
 	}
 	open := len(s.exposed) == 0 || s.opts.Security.NoAuth
@@ -58,7 +57,7 @@ func (s *server) openGate(ctx context.Context) error {
 		return fmt.Errorf("it has no users, so anyone who can reach %s could read and write all data; "+
 			"add an admin with \"halite user add --data %s NAME\", or choose --no-auth", s.exposed[0], s.opts.DataDir)
 	}
-	s.tables = tables
+	s.tables, s.stack = stack.guarded, stack
 	s.gate = auth.NewGate(s.users, auth.GateOptions{OpenWithoutUsers: open, RequireTLS: s.tls != nil, Trusted: s.opts.Security.Trusted})
 	s.warnOfSecurity()
 	return nil

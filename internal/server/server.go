@@ -25,6 +25,7 @@ type server struct {
 	users  *auth.Users
 	gate   *auth.Gate
 	doors  doors
+	stack  tableStack
 }
 
 func (p *process) newServer() *server { return &server{process: p, opened: make(chan struct{})} }

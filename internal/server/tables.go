@@ -5,6 +5,8 @@ import (
 
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/access"
+	"github.com/halitedb/halite/colstore/cluster"
+	"github.com/halitedb/halite/colstore/routed"
 	"github.com/halitedb/halite/colstore/service"
 	"github.com/halitedb/halite/tsdb"
 )
@@ -13,17 +15,34 @@ import (
 // election, are made only when first needed.
 var metricTables = []string{tsdb.TableName, "tsdb_index", "tsdb_meta", "tsdb_notes", "tsdb_uid", "ha"}
 
-// newGuardedTables returns the store as its doors show it, and the policy that rules
-// them. Rights on metrics are grants on tsdb's table, and its other tables follow that.
-func newGuardedTables(ctx context.Context, store *colstore.Store) (*access.Guard, *access.Policy, error) {
+// tableStack is the store's tables, as the server and as its doors see them.
+type tableStack struct {
+	own     service.Service // neither protected nor guarded
+	guarded *access.Guard
+	policy  *access.Policy // which must be closed
+}
+
+// openTables stacks the tables of a store or, unless node is nil, of its whole cluster.
+// Rights on metrics are grants on tsdb's table, and its other tables follow that.
+func openTables(ctx context.Context, store *colstore.Store, node *cluster.Node) (t tableStack, err error) {
+	var peers access.Peers
+	if t.own = service.Embed(store); node != nil {
+		all := routed.New(node)
+		t.own, peers = all, all
+	}
+	if t.policy, err = access.OpenSharedPolicy(ctx, t.own, peers); err != nil {
+		return t, err
+	}
 	follows := map[string]string{}
 	for _, table := range metricTables[1:] {
 		follows[table] = tsdb.TableName
 	}
-	tables := service.Embed(store, metricTables...)
-	policy, err := access.OpenPolicy(ctx, tables)
-	if err != nil {
-		return nil, nil, err
+	t.guarded = access.NewGuard(service.Protect(t.own, metricTables...), t.policy, access.GuardOptions{Follows: follows})
+	return t, nil
+}
+
+func (t tableStack) close() {
+	if t.policy != nil {
+		t.policy.Close()
 	}
-	return access.NewGuard(tables, policy, access.GuardOptions{Follows: follows}), policy, nil
 }

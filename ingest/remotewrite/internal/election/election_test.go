@@ -9,7 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/stretchr/testify/require"
 
-	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/colstore/service"
 	"github.com/halitedb/halite/tsdb/tsdbtest"
 )
 
@@ -18,7 +18,7 @@ func start(t *testing.T) (*Elections, *time.Time) {
 	_, store := tsdbtest.Open(t)
 	now := time.Unix(100, 0)
 	return New(Options{
-		Store: store, FailoverAfter: 30 * time.Second, Now: func() time.Time { return now },
+		Tables: service.Embed(store), FailoverAfter: 30 * time.Second, Now: func() time.Time { return now },
 		Logger: slog.New(slog.DiscardHandler), Failovers: prometheus.NewCounter(prometheus.CounterOpts{Name: "failovers"}),
 	}), &now
 }
@@ -65,9 +65,8 @@ func TestRecordFormat(t *testing.T) {
 	require.NoError(t, term.Renew(t.Context(), 160_000))
 	require.NoError(t, term.Renew(t.Context(), 165_000)) // within the ceiling
 
-	table, err := e.opts.Store.Table("ha")
+	rows, err := e.opts.Tables.Get(t.Context(), "ha", service.Read{}, []byte("eu"))
 	require.NoError(t, err)
-	cells, err := table.Get([]byte("eu"), colstore.Selection{Columns: []colstore.Columns{colstore.Column("election", []byte("v1"))}})
-	require.NoError(t, err)
-	require.Equal(t, `{"leader":"b","after":100000,"ceiling":165000}`, string(cells[0].Value))
+	cell := rows[0][0]
+	require.Equal(t, `election:v1 {"leader":"b","after":100000,"ceiling":165000}`, fmt.Sprintf("%s:%s %s", cell.Family, cell.Qualifier, cell.Value))
 }

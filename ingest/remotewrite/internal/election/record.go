@@ -4,10 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"sync"
+	"math"
 	"time"
 
 	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/colstore/service"
 )
 
 // Each cluster has one cell, in a row of its name. docs/writing.md describes it.
@@ -22,52 +23,48 @@ const (
 // A record is the durable part of an election. Times are in milliseconds.
 type record struct {
 	Leader  string `json:"leader"`
-	After   int64  `json:"after"`   // see Term
-	Ceiling int64  `json:"ceiling"` // no leader has stored a later sample
+	After   int64  `json:"after"`          // see Term
+	Ceiling int64  `json:"ceiling"`        // no leader has stored a later sample
+	Heard   int64  `json:"heard,omitzero"` // when this was written, if it is shared
+
+	text []byte // as it is stored, or nil if it is not
 }
+
+var noRecord = record{Ceiling: math.MinInt64}
 
 // records keeps them in a table, which is made when the first cluster writes.
-type records struct {
-	store *colstore.Store
+type records struct{ tables service.Service }
 
-	mu    sync.Mutex
-	table *colstore.Table
+func (r records) get(ctx context.Context, cluster string) (record, error) {
+	read := service.Read{Selection: colstore.Selection{Columns: []colstore.Columns{colstore.Column(family, []byte(qualifier))}}}
+	rows, err := r.tables.Get(ctx, tableName, read, []byte(cluster))
+	switch {
+	case errors.Is(err, colstore.ErrNoTable), err == nil && len(rows[0]) == 0:
+		return noRecord, nil
+	case err != nil:
+		return noRecord, err
+	}
+	stored := record{text: rows[0][0].Value}
+	err = json.Unmarshal(stored.text, &stored)
+	return stored, err
 }
 
-func (r *records) open() (_ *colstore.Table, err error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.table == nil {
-		if r.table, err = r.store.Table(tableName); errors.Is(err, colstore.ErrNoTable) {
-			r.table, err = r.store.CreateTable(colstore.TableSchema{
-				Name: tableName, Families: []colstore.FamilySchema{{Name: family, TTL: recordTTL}},
-			})
+// replace stores next, and fills in its text, unless the record is no longer old.
+func (r records) replace(ctx context.Context, cluster string, old record, next *record) (replaced bool, err error) {
+	if next.text, err = json.Marshal(next); err != nil {
+		return false, err
+	}
+	unchanged := &colstore.Check{Family: family, Qualifier: []byte(qualifier), Is: colstore.Equal, Value: old.text}
+	if old.text == nil {
+		unchanged.Is = colstore.Absent
+	}
+	m := colstore.NewMutation([]byte(cluster)).Put(family, []byte(qualifier), next.text)
+	result, err := r.tables.Apply(ctx, tableName, unchanged, m)
+	if errors.Is(err, colstore.ErrNoTable) {
+		err = r.tables.CreateTable(ctx, colstore.TableSchema{Name: tableName, Families: []colstore.FamilySchema{{Name: family, TTL: recordTTL}}})
+		if err == nil || errors.Is(err, colstore.ErrTableExists) {
+			result, err = r.tables.Apply(ctx, tableName, unchanged, m)
 		}
 	}
-	return r.table, err
-}
-
-func (r *records) get(cluster string) (stored record, found bool, err error) {
-	table, err := r.open()
-	if err != nil {
-		return record{}, false, err
-	}
-	cells, err := table.Get([]byte(cluster), colstore.Selection{Columns: []colstore.Columns{colstore.Column(family, []byte(qualifier))}})
-	if err != nil || len(cells) == 0 {
-		return record{}, false, err
-	}
-	err = json.Unmarshal(cells[0].Value, &stored)
-	return stored, true, err
-}
-
-func (r *records) put(ctx context.Context, cluster string, stored record) error {
-	table, err := r.open()
-	if err != nil {
-		return err
-	}
-	value, err := json.Marshal(stored)
-	if err != nil {
-		return err
-	}
-	return table.Mutate(ctx, colstore.NewMutation([]byte(cluster)).Put(family, []byte(qualifier), value))
+	return result.Applied, err
 }
