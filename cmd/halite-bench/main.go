@@ -33,6 +33,10 @@ type command struct {
 	Prometheus string   `placeholder:"BINARY" help:"A prometheus binary, as a further peer."`
 	SkipPeer   bool     `help:"Run Halite alone."`
 
+	Nodes   int    `and:"cluster" placeholder:"N" help:"Also run a cluster of this many nodes of Halite."`
+	Etcd    string `and:"cluster" placeholder:"ADDR" help:"The cluster's etcd, which must be running."`
+	Storage string `and:"cluster" placeholder:"URL" help:"The cluster's s3://BUCKET/PREFIX, reached as the AWS_* variables say."`
+
 	Seed    uint64        `default:"1" help:"Chooses the generated data and the parameters of the queries."`
 	Scale   float64       `default:"1" help:"Multiplies the number of series, or of rows and operations."`
 	Day     time.Time     `format:"2006-01-02" default:"${yesterday}" help:"The UTC day on which the data ends."`
@@ -110,6 +114,8 @@ func (c *command) Validate() error {
 		return errors.New("CPU time and memory are read from /proc, so the benchmark runs on Linux only")
 	case !(c.Scale > 0 && c.Scale <= 1000):
 		return fmt.Errorf("scale %v is not above 0 and at most 1000", c.Scale)
+	case c.Storage != "" && c.Nodes < 1:
+		return errors.New("--nodes must be above zero")
 	case c.Rounds < 1 || c.Live <= 0:
 		return errors.New("--rounds and --live must be above zero")
 	case c.Day.After(yesterday()):
@@ -127,6 +133,9 @@ func (c *command) servers() ([]target.Program, error) {
 		return nil, errors.New("name the halite binary with --halite")
 	}
 	servers := []target.Program{target.Halite(c.Halite, c.HaliteFlag...)}
+	if c.Nodes > 0 {
+		servers = append(servers, target.HaliteCluster(c.Halite, c.Nodes, c.Etcd, c.Storage, c.HaliteFlag...))
+	}
 	_, err := exec.LookPath(c.Halite)
 	if err != nil || c.SkipPeer || !slices.ContainsFunc(c.Workloads, func(name string) bool { return tableWorkloads[name] == nil }) {
 		return servers, err

@@ -19,7 +19,7 @@ func (t *trial) ingest(ctx context.Context) (err error) {
 	if importer := t.server.Importer(ctx); t.workload.Import && importer != nil {
 		importerCPU, err = t.data.Import(importer)
 	} else {
-		err = t.data.Send(ctx, t.server.WriteAddr, t.workload.Pace, func(ack load.Ack) {
+		err = t.data.Send(ctx, t.server.WriteAddrs(), t.workload.Pace, func(ack load.Ack) {
 			latencies = append(latencies, ack.Latency)
 			if t.workload.Pace > 0 {
 				slicer.add(ack)

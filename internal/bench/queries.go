@@ -85,7 +85,7 @@ func (t *trial) queryDuringIngest(ctx context.Context) error {
 	go func() {
 		defer close(done)
 		defer sent()
-		sendErr = t.live.Send(ctx, t.server.WriteAddr, t.Live, func(ack load.Ack) {
+		sendErr = t.live.Send(ctx, t.server.WriteAddrs(), t.Live, func(ack load.Ack) {
 			latencies = append(latencies, ack.Latency)
 		})
 	}()

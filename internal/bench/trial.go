@@ -73,7 +73,7 @@ func (t *trial) run(ctx context.Context) (err error) {
 	if err := verify(ctx, t.server, &sent); err != nil {
 		return err
 	}
-	if err := t.server.Stop(); err != nil {
+	if err := t.server.Stop(); err != nil || t.program.IsCluster() {
 		return err
 	}
 	size, err := t.server.DiskBytes()

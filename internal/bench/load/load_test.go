@@ -53,7 +53,7 @@ func TestEveryBodyArrivesOnceDespiteOverloadAndClosedConnections(t *testing.T) {
 		w.WriteHeader(http.StatusNoContent)
 	})
 	acked := 0
-	require.NoError(t, s.Send(t.Context(), addr, 0, func(a Ack) { acked += a.Samples }))
+	require.NoError(t, s.Send(t.Context(), []string{addr}, 0, func(a Ack) { acked += a.Samples }))
 	require.Equal(t, 43_200, acked)
 	for number := range workload.Shards {
 		for batch := range w.Data.Batches(number, w.Protocol, new(workload.Tally)) {
@@ -69,14 +69,14 @@ func TestRefusalEndsTheLoad(t *testing.T) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		http.Error(w, "missing tags", http.StatusBadRequest)
 	})
-	require.ErrorContains(t, s.Send(t.Context(), addr, 0, nil), "400 Bad Request: missing tags")
+	require.ErrorContains(t, s.Send(t.Context(), []string{addr}, 0, nil), "400 Bad Request: missing tags")
 }
 
 func TestPaceSpreadsTheRequests(t *testing.T) {
 	s, _ := spooled(t, "devops", 0.001)
 	addr := serve(t, func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) })
 	begin := time.Now()
-	require.NoError(t, s.Send(t.Context(), addr, 300*time.Millisecond, func(Ack) {}))
+	require.NoError(t, s.Send(t.Context(), []string{addr}, 300*time.Millisecond, func(Ack) {}))
 	require.Greater(t, time.Since(begin), 200*time.Millisecond)
 }
 
@@ -99,7 +99,7 @@ func TestTelnetEndsWhenTheServerHasStoredEveryLine(t *testing.T) {
 			}()
 		}
 	}()
-	require.NoError(t, s.Send(t.Context(), listener.Addr().String(), 0, nil))
+	require.NoError(t, s.Send(t.Context(), []string{listener.Addr().String()}, 0, nil))
 	require.EqualValues(t, 7200, stored.Load())
 }
 
@@ -108,7 +108,7 @@ func BenchmarkSend(b *testing.B) {
 	s, _ := spooled(b, "devops", 0.05)
 	addr := serve(b, func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) })
 	for b.Loop() {
-		require.NoError(b, s.Send(b.Context(), addr, 0, func(Ack) {}))
+		require.NoError(b, s.Send(b.Context(), []string{addr}, 0, func(Ack) {}))
 	}
 	b.ReportMetric(float64(b.Elapsed())/float64(b.N*s.Samples), "ns/sample")
 }

@@ -29,9 +29,9 @@ type Ack struct {
 	Latency time.Duration // from the first byte sent, retries included
 }
 
-// Send sends the spool to addr and returns once the server has accepted all of it. A pace other than zero is the time
-// over which to spread the requests. Calls of acked do not overlap; telnet, which has no replies, makes none.
-func (s *Spool) Send(ctx context.Context, addr string, pace time.Duration, acked func(Ack)) error {
+// Send sends the spool, its connections going to addrs in turn, and returns once all of it is accepted. A pace other than
+// zero is the time over which to spread the requests. Calls of acked do not overlap; telnet, which has no replies, makes none.
+func (s *Spool) Send(ctx context.Context, addrs []string, pace time.Duration, acked func(Ack)) error {
 	group, ctx := errgroup.WithContext(ctx)
 	var mu sync.Mutex
 	begin := time.Now()
@@ -41,7 +41,7 @@ func (s *Spool) Send(ctx context.Context, addr string, pace time.Duration, acked
 			continue
 		}
 		group.Go(func() error {
-			c := connection{addr: addr, spool: sh.file}
+			c := connection{addr: addrs[number%len(addrs)], spool: sh.file}
 			defer c.close()
 			if s.protocol == workload.Telnet {
 				return c.stream(ctx, sh.requests)

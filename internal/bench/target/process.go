@@ -23,7 +23,7 @@ import (
 // patience bounds each wait for a server: to start, to answer, to compact or to stop.
 const patience = 10 * time.Minute
 
-// A Process is one run of a Program.
+// A Process is one run of a Program. In a cluster it is the first node, which stands for them all.
 type Process struct {
 	// WriteAddr takes samples in the protocol given to Start.
 	WriteAddr string
@@ -38,6 +38,7 @@ type Process struct {
 	exited          chan struct{}
 	exitErr         error // valid once exited is closed
 	last            Usage
+	others          []*Process // the rest of a cluster
 }
 
 // Usage is what a process has cost since it started.
@@ -49,6 +50,13 @@ type Usage struct {
 // Start runs the program and waits until it is ready. Its data and its log are in dir, where a later Start finds them.
 // The process is killed if ctx ends.
 func (prog Program) Start(ctx context.Context, dir string, protocol workload.Protocol) (*Process, error) {
+	if prog.IsCluster() {
+		return prog.startCluster(ctx, dir, protocol)
+	}
+	return prog.startProcess(ctx, dir, protocol)
+}
+
+func (prog Program) startProcess(ctx context.Context, dir string, protocol workload.Protocol) (*Process, error) {
 	addr, err := freeAddr()
 	if err != nil {
 		return nil, err
@@ -89,6 +97,15 @@ func (prog Program) Start(ctx context.Context, dir string, protocol workload.Pro
 	return p, nil
 }
 
+// WriteAddrs returns the WriteAddr of each node.
+func (p *Process) WriteAddrs() []string {
+	addrs := []string{p.WriteAddr}
+	for _, node := range p.others {
+		addrs = append(addrs, node.WriteAddr)
+	}
+	return addrs
+}
+
 // Importer returns the command that imports into p the files added to its arguments, or nil if there is none.
 func (p *Process) Importer(ctx context.Context) *exec.Cmd {
 	if p.program.importArgs == nil {
@@ -115,7 +132,12 @@ func (p *Process) Usage() Usage {
 		now := usageOf(p.cmd.Process.Pid)
 		p.last = Usage{max(p.last.CPU, now.CPU), max(p.last.PeakRSS, now.PeakRSS)}
 	}
-	return p.last
+	total := p.last
+	for _, node := range p.others {
+		u := node.Usage()
+		total = Usage{total.CPU + u.CPU, total.PeakRSS + u.PeakRSS}
+	}
+	return total
 }
 
 // OwnUsage returns the cost of the calling process.
@@ -163,12 +185,22 @@ func (p *Process) Compact(ctx context.Context) error {
 }
 
 // Stop asks the process to stop cleanly and waits until it has.
-func (p *Process) Stop() error {
+func (p *Process) Stop() (err error) {
 	p.client.CloseIdleConnections()
 	p.Usage()
-	if err := p.cmd.Process.Signal(syscall.SIGTERM); err != nil && !errors.Is(err, os.ErrProcessDone) {
-		return err
+	nodes := append([]*Process{p}, p.others...)
+	for _, node := range nodes {
+		if err := node.cmd.Process.Signal(syscall.SIGTERM); err != nil && !errors.Is(err, os.ErrProcessDone) {
+			return err
+		}
 	}
+	for _, node := range nodes {
+		err = errors.Join(err, node.awaitStop())
+	}
+	return err
+}
+
+func (p *Process) awaitStop() error {
 	defer time.AfterFunc(patience, p.Kill).Stop()
 	for {
 		select {
@@ -187,6 +219,9 @@ func (p *Process) Stop() error {
 func (p *Process) Kill() {
 	_ = p.cmd.Process.Kill()
 	<-p.exited
+	for _, node := range p.others {
+		node.Kill()
+	}
 }
 
 // Explain adds to err how the process ended, if it died of itself.

@@ -19,6 +19,7 @@ type Program struct {
 	OpenTSDB bool
 
 	binary    string
+	nodes     int // of a cluster; otherwise 0
 	protocols []workload.Protocol
 	// args may set p.WriteAddr, and may write files beside the data directory.
 	args func(p *Process) ([]string, error)
