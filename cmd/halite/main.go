@@ -21,6 +21,7 @@ type commands struct {
 	Shell   shellCommand   `cmd:"" help:"Run HBase shell commands on the tables of a running server."`
 	Table   tableCommand   `cmd:"" help:"Import, export or count a wide-column table."`
 	User    userCommand    `cmd:"" help:"Manage users, their passwords and their tokens."`
+	Cluster clusterCommand `cmd:"" help:"Look at a running cluster."`
 	Verify  verifyCommand  `cmd:"" help:"Check every file of a stopped server's data directory."`
 	Repair  repairCommand  `cmd:"" help:"Set damaged files aside, so that the server starts again."`
 	Key     keyCommand     `cmd:"" help:"Make or rotate encryption keys, or encrypt or decrypt a directory."`

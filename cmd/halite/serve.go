@@ -37,7 +37,8 @@ type serveCommand struct {
 	TLSClientCA string       `name:"tls-client-ca" placeholder:"FILE" help:"Take a client certificate from these authorities for the user in its common name."`
 	Trust       []auth.Trust `placeholder:"RANGE=USER" help:"Take telnet and Thrift connections from these addresses for this user's, such as 10.0.0.0/8=collectors; may be repeated."`
 
-	Limits limitFlags `embed:""`
+	Limits  limitFlags   `embed:""`
+	Cluster clusterFlags `embed:"" group:"A cluster"`
 
 	KeyFile datadir.KeyFile `placeholder:"FILE" help:"Encrypt the database with these keys, from \"halite key add\" (default: no encryption)."`
 
@@ -63,6 +64,10 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("--retention-rule: %w", err)
 	}
+	cluster, err := c.Cluster.cluster()
+	if err != nil {
+		return err
+	}
 	return server.Run(ctx, server.Options{
 		DataDir:         c.Data,
 		KeyFile:         c.KeyFile,
@@ -76,6 +81,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 		QueryTimeout:    time.Duration(c.QueryTimeout),
 		AllowedHosts:    c.AllowHost,
 		Limits:          c.Limits.limits(),
+		Cluster:         cluster,
 		Logger:          slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: c.LogLevel})),
 
 		Retention:        retention.Change{Default: c.Retention, Rules: rules},

@@ -40,14 +40,14 @@ func (e Env) credentials(ctx context.Context) (c client.Credentials, err error) 
 	case l.User != "" && l.TokenFile != "":
 		err = errors.New("give either --user or --token-file")
 	case l.User == "" && l.TokenFile != "":
-		c.Token, err = readSecretFile(l.TokenFile)
+		c.Token, err = ReadSecretFile(l.TokenFile)
 		c.Token = strings.TrimSpace(c.Token)
 	case l.User == "" && l.PasswordFile != "":
 		err = errors.New("--password-file needs --user")
 	case l.User == "":
 		c.Token = strings.TrimSpace(l.Token)
 	case l.PasswordFile != "":
-		c.Password, err = readSecretFile(l.PasswordFile)
+		c.Password, err = ReadSecretFile(l.PasswordFile)
 	case l.Password != "":
 		c.Password = l.Password
 	case e.terminal() != nil:
@@ -130,7 +130,8 @@ func (e Env) newPassword(ctx context.Context, user string) (string, error) {
 	return password, err
 }
 
-func readSecretFile(name string) (string, error) {
+// ReadSecretFile returns the password or token that a file holds.
+func ReadSecretFile(name string) (string, error) {
 	file, err := os.Open(name)
 	if err != nil {
 		return "", err

@@ -118,6 +118,7 @@ var httpRows = map[roles]string{
 		POST /api/admin/compact
 		POST /api/admin/backup
 		GET,HEAD /api/admin/regions
+		GET,HEAD /api/admin/cluster
 		GET,POST /api/admin/users
 		GET,HEAD /debug/pprof/{profile:*}`,
 }
@@ -336,7 +337,7 @@ func TestEveryRouteAsEveryRole(t *testing.T) {
 // servedRoutes asks the doors themselves what they serve.
 func servedRoutes(t *testing.T, running *secured) (all []string) {
 	s := newUnboundServer(t, Options{})
-	require.NoError(t, s.open(storage.NewMemory()))
+	require.NoError(t, s.open(t.Context(), storage.NewMemory()))
 	defer func() { require.NoError(t, s.close()) }()
 	for _, route := range s.doors.routes {
 		for _, method := range route.Methods {

@@ -8,7 +8,9 @@ import (
 	"github.com/valyala/fasthttp"
 	"github.com/valyala/fasthttp/pprofhandler"
 
+	"github.com/halitedb/halite/colstore/cluster"
 	"github.com/halitedb/halite/httpkit"
+	"github.com/halitedb/halite/ingest"
 )
 
 const (
@@ -23,17 +25,26 @@ var (
 
 func (s *server) adminRoutes() []httpkit.Route {
 	return []httpkit.Route{
-		{Methods: get, Path: "/-/ready", Access: httpkit.Open, Handler: ready},
+		{Methods: get, Path: "/-/ready", Access: httpkit.Open, Handler: s.ready},
 		{Methods: get, Path: healthyPath, Access: httpkit.Open, Handler: healthy},
 		{Methods: post, Path: "/api/admin/compact", Access: httpkit.Operate, Handler: s.compact},
 		{Methods: post, Path: "/api/admin/backup", Access: httpkit.Operate, Handler: s.backup},
 		{Methods: get, Path: "/api/admin/regions", Access: httpkit.Operate, Handler: s.regions},
+		{Methods: get, Path: "/api/admin/cluster", Access: httpkit.Operate, Handler: s.clusterStatus},
 		{Methods: get, Path: "/debug/pprof/{profile:*}", Access: httpkit.Operate, Handler: pprofhandler.PprofHandler},
 	}
 }
 
-// ready has nothing to check: routes are served only while the database is open.
-func ready(rc *fasthttp.RequestCtx) { rc.SetBodyString("Halite is ready.\n") }
+// ready has only the lease to check: routes are served only while the database is open.
+func (s *server) ready(rc *fasthttp.RequestCtx) {
+	if s.node != nil {
+		if err := s.node.Alive(); err != nil {
+			fail(rc, "not ready", err)
+			return
+		}
+	}
+	rc.SetBodyString("Halite is ready.\n")
+}
 
 // healthy passes even while writes are refused: they resume by themselves, and a
 // restart would not help.
@@ -43,7 +54,7 @@ func (s *server) compact(rc *fasthttp.RequestCtx) {
 	ctx, cancel := httpkit.Context(rc)
 	defer cancel()
 	if err := s.db.Compact(ctx); err != nil {
-		rc.Error("compact: "+err.Error()+"\n", fasthttp.StatusInternalServerError)
+		fail(rc, "compact", err)
 		return
 	}
 	respondJSON(rc, map[string]string{"status": "success"})
@@ -61,13 +72,38 @@ type regionJSON struct {
 
 func (s *server) regions(rc *fasthttp.RequestCtx) {
 	regions := []regionJSON{}
-	for _, r := range s.store.Regions() {
-		regions = append(regions, regionJSON{
-			Table: r.Table, Start: hex.EncodeToString(r.Start), End: hex.EncodeToString(r.End),
-			Node: s.address, Bytes: r.Bytes, Writes: r.Writes, Reads: r.Reads,
-		})
+	if s.node == nil {
+		for _, r := range s.store.Regions() {
+			regions = append(regions, regionJSON{r.Table, hex.EncodeToString(r.Start), hex.EncodeToString(r.End), s.address, r.Bytes, r.Writes, r.Reads})
+		}
+	} else {
+		for _, r := range s.askAllNodes(rc).Regions {
+			regions = append(regions, regionJSON{r.Table, hex.EncodeToString(r.Start), hex.EncodeToString(r.End), r.Owner, r.Bytes, r.Writes, r.Reads})
+		}
 	}
 	respondJSON(rc, regions)
+}
+
+func (s *server) clusterStatus(rc *fasthttp.RequestCtx) {
+	if s.node == nil {
+		rc.Error("this server is in no cluster; a node is started with --etcd and --storage\n", fasthttp.StatusNotFound)
+		return
+	}
+	respondJSON(rc, s.askAllNodes(rc))
+}
+
+func (s *server) askAllNodes(rc *fasthttp.RequestCtx) cluster.Status {
+	ctx, cancel := httpkit.Context(rc)
+	defer cancel()
+	return s.node.Status(ctx)
+}
+
+// fail answers 503 if the cause will pass, and otherwise 500.
+func fail(rc *fasthttp.RequestCtx, what string, err error) {
+	rc.Error(what+": "+err.Error()+"\n", fasthttp.StatusInternalServerError)
+	if isOutage(err) {
+		ingest.RetryLater(rc)
+	}
 }
 
 func respondJSON(rc *fasthttp.RequestCtx, value any) {

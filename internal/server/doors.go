@@ -5,6 +5,7 @@ import (
 	"net"
 	"slices"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/valyala/fasthttp"
 
 	"github.com/halitedb/halite/colstore/remote"
@@ -29,6 +30,9 @@ type doors struct {
 func (s *server) newDoors() doors {
 	metrics := newMetrics(s.store, s.db)
 	metrics.registry.MustRegister(s.limitMetrics(s.admission))
+	if s.node != nil {
+		metrics.registry.MustRegister(prometheus.CollectorFunc(s.clusterMetrics))
+	}
 	about := info.New(info.Options{Config: s.openTSDBConfig(), Metrics: metrics.registry, DropCaches: s.dropCaches})
 	ingestRoutes, telnetServer := s.ingestDoors(metrics.registry, about)
 	routes := slices.Concat(

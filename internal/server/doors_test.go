@@ -27,7 +27,7 @@ func TestStartingServerIsHealthyButNotReady(t *testing.T) {
 	f("GET", "/-/ready", 503, "1")
 	f("POST", "/api/v1/write", 503, "1")
 
-	require.NoError(t, s.open(storage.NewMemory()))
+	require.NoError(t, s.open(t.Context(), storage.NewMemory()))
 	f("GET", "/-/healthy", 200, "")
 	f("GET", "/-/ready", 200, "")
 	f("POST", "/api/v1/write", 204, "")

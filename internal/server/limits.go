@@ -24,6 +24,10 @@ type Limits struct {
 	MaxActiveSeries int64
 }
 
+// maxPeerConnections is far above what a cluster needs. It bounds strangers who only
+// begin as a peer does, and comes out of the store's half of the descriptors.
+func maxPeerConnections() int { return min(openFileLimit()/4, 1<<14) }
+
 // admission is what all doors share to keep the server from taking on too much.
 type admission struct {
 	connections    *httpkit.Connections

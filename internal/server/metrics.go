@@ -84,13 +84,13 @@ func (f figures) count(name string, value int64, help string) {
 	f.report(name, float64(value), help, nil)
 }
 
+func (f figures) flag(name string, isSet bool, help string) {
+	f.report(name, map[bool]float64{true: 1}[isSet], help, nil)
+}
+
 func (f figures) store(store *colstore.Store) {
 	s := store.Stats()
-	var stopped int64
-	if store.Err() != nil {
-		stopped = 1
-	}
-	f.count("store_writes_stopped", stopped, "1 while writes are refused because storage failed, as on a full disk.")
+	f.flag("store_writes_stopped", store.Err() != nil, "1 while writes are refused because storage failed, as on a full disk.")
 	f.count("store_memstore_bytes", s.MemstoreBytes, "Memory taken by cells that are not yet in store files.")
 	f.count("store_cache_bytes", s.CacheBytes, "Memory taken by the block cache.")
 	f.count("store_cache_misses_total", s.CacheMisses, "Blocks that had to be read from a file.")

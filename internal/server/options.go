@@ -41,6 +41,7 @@ type Options struct {
 	AllowedHosts    []string // DNS names under which browsers may reach the server
 	Security        Security
 	Limits          Limits
+	Cluster         Cluster
 	Logger          *slog.Logger
 
 	Retention        retention.Change // to the stored policy
@@ -51,9 +52,15 @@ type Options struct {
 	HAFailoverTimeout              time.Duration
 }
 
+// place names where the database is.
+func (o *Options) place() string { return cmp.Or(o.Cluster.Storage, o.DataDir) }
+
 func (o *Options) complete() (err error) {
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 	o.QueryTimeout = cmp.Or(o.QueryTimeout, defaultQueryTimeout)
+	if err := o.Cluster.complete(o.Listen); err != nil {
+		return err
+	}
 	switch {
 	case o.DataDir == "":
 		return errors.New("--data is empty")

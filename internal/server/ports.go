@@ -35,7 +35,7 @@ func (p *process) bind() error {
 	for _, port := range []port{
 		{flag: "rest", given: p.opts.REST, serve: (*server).serveREST},
 		{flag: "thrift", given: p.opts.Thrift, serve: (*server).serveThrift},
-		{flag: "listen", given: p.opts.Listen, serve: (*server).serveMain},
+		{flag: "listen", given: p.opts.Listen, peers: p.peers(), serve: (*server).serveMain},
 	} {
 		if port.given == "" {
 			continue

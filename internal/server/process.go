@@ -8,6 +8,8 @@
 //   - Every request and command that is not open to all passes the gate, before its body is read.
 //   - Beyond loopback, no door is open to all without --no-auth.
 //   - The doors open after the database, and are shut before it closes.
+//   - A node answers its peers from before its doors open until it has handed its regions over.
+//   - Nothing that was built on one run of a node is used on the next.
 //   - No door to the store's tables can change those of the server.
 package server
 
@@ -16,6 +18,8 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"sync/atomic"
+	"time"
 
 	"github.com/dustin/go-humanize"
 
@@ -29,10 +33,13 @@ type process struct {
 	opts      Options
 	tls       *tls.Config // nil without TLS
 	admission admission
+	cluster   *membership // nil outside a cluster
 
 	ports   []port   // the main one is last
 	address string   // of the main port
 	exposed []string // the addresses of the ports that are not on loopback
+
+	openings atomic.Int64 // servers that got as far as opening their doors
 }
 
 func newProcess(opts Options) *process {
@@ -51,47 +58,102 @@ func Run(ctx context.Context, opts Options) (err error) {
 		return err
 	}
 
-	dir, err := datadir.Open(opts.DataDir, opts.KeyFile)
+	files, release, err := p.openStorage(ctx)
 	if errors.Is(err, storage.ErrLocked) {
 		return fmt.Errorf("%w; stop that server, or choose another directory with --data", err)
 	}
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, dir.Close()) }()
+	defer func() { err = errors.Join(err, release()) }()
 
 	defer p.unbind()
 	if err := p.bind(); err != nil {
 		return err
 	}
-	return p.serve(ctx, dir)
+	return p.serve(ctx, files)
 }
 
+func (p *process) openStorage(ctx context.Context) (_ storage.Storage, release func() error, _ error) {
+	if p.opts.Cluster.isOn() {
+		return p.reachCluster(ctx)
+	}
+	dir, err := datadir.Open(p.opts.DataDir, p.opts.KeyFile)
+	if err != nil {
+		return nil, nil, err
+	}
+	return dir, dir.Close, nil
+}
+
+// serve has one server after another answer on the ports. Outside a cluster, the first is the last.
 func (p *process) serve(ctx context.Context, files storage.Storage) error {
 	// Serving starts first so that health checks pass during a long recovery.
 	s := p.newServer()
 	s.serveClients()
-	if err := s.open(files); err != nil {
-		s.dismissClients()
-		return fmt.Errorf("open %s: %w", p.opts.DataDir, err)
+	defer func() { s.dismissClients() }()
+	if err := p.advertise(ctx); err != nil {
+		return err
 	}
-	p.announce()
+	for {
+		if err := s.openPatiently(ctx, files); !s.isOpen() {
+			return err
+		}
+		p.noteOpened()
+		select {
+		case <-ctx.Done():
+			return s.stop()
+		case <-s.runOver():
+		}
+		p.opts.Logger.Warn("the node has lost its place in the cluster, and joins again", "cause", s.node.Err())
+		lost := s
+		s = p.newServer()
+		s.serveClients()
+		lost.dismissClients()
+		if err := lost.close(); err != nil {
+			p.opts.Logger.Debug("the lost run did not close cleanly", "err", err) // the master recovers it
+		}
+	}
+}
 
-	<-ctx.Done()
-	p.opts.Logger.Info("stopping")
-	for _, port := range p.ports {
+// openPatiently returns nil, without having opened, if ctx ends first.
+func (s *server) openPatiently(ctx context.Context, files storage.Storage) error {
+	for {
+		err := s.open(ctx, files)
+		switch {
+		case err == nil || ctx.Err() != nil:
+			return nil
+		case !s.mayPass(err):
+			return fmt.Errorf("open %s: %w", s.opts.place(), err)
+		}
+		s.opts.Logger.Warn("cannot join the cluster yet", "err", err)
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(rejoinPause):
+		}
+	}
+}
+
+func (s *server) stop() error {
+	s.opts.Logger.Info("stopping")
+	for _, port := range s.ports {
 		port.CloseToClients()
 	}
 	s.dismissClients()
 	if err := s.close(); err != nil {
-		return fmt.Errorf("close %s: %w", p.opts.DataDir, err)
+		return fmt.Errorf("close %s: %w", s.opts.place(), err)
 	}
-	p.opts.Logger.Info("stopped")
+	s.opts.Logger.Info("stopped")
 	return nil
 }
 
-// announce logs the ports. The main one's line, which comes last, means that the server is ready.
-func (p *process) announce() {
+// noteOpened logs the ports, the first time. The main one's line, which comes last,
+// means that the server is ready.
+func (p *process) noteOpened() {
+	if p.openings.Add(1) > 1 {
+		p.opts.Logger.Info("joined the cluster again")
+		return
+	}
 	for _, port := range p.ports[:len(p.ports)-1] {
 		p.opts.Logger.Info("listening", "door", port.flag, "address", port.Addr().String())
 	}

@@ -41,7 +41,7 @@ func openWithSeries(t *testing.T, ended int64) (*server, string) {
 	opts := Options{DataDir: "unused", Listen: "unused", Memory: 256 << 20}
 	require.NoError(t, opts.complete())
 	s := newProcess(opts).newServer()
-	require.NoError(t, s.open(storage.NewMemory()))
+	require.NoError(t, s.open(t.Context(), storage.NewMemory()))
 	t.Cleanup(func() { require.NoError(t, s.close()) })
 	var points []string
 	add := func(metric string, at int64, host int) {

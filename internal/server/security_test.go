@@ -26,7 +26,7 @@ func TestBeyondLoopbackNeedsUsersOrNoAuth(t *testing.T) {
 		for _, address := range addresses {
 			s.noteBound(net.TCPAddrFromAddrPort(netip.MustParseAddrPort(address)))
 		}
-		if err := s.open(files); err != nil {
+		if err := s.open(t.Context(), files); err != nil {
 			return err
 		}
 		then(s)

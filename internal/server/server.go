@@ -6,19 +6,21 @@ import (
 	"fmt"
 
 	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/colstore/cluster"
 	"github.com/halitedb/halite/colstore/service"
 	"github.com/halitedb/halite/colstore/storage"
 	"github.com/halitedb/halite/internal/auth"
 	"github.com/halitedb/halite/tsdb"
 )
 
-// server is one opening of the database, with its doors.
+// server is one opening of the database, with its doors. In a cluster it lasts for one run.
 type server struct {
 	*process
 	// dismissClients ends serveClients, and waits for the requests in flight.
 	dismissClients func()
 
 	opened chan struct{} // closed once the fields below are set
+	node   *cluster.Node // nil outside a cluster
 	store  *colstore.Store
 	db     *tsdb.DB
 	tables service.Service
@@ -39,34 +41,18 @@ func (s *server) isOpen() bool {
 	}
 }
 
-func (s *server) open(files storage.Storage) (err error) {
-	s.store, err = colstore.Open(colstore.Options{
-		Storage:         files,
-		Memory:          s.opts.Memory / 100 * storePercent,
-		RegionSplitSize: s.opts.RegionSplitSize,
-		Logger:          s.opts.Logger,
-	})
-	if err != nil {
+// open leaves nothing open if it fails, and may then be called again.
+func (s *server) open(ctx context.Context, files storage.Storage) error {
+	s.node, s.store, s.db = nil, nil, nil
+	if err := s.openStore(ctx, files); err != nil {
 		return err
 	}
-	if err := s.openGate(context.Background()); err != nil {
-		return errors.Join(err, s.store.Close())
-	}
-	s.db, err = tsdb.Open(s.store, tsdb.Options{
-		SaltBuckets:     s.opts.SaltBuckets,
-		Memory:          s.opts.Memory / 100 * tsdbPercent,
-		MaxFuture:       s.opts.MaxFuture,
-		MaxActiveSeries: s.opts.Limits.MaxActiveSeries,
-		Logger:          s.opts.Logger,
-
-		Retention:        s.opts.Retention,
-		ConfirmRetention: s.opts.ConfirmRetention,
-	})
+	err := s.openDatabase(ctx)
 	if _, isLoss := errors.AsType[*tsdb.LossError](err); isLoss {
 		err = fmt.Errorf("%w; nothing was changed; to go ahead, start once with --confirm-retention", err)
 	}
 	if err != nil {
-		return errors.Join(err, s.store.Close())
+		return errors.Join(err, s.closeDatabase())
 	}
 	s.opts.Logger.Info("retention", "policy", s.db.Retention())
 	s.doors = s.newDoors()
@@ -74,8 +60,61 @@ func (s *server) open(files storage.Storage) (err error) {
 	return nil
 }
 
+func (s *server) openStore(ctx context.Context, files storage.Storage) (err error) {
+	options := colstore.Options{
+		Storage:         files,
+		Memory:          s.opts.Memory / 100 * storePercent,
+		RegionSplitSize: s.opts.RegionSplitSize,
+		Logger:          s.opts.Logger,
+	}
+	if s.cluster != nil {
+		return s.join(ctx, options)
+	}
+	s.store, err = colstore.Open(options)
+	return err
+}
+
+func (s *server) openDatabase(ctx context.Context) (err error) {
+	options := tsdb.Options{
+		Node:            s.node,
+		SaltBuckets:     s.opts.SaltBuckets,
+		Memory:          s.opts.Memory / 100 * tsdbPercent,
+		MaxFuture:       s.opts.MaxFuture,
+		MaxActiveSeries: s.opts.Limits.MaxActiveSeries,
+		Logger:          s.opts.Logger,
+	}
+	if s.openings.Load() == 0 { // later, it would undo what another node has changed since
+		options.Retention, options.ConfirmRetention = s.opts.Retention, s.opts.ConfirmRetention
+	}
+	if s.db, err = tsdb.Open(s.store, options); err != nil {
+		return err
+	}
+	if s.node != nil {
+		s.node.Start()
+	}
+	if err := s.openGate(ctx); err != nil {
+		return err
+	}
+	return s.db.Start(ctx)
+}
+
 // close is for an open server that has no clients.
 func (s *server) close() error {
 	s.doors.rest.Close()
-	return errors.Join(s.db.Close(), s.store.Close())
+	return s.closeDatabase()
+}
+
+func (s *server) closeDatabase() (err error) {
+	ctx, cancel := context.WithTimeout(context.Background(), leavePatience)
+	defer cancel()
+	if s.node != nil {
+		_ = s.node.Drain(ctx) // Leave tries again, and tells
+	}
+	if s.db != nil {
+		err = s.db.Close()
+	}
+	if s.node != nil {
+		return errors.Join(err, s.node.Leave(ctx))
+	}
+	return errors.Join(err, s.store.Close())
 }
