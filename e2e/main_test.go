@@ -8,3 +8,9 @@ import (
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }
+
+// alone starts a single server, for a test that a cluster must pass too.
+func alone(t *testing.T, flags ...string) harness.Site {
+	t.Helper()
+	return harness.NewSite(t, harness.Serve(t, t.TempDir(), flags...))
+}

@@ -48,8 +48,14 @@ LoadPlugin write_tsdb
 
 func TestCollectdWrites(t *testing.T) {
 	t.Parallel()
-	halite := harness.Serve(t, t.TempDir())
-	host, port, err := net.SplitHostPort(halite.Address)
+	halite := alone(t)
+	collectdWrites(t, halite)
+	halite.Stop()
+}
+
+func collectdWrites(t *testing.T, halite harness.Site) {
+	door := halite.Server(1)
+	host, port, err := net.SplitHostPort(door.Address)
 	require.NoError(t, err)
 	table := filepath.Join(t.TempDir(), "table")
 	require.NoError(t, os.WriteFile(table, []byte("fits 21.5 9223372036854775807\nhuge -3 18446744073709551615\n"), 0o600))
@@ -65,15 +71,18 @@ func TestCollectdWrites(t *testing.T) {
 		})
 	}
 	// collectd reads no replies, so only the server can tell of the counter beyond int64.
-	halite.AwaitOutput(`(door=telnet reason=invalid_number .*Overflow in 18446744073709551615.*table.t.counter.huge)`)
+	door.AwaitOutput(`(door=telnet reason=invalid_number .*Overflow in 18446744073709551615.*table.t.counter.huge)`)
 	collectd.Signal(syscall.SIGTERM)
 	require.Zero(t, collectd.Wait())
-	halite.Stop()
 }
 
 func TestJavaScriptClientWritesAndReads(t *testing.T) {
 	t.Parallel()
-	_, port, err := net.SplitHostPort(harness.Serve(t, t.TempDir()).Address)
+	javaScriptClientWritesAndReads(t, alone(t))
+}
+
+func javaScriptClientWritesAndReads(t *testing.T, halite harness.Site) {
+	_, port, err := net.SplitHostPort(halite.Server(2).Address)
 	require.NoError(t, err)
 	require.JSONEq(t, `{
 		"sum": [[[1700000040000, 10.5], [1700000070000, 55.5], [1700000100000, 130.5]]],

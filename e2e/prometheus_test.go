@@ -25,8 +25,12 @@ remote_write:
 
 func TestAgreesWithRealPrometheus(t *testing.T) {
 	t.Parallel()
+	agreesWithRealPrometheus(t, alone(t))
+}
+
+// agreesWithRealPrometheus needs a site that has no series yet.
+func agreesWithRealPrometheus(t *testing.T, halite harness.Site) {
 	exporter := harness.StartNodeExporter(t, "--collector.disable-defaults", "--collector.cpu", "--collector.meminfo")
-	halite := harness.Serve(t, t.TempDir())
 	prometheus := harness.StartPrometheus(t, fmt.Sprintf(prometheusConfig, exporter, halite.Address))
 
 	// Samples arrive in order, so all before the latest scrape are in both.

@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -10,10 +11,15 @@ import (
 
 func TestJavaScriptHBaseClientUsesREST(t *testing.T) {
 	t.Parallel()
-	halite := harness.Serve(t, t.TempDir(), "--rest", "127.0.0.1:0")
-	port := halite.AwaitOutput(`msg=listening door=rest address=\S+:(\d+)\s`)
+	halite := alone(t, "--rest", "127.0.0.1:0")
+	javaScriptHBaseClientUsesREST(t, halite)
+	halite.Stop()
+}
+
+func javaScriptHBaseClientUsesREST(t *testing.T, halite harness.Site) {
+	port := halite.Server(1).AwaitOutput(`msg=listening door=rest address=\S+:(\d+)\s`)
 	require.JSONEq(t, `{
-		"versionFields": ["JVM", "Jersey", "OS", "REST", "Server"], "clusterVersion": "string", "liveNodes": 1,
+		"versionFields": ["JVM", "Jersey", "OS", "REST", "Server"], "clusterVersion": "string", "liveNodes": `+strconv.Itoa(len(halite.Servers))+`,
 		"families": [["personal data", "3", "false"], ["w", "1", "true"]], "listed": true, "regions": 1,
 		"row": "/personal data:city=Bern /w:role=cook",
 		"versions": "/personal data:city=Bern /personal data:city=Oslo",
@@ -25,5 +31,4 @@ func TestJavaScriptHBaseClientUsesREST(t *testing.T) {
 		"afterDeletes": "a/1,é/w:role=cook b2/w:role=pilot",
 		"rowExists": [false, true], "dropSamples": 403, "tableExists": false
 	}`, harness.RunNode(t, "testdata/hbase-js/session.js", port))
-	halite.Stop()
 }

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -20,18 +21,29 @@ import (
 // Client talks to Halite or Prometheus. Its methods fail the test on any
 // error, except those that return one, which any goroutine may call.
 type Client struct {
-	Address string // host:port
+	Address string // host:port; the first, if there are several
 
-	t    testing.TB
-	http *http.Client
+	t         testing.TB
+	http      *http.Client
+	addresses []string
+	turn      atomic.Uint64
 }
 
-// NewClient returns a client for the server at address.
-func NewClient(t testing.TB, address string) *Client {
+// NewClient returns a client that sends each request to the next of the addresses.
+func NewClient(t testing.TB, addresses ...string) *Client {
 	transport := &http.Transport{MaxIdleConnsPerHost: 16}
 	t.Cleanup(transport.CloseIdleConnections)
-	return &Client{Address: address, t: t, http: &http.Client{Transport: transport, Timeout: Patience}}
+	return &Client{Address: addresses[0], t: t, http: &http.Client{Transport: transport, Timeout: Patience}, addresses: addresses}
 }
+
+// Within returns a client of the same servers that gives a request up after timeout.
+func (c *Client) Within(timeout time.Duration) *Client {
+	hasty := NewClient(c.t, c.addresses...)
+	hasty.http.Timeout = timeout
+	return hasty
+}
+
+func (c *Client) next() string { return c.addresses[c.turn.Add(1)%uint64(len(c.addresses))] }
 
 // Response is a whole HTTP answer.
 type Response struct {
@@ -40,9 +52,32 @@ type Response struct {
 	Body   string
 }
 
+// StatusError is an answer that is no success.
+type StatusError Response
+
+func (e *StatusError) Error() string { return fmt.Sprint(e.Status, " ", e.Body) }
+
+// TryOK is Try for a request that should succeed. Any other answer is a *StatusError.
+func (c *Client) TryOK(method, path, body string, headers ...string) (string, error) {
+	resp, err := c.Try(method, path, body, headers...)
+	if err == nil && resp.Status/100 != 2 {
+		err = fmt.Errorf("%s %s: %w", method, path, (*StatusError)(&resp))
+	}
+	return resp.Body, err
+}
+
+// TryJSON decodes the answer to a GET into dst.
+func (c *Client) TryJSON(path string, dst any, headers ...string) error {
+	body, err := c.TryOK("GET", path, "", headers...)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal([]byte(body), dst)
+}
+
 // Try sends a request with headers of the form "Name: value".
 func (c *Client) Try(method, path, body string, headers ...string) (Response, error) {
-	request, err := http.NewRequest(method, "http://"+c.Address+path, strings.NewReader(body))
+	request, err := http.NewRequest(method, "http://"+c.next()+path, strings.NewReader(body))
 	if err != nil {
 		return Response{}, err
 	}
@@ -71,15 +106,15 @@ func (c *Client) Do(method, path, body string, headers ...string) Response {
 // OK is Do for a request that must succeed. It returns the answer's body.
 func (c *Client) OK(method, path, body string, headers ...string) string {
 	c.t.Helper()
-	resp := c.Do(method, path, body, headers...)
-	require.Equal(c.t, 2, resp.Status/100, "%s %s: %d %s", method, path, resp.Status, resp.Body)
-	return resp.Body
+	answer, err := c.TryOK(method, path, body, headers...)
+	require.NoError(c.t, err)
+	return answer
 }
 
-// GetJSON decodes the answer to a GET into dst.
+// GetJSON is TryJSON for a request that must succeed.
 func (c *Client) GetJSON(path string, dst any) {
 	c.t.Helper()
-	require.NoError(c.t, json.Unmarshal([]byte(c.OK("GET", path, "")), dst))
+	require.NoError(c.t, c.TryJSON(path, dst))
 }
 
 // RemoteWrite sends series by remote write 1.0, and returns nil if they were acknowledged.
@@ -91,7 +126,7 @@ func (c *Client) RemoteWrite(series []prompb.TimeSeries) error {
 	resp, err := c.Try("POST", "/api/v1/write", string(snappy.Encode(nil, message)),
 		"Content-Type: application/x-protobuf", "Content-Encoding: snappy")
 	if err == nil && resp.Status != http.StatusNoContent {
-		err = fmt.Errorf("remote write: %d %s", resp.Status, resp.Body)
+		err = fmt.Errorf("remote write: %w", (*StatusError)(&resp))
 	}
 	return err
 }
@@ -144,7 +179,7 @@ func (c *Client) Regions(table string) (regions []Region) {
 // Dial opens a connection that lasts until the test ends, and sends text on it.
 func (c *Client) Dial(text string) *net.TCPConn {
 	c.t.Helper()
-	conn, err := net.Dial("tcp", c.Address)
+	conn, err := net.Dial("tcp", c.next())
 	require.NoError(c.t, err)
 	c.t.Cleanup(func() { conn.Close() })
 	require.NoError(c.t, conn.SetDeadline(time.Now().Add(Patience)))

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/maphash"
+	"net/url"
 	"slices"
 	"strconv"
 	"sync"
@@ -89,6 +90,25 @@ func (l *Load) send(c *Client, sender, steps int) error {
 			return err
 		}
 		l.acked[sender].Add(1)
+	}
+	return nil
+}
+
+// ErrWrongAnswer marks a query that succeeded, but without all that was acknowledged.
+var ErrWrongAnswer = errors.New("wrong answer")
+
+// Query sums the newest step that was acknowledged. It may be called during Send.
+func (l *Load) Query(c *Client) error {
+	step, want := l.Steps()-1, 0.0
+	for i := range l.Series() {
+		want += l.value(i/gaugesPerHost, i%gaugesPerHost, step)
+	}
+	var answer struct{ Data struct{ Result model.Vector } }
+	if err := c.TryJSON("/api/v1/query?"+url.Values{"query": {`sum({__name__=~"cpu_."})`}, "time": {stepTime(step).String()}}.Encode(), &answer); err != nil {
+		return err
+	}
+	if got := answer.Data.Result; len(got) != 1 || float64(got[0].Value) != want {
+		return fmt.Errorf("%w: step %d sums to %v, not %v", ErrWrongAnswer, step, want, got)
 	}
 	return nil
 }

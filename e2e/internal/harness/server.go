@@ -27,8 +27,12 @@ func Serve(t testing.TB, dir string, flags ...string) Server {
 // StartServer is Serve for a command that the test has put together.
 func StartServer(t testing.TB, cmd *exec.Cmd) Server {
 	t.Helper()
-	p := Launch(t, cmd)
-	return Server{p, NewClient(t, p.AwaitOutput(`msg=listening address=(\S+)\s`))}
+	return awaitServer(Launch(t, cmd))
+}
+
+func awaitServer(p *Process) Server {
+	p.t.Helper()
+	return Server{p, NewClient(p.t, p.AwaitOutput(`msg=listening address=(\S+)\s`))}
 }
 
 // Stop sends SIGTERM and requires a clean exit.

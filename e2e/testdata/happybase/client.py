@@ -1,14 +1,18 @@
-"""Drives the Thrift gateway with HappyBase: client.py HOST PORT TRANSPORT PROTOCOL."""
+"""Drives the Thrift gateway with HappyBase: client.py MAKER USER TRANSPORT PROTOCOL.
+
+The table is made through the HOST:PORT of MAKER, and used through that of USER.
+"""
 
 import sys
 
 import happybase
 from Hbase_thrift import AlreadyExists, IllegalArgument, IOError, Mutation, TAppend
 
-host, port, transport, protocol = sys.argv[1:]
+maker, user, transport, protocol = sys.argv[1:]
 
 
-def connect(**options):
+def connect(address=user, **options):
+    host, port = address.split(":")
     return happybase.Connection(host, int(port), timeout=60_000, transport=transport, protocol=protocol, **options)
 
 
@@ -32,7 +36,7 @@ def keys(**scan):
 connection = connect()
 name = f"{transport}_{protocol}".encode()
 families = {"personal data": {"max_versions": 2, "compression": "snappy", "time_to_live": 86400}, "f": {}}
-connection.create_table(name, families)
+connect(maker).create_table(name, families)
 fails(AlreadyExists, name.decode(), connection.create_table, name, families)
 assert name in connection.tables()
 table = connection.table(name)
