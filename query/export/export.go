@@ -61,6 +61,11 @@ func (a *API) serve(rc *fasthttp.RequestCtx) {
 		rc.Error(err.Error()+"\n", fasthttp.StatusBadRequest)
 		return
 	}
+	// The status goes out first. A later failure can only cut the stream short.
+	if err := a.checkAvailable(rc); tsdb.IsUnavailable(err) {
+		rc.Error(err.Error()+"\n", fasthttp.StatusServiceUnavailable)
+		return
+	}
 	if !a.running.TryAcquire(1) {
 		rc.Error(fmt.Sprintf("%d exports are running already; try again when one has finished\n", maxExports), fasthttp.StatusServiceUnavailable)
 		return
@@ -78,6 +83,17 @@ func (a *API) serve(rc *fasthttp.RequestCtx) {
 		out.End()
 		return out.Err()
 	})
+}
+
+// checkAvailable asks every bucket, and the keeper of metadata, for nothing.
+func (a *API) checkAvailable(rc *fasthttp.RequestCtx) error {
+	ctx, cancel := httpkit.Context(rc)
+	defer cancel()
+	if _, err := a.db.Select(ctx, column.NoTime()); err != nil {
+		return err
+	}
+	_, err := a.db.Metadata(ctx, "up")
+	return err
 }
 
 // selection is what to export.

@@ -68,6 +68,7 @@ func New(db *tsdb.DB, opts Options) *API {
 	if opts.Now == nil {
 		opts.Now = time.Now
 	}
+	lastSamples.Serve(db)
 	light := opts
 	opts.MaxPoints, light.MaxPoints = opts.Gate.Fit(opts.MaxPoints, bytesPerPoint)
 	return &API{db: db, opts: opts, light: &API{db: db, opts: light}}

@@ -3,6 +3,7 @@ package opentsdb
 import (
 	"cmp"
 	"context"
+	"encoding/binary"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/query/opentsdb/internal/eval"
 	"github.com/halitedb/halite/tsdb"
+	"github.com/halitedb/halite/tsdb/wire"
 )
 
 // lastRequest asks for the newest point of some series.
@@ -94,26 +96,50 @@ func (a *API) lastPoints(ctx context.Context, series []tsdb.Series, resolveNames
 	if err != nil {
 		return nil, err
 	}
-	reader, err := a.db.NewReader(column.AllTime())
+	lasts, err := lastSamples.Apply(ctx, a.db, a.opts.Now().UnixMilli(), series)
+	if err != nil {
+		return nil, err
+	}
+	points := []lastPoint{}
+	for i, last := range lasts {
+		if !resolveNames {
+			listed[i] = listedSeries{TSUID: listed[i].TSUID}
+		}
+		if last.Len() > 0 {
+			points = append(points, lastPoint{listed[i], last.Times[0], strings.Trim(string(appendNumber(nil, last.At(0))), `"`)})
+		}
+	}
+	return points, nil
+}
+
+// lastSamples gives, from the present time, each series' last point or an empty run.
+var lastSamples = tsdb.SeriesMap[int64, column.Run]{
+	Method: "opentsdb.last", Run: readLasts, AppendArgs: binary.AppendVarint, DecodeArgs: (*wire.Decoder).Varint,
+	AppendValue: func(dst []byte, last column.Run) []byte { return wire.AppendRun(dst, &last) },
+	DecodeValue: func(d *wire.Decoder) (last column.Run) {
+		d.Run(&last)
+		return last
+	},
+}
+
+func readLasts(ctx context.Context, share tsdb.Share, now int64, series []tsdb.Series) ([]column.Run, error) {
+	reader, err := share.DB.NewReader(column.AllTime())
 	if err != nil {
 		return nil, err
 	}
 	defer reader.Close()
-	points, now := []lastPoint{}, a.opts.Now().UnixMilli()
+	lasts := make([]column.Run, len(series))
 	var samples tsdb.Samples
 	for i := range series {
 		at, err := readLast(reader, &series[i], now, &samples)
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return nil, err
 		}
-		if !resolveNames {
-			listed[i] = listedSeries{TSUID: listed[i].TSUID}
-		}
 		if at >= 0 {
-			points = append(points, lastPoint{listed[i], samples.Times[at], strings.Trim(string(appendNumber(nil, samples.At(at))), `"`)})
+			lasts[i].Append(samples.Times[at], samples.At(at))
 		}
 	}
-	return points, nil
+	return lasts, nil
 }
 
 // readLast reads back from now in doubling steps until samples holds the series'

@@ -76,6 +76,7 @@ func New(db *tsdb.DB, opts Options) *API {
 		a.now = time.Now
 	}
 	a.started = a.now()
+	seriesCheck.Serve(db)
 	full, light := opts.Gate.Fit(cmp.Or(opts.MaxSamples, defaultMaxSamples), bytesPerSample)
 	a.full = a
 	a.light = new(*a)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"math"
-	"slices"
 
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/valyala/fasthttp"
@@ -14,6 +13,7 @@ import (
 	"github.com/halitedb/halite/query/internal/jsontext"
 	"github.com/halitedb/halite/query/internal/promkit"
 	"github.com/halitedb/halite/tsdb"
+	"github.com/halitedb/halite/tsdb/wire"
 )
 
 // chunkRange is the length, in ms, of the stretches of time that no chunk of
@@ -69,14 +69,49 @@ func (a *API) listSeries(ctx context.Context, span column.Span, limit int, match
 }
 
 // dropOutsiders removes the series that the index found only because it rounds
-// span out to whole windows. It reads just those that no inner window vouches for.
+// span out to whole windows.
 func (a *API) dropOutsiders(ctx context.Context, found []tsdb.Series, span column.Span, asked int, matchers []*labels.Matcher) ([]tsdb.Series, error) {
 	span = span.Intersect(column.Span{From: tsdb.MinTime, To: tsdb.MaxTime})
-	inner := column.Span{From: windowStart(span.From + chunkRange - 1), To: windowStart(span.To+1) - 1}
-	if inner == span || len(found) == 0 {
+	if innerWindows(span) == span || len(found) == 0 {
 		return found, nil
 	}
-	inside, err := a.db.SeriesIn(ctx, inner, asked, matchers...)
+	listed, err := seriesCheck.Apply(ctx, a.db, seriesSearch{span, asked, matchers}, found)
+	if err != nil {
+		return nil, err
+	}
+	kept := found[:0]
+	for i := range found {
+		if listed[i] {
+			kept = append(kept, found[i])
+		}
+	}
+	return kept, nil
+}
+
+func innerWindows(span column.Span) column.Span {
+	return column.Span{From: windowStart(span.From + chunkRange - 1), To: windowStart(span.To+1) - 1}
+}
+
+// seriesSearch is what the index was asked.
+type seriesSearch struct {
+	span     column.Span
+	limit    int
+	matchers []*labels.Matcher
+}
+
+var seriesCheck = tsdb.SeriesMap[seriesSearch, bool]{
+	Method: "promapi.series", Run: checkSeries, AppendValue: wire.AppendBool, DecodeValue: (*wire.Decoder).Bool,
+	AppendArgs: func(dst []byte, s seriesSearch) []byte {
+		return wire.AppendMatchers(wire.AppendInt(wire.AppendSpan(dst, s.span), s.limit), s.matchers)
+	},
+	DecodeArgs: func(d *wire.Decoder) seriesSearch { return seriesSearch{d.Span(), d.Int(math.MaxInt), d.Matchers()} },
+}
+
+// checkSeries tells which of the series that a search found Prometheus would list.
+// It reads just those that no inner window vouches for.
+func checkSeries(ctx context.Context, share tsdb.Share, search seriesSearch, found []tsdb.Series) ([]bool, error) {
+	span := search.span
+	inside, err := share.Select(ctx, innerWindows(span), search.limit, search.matchers...)
 	if err != nil {
 		return nil, err
 	}
@@ -86,15 +121,16 @@ func (a *API) dropOutsiders(ctx context.Context, found []tsdb.Series, span colum
 	if start := windowStart(span.From); start == windowStart(span.To) {
 		searched = column.Span{From: start, To: start + chunkRange - 1}
 	}
+	listed := make([]bool, len(found))
 	var doubtful []tsdb.Series
-	for _, s := range found {
-		if len(inside) > 0 && inside[0].Key == s.Key {
+	for i, s := range found {
+		if listed[i] = len(inside) > 0 && inside[0].Key == s.Key; listed[i] {
 			inside = inside[1:]
 		} else {
 			doubtful = append(doubtful, s)
 		}
 	}
-	overlaps, err := executor.Run(ctx, a.db, executor.Plan[struct{}, *overlap]{
+	overlaps, err := executor.Run(ctx, share.DB, executor.Plan[struct{}, *overlap]{
 		Series: doubtful, Span: searched,
 		NewKernel: func() executor.Kernel[struct{}] { return &overlap{span} },
 		NewFold:   func(int) *overlap { return &overlap{} },
@@ -102,14 +138,12 @@ func (a *API) dropOutsiders(ctx context.Context, found []tsdb.Series, span colum
 	if err != nil {
 		return nil, err
 	}
-	next := 0
-	return slices.DeleteFunc(found, func(s tsdb.Series) bool {
-		if next == len(doubtful) || doubtful[next].Key != s.Key {
-			return false
+	for i := range listed {
+		if !listed[i] {
+			listed[i], overlaps = overlaps[0] != nil, overlaps[1:]
 		}
-		next++
-		return overlaps[next-1] == nil
-	}), nil
+	}
+	return listed, nil
 }
 
 // overlap is a kernel that passes the series whose samples reach into or across a
