@@ -80,7 +80,7 @@ type Attempt func(ctx context.Context, full bool) error
 
 // Run makes one or two attempts. Any wait, and what follows it, ends at timeout
 // after the call; an attempt that starts at once keeps its own time, which spares
-// small queries a timer.
+// small queries a timer. rc is nil for work that sends no answer to a client.
 func (g *Gate) Run(ctx context.Context, rc *fasthttp.RequestCtx, timeout time.Duration, attempt Attempt) error {
 	if g == nil {
 		return attempt(ctx, true)
@@ -113,7 +113,9 @@ func (g *Gate) Run(ctx context.Context, rc *fasthttp.RequestCtx, timeout time.Du
 func (g *Gate) runIn(ctx context.Context, l *lane, rc *fasthttp.RequestCtx, attempt Attempt) error {
 	memory := allowance.New(l.memory)
 	defer func() {
-		if answer, ok := rc.UserValue(answerKey{}).(*answer); ok {
+		if rc == nil {
+			l.leave()
+		} else if answer, ok := rc.UserValue(answerKey{}).(*answer); ok {
 			answer.keep(g, l, memory.Spent(), rc.Conn())
 		} else {
 			l.leave()

@@ -28,17 +28,23 @@ func addToGroup[V any, F Fold[V, F]](folds []F, group int, newFold func(int) F, 
 }
 
 func mergeFolds[V any, F Fold[V, F]](dst, later []F) error {
-	var none F
 	for group, fold := range later {
-		switch {
-		case fold == none:
-		case dst[group] == none:
-			dst[group] = fold
-		default:
-			if err := dst[group].Merge(fold); err != nil {
-				return err
-			}
+		if err := mergeFold[V](&dst[group], fold); err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+// mergeFold merges two folds, of which either may be nil.
+func mergeFold[V any, F Fold[V, F]](dst *F, other F) error {
+	var none F
+	switch {
+	case other == none:
+	case *dst == none:
+		*dst = other
+	default:
+		return (*dst).Merge(other)
 	}
 	return nil
 }

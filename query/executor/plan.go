@@ -7,7 +7,11 @@
 //   - A worker holds the raw samples of one series at a time.
 //   - The series are cut into consecutive shards. A shard's folds take its
 //     series in order, and shards merge in order, so scheduling never changes a
-//     result. Nothing else passes between shards, so one can run anywhere.
+//     result. Nothing else passes between shards.
+//   - In a cluster the owner of each salt bucket runs its part of the plan, and
+//     sends back folds. They merge in order of first bucket, and only once every
+//     bucket is in exactly one part that succeeded.
+//   - An owner's part asks nothing of another node, so it never waits for one.
 //   - Run leaves no goroutine behind, and a panic in one comes back as an error.
 package executor
 
@@ -30,6 +34,9 @@ type Plan[V any, F Fold[V, F]] struct {
 	// NewFold returns an empty fold. It is called, perhaps concurrently, when
 	// a shard first has something to add to the group.
 	NewFold func(group int) F
+	// Recipe lets the plan run, in a cluster, on the owners of its series, and
+	// the folds must then be WireFolds. If it is nil, the samples come to this node.
+	Recipe Recipe
 }
 
 // Kernel transforms one series at a time: a window function, downsampling, a
@@ -55,7 +62,8 @@ type Fold[V, F any] interface {
 	comparable
 	// Add takes in the outcome of Plan.Series[series], and copies what it keeps.
 	Add(series int, outcome V) error
-	// Merge takes in a fold of the same group whose series all come after this
-	// one's. That fold is not used again, so its buffers may be taken over.
-	Merge(later F) error
+	// Merge takes in a fold of other series of the same group, which in a cluster
+	// may come before, after or among this one's. That fold is not used again, so
+	// its buffers may be taken over.
+	Merge(other F) error
 }

@@ -46,12 +46,15 @@ func Run[V any, F Fold[V, F]](ctx context.Context, db *tsdb.DB, plan Plan[V, F])
 			return nil, err
 		}
 	}
+	if len(plan.Series) == 0 || plan.Span.IsEmpty() {
+		return make([]F, plan.Groups.count(len(plan.Series))), nil
+	}
+	if plan.Recipe != nil && db.Clustered() && ctx.Value(taskKey{}) == nil {
+		return runOnOwners(ctx, db, plan)
+	}
 	workers := runtime.GOMAXPROCS(0)
 	r := &run[V, F]{Plan: plan, db: db, shards: plan.shardCount(workers)}
 	r.result = make([]F, plan.Groups.count(len(plan.Series)))
-	if len(plan.Series) == 0 || plan.Span.IsEmpty() {
-		return r.result, nil
-	}
 	if r.shards > 1 && plan.Groups != nil {
 		r.unmerged = make([][]F, r.shards)
 	}
@@ -125,7 +128,9 @@ func (r *run[V, F]) foldShards(ctx context.Context) error {
 		if r.unmerged != nil {
 			folds = make([]F, len(r.result))
 		}
-		for i, end := r.shardStart(shard), r.shardStart(shard+1); i < end; i++ {
+		first, end := r.shardStart(shard), r.shardStart(shard+1)
+		reader.Expect(ctx, r.Series[first:end], tsdb.ReadSamples)
+		for i := first; i < end; i++ {
 			if err := ctx.Err(); err != nil || r.failure.Load() != nil {
 				return err
 			}

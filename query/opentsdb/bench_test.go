@@ -12,6 +12,7 @@ import (
 
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/httpkit/httpkittest"
+	"github.com/halitedb/halite/query/executor/executortest"
 	"github.com/halitedb/halite/query/promapi"
 )
 
@@ -66,6 +67,7 @@ func BenchmarkQuery(b *testing.B) {
 
 func benchmarkGet(b *testing.B, url string) {
 	b.ReportAllocs()
+	defer executortest.MeasureCPU(b)()
 	var (
 		client fasthttp.Client
 		body   []byte

@@ -2,6 +2,7 @@ package opentsdb
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"io"
 	"net/http"
@@ -12,7 +13,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/httpkit/httpkittest"
 	"github.com/halitedb/halite/tsdb"
@@ -28,15 +28,22 @@ func expand(text string) string { return strings.ReplaceAll(text, "@", strconv.I
 type server struct {
 	t     testing.TB
 	db    *tsdb.DB
-	store *colstore.Store
+	store compactor
 	api   *API
 	url   string
 }
 
 // newServer serves an empty database, at ten minutes past t0.
 func newServer(t testing.TB, opts Options) *server {
-	s := &server{t: t}
-	s.db, s.store = tsdbtest.Open(t)
+	db, store := tsdbtest.Open(t)
+	return serve(t, db, store, opts)
+}
+
+// compactor is the store of one node, or those of a cluster.
+type compactor interface{ Compact(context.Context) error }
+
+func serve(t testing.TB, db *tsdb.DB, store compactor, opts Options) *server {
+	s := &server{t: t, db: db, store: store}
 	opts.Now = func() time.Time { return time.Unix(t0+600, 0).UTC() }
 	s.api = New(s.db, opts)
 	s.url = httpkittest.Serve(t, s.api.Routes()...) + "/api/query"

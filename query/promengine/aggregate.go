@@ -1,13 +1,12 @@
 package promengine
 
 import (
-	"slices"
-
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql/parser"
 
 	"github.com/halitedb/halite/query/executor"
 	"github.com/halitedb/halite/query/promengine/internal/window"
+	"github.com/halitedb/halite/tsdb/wire"
 )
 
 func (ev *evaluation) aggregate(node *parser.AggregateExpr, in *vector) (*vector, error) {
@@ -21,73 +20,65 @@ func (ev *evaluation) aggregate(node *parser.AggregateExpr, in *vector) (*vector
 	}
 	groups := by.group(in.labels)
 	if reducer.alone != nil && len(groups.First) == len(in.labels) {
-		return relabel(in, by, reducer.alone), nil
+		return relabel(in.then(loneMember{node.Op}), by), nil
 	}
-	return ev.reduce(reducer, in, by, groups)
+	return ev.reduce(node.Op, in, by, groups)
 }
 
 // relabel is an aggregation in which every series is alone in its group.
-func relabel(in *vector, by projection, alone transform) *vector {
-	out := in.then(func(*kernel) transform { return alone })
+func relabel(in *vector, by projection) *vector {
+	out := *in
 	out.labels = make([]labels.Labels, len(in.labels))
 	builder := labels.NewBuilder(labels.EmptyLabels())
 	for i, ls := range in.labels {
 		out.labels[i] = by.apply(builder, ls)
 	}
-	return out
+	return &out
 }
 
-func (ev *evaluation) reduce(reducer *reducer, in *vector, by projection, groups *executor.Groups) (*vector, error) {
-	job := &aggregation{reducer: reducer, in: in, memory: ev.memory}
-	folds, err := foldVector(ev, in, groups, func(int) *groupFold { return &groupFold{aggregation: job} })
+func (ev *evaluation) reduce(op parser.ItemType, in *vector, by projection, groups *executor.Groups) (*vector, error) {
+	p := ev.newPass(in, reducing)
+	p.op = op
+	folds, err := p.cells(groups)
 	if err != nil {
 		return nil, err
 	}
-	folds = slices.DeleteFunc(folds, func(f *groupFold) bool { return f == nil })
-	slices.SortFunc(folds, func(a, b *groupFold) int { return in.compare(a.leader, b.leader) })
-
 	out := &vector{grid: in.grid, dropsName: in.dropsName}
 	builder := labels.NewBuilder(labels.EmptyLabels())
-	for _, fold := range folds {
-		row, err := fold.finish()
+	for _, leader := range p.leaders(groups) {
+		row, err := folds[groups.Of[leader]].finish()
 		if err != nil {
 			return nil, err
 		}
-		out.add(by.apply(builder, in.labels[fold.leader]), row)
+		out.add(by.apply(builder, in.labels[leader]), row)
 	}
 	return out, nil
-}
-
-// aggregation is what the folds of one aggregating node share.
-type aggregation struct {
-	reducer *reducer
-	in      *vector
-	memory  *memory
 }
 
 // groupFold is the partial result of one group, over the steps that its series
 // have reached so far.
 type groupFold struct {
-	*aggregation
-	leader int // the series that the engine would meet first
-	first  int // the step of cells[0]
-	cells  []cell
+	*pass
+	reducer *reducer
+	first   int // the step of cells[0]
+	cells   []cell
 }
 
 func (f *groupFold) Add(series int, row window.Row) error {
-	cells, err := f.admit(series, row.First, row.End())
+	f.added[series] = true
+	cells, err := f.admit(row.First, row.End())
 	if err != nil {
 		return err
 	}
 	return f.reducer.add(cells, row.Values)
 }
 
-func (f *groupFold) Merge(later *groupFold) error {
-	cells, err := f.admit(later.leader, later.first, later.first+len(later.cells))
+func (f *groupFold) Merge(other *groupFold) error {
+	cells, err := f.admit(other.first, other.first+len(other.cells))
 	if err != nil {
 		return err
 	}
-	for i, c := range later.cells {
+	for i, c := range other.cells {
 		switch {
 		case c.count == 0:
 		case cells[i].count == 0:
@@ -99,11 +90,30 @@ func (f *groupFold) Merge(later *groupFold) error {
 	return nil
 }
 
-// admit takes a series into the group, and returns the cells of its steps.
-func (f *groupFold) admit(series, first, end int) ([]cell, error) {
-	if f.cells == nil || f.in.compare(series, f.leader) < 0 {
-		f.leader = series
+// AppendTo leaves out what an empty cell holds besides its count.
+func (f *groupFold) AppendTo(dst []byte) []byte {
+	dst = wire.AppendInt(wire.AppendInt(dst, f.first), len(f.cells))
+	for _, c := range f.cells {
+		if dst = wire.AppendInt(dst, int(c.count)); c.count > 0 {
+			dst = wire.AppendFloat(wire.AppendFloat(dst, c.value), c.extra)
+		}
 	}
+	return dst
+}
+
+func (f *groupFold) Decode(d *wire.Decoder) error {
+	first, n := decodeSteps(d, f.in.grid)
+	cells, err := f.admit(first, first+n)
+	for i := range cells {
+		if count := d.Uvarint(); count > 0 {
+			cells[i] = cell{count: float64(count), value: d.Float(), extra: d.Float()}
+		}
+	}
+	return err
+}
+
+// admit returns the cells of some steps.
+func (f *groupFold) admit(first, end int) ([]cell, error) {
 	if f.cells == nil {
 		f.first = first
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/prometheus/util/teststorage"
 
 	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/query/executor/executortest"
 	"github.com/halitedb/halite/tsdb"
 	"github.com/halitedb/halite/tsdb/tsdbtest"
 )
@@ -84,6 +85,7 @@ func BenchmarkNativeHistograms(b *testing.B) {
 
 func repeat(b *testing.B, engine *Engine, source storage.Queryable, r request) {
 	b.ReportAllocs()
+	defer executortest.MeasureCPU(b)()
 	for b.Loop() {
 		q := r.prepare(b, engine, source)
 		if err := q.Exec(b.Context()).Err; err != nil {

@@ -11,20 +11,20 @@ func (ev *evaluation) unary(node *parser.UnaryExpr, in *vector) (*vector, error)
 	if in == nil || node.Op != parser.SUB {
 		return nil, errDeclined
 	}
-	out := in.mapped(func(v float64) float64 { return -v })
+	out := in.then(negation{})
 	return out, ev.dropName(out)
 }
 
 // binary applies an operator. A scalar operand comes as nil.
 func (ev *evaluation) binary(node *parser.BinaryExpr, left, right *vector) (*vector, error) {
-	op := operator(node)
+	op := operatorOf(node).function()
 	switch {
 	case left == nil && right == nil:
 		return nil, errDeclined
 	case left == nil:
-		return ev.withScalar(node, swapped(op), right, node.LHS)
+		return ev.withScalar(node, right, node.LHS)
 	case right == nil:
-		return ev.withScalar(node, op, left, node.RHS)
+		return ev.withScalar(node, left, node.RHS)
 	case node.VectorMatching.Card == parser.CardOneToMany:
 		return ev.join(node, swapped(op), right, left)
 	}
@@ -35,12 +35,12 @@ func swapped(op func(l, r float64) float64) func(r, l float64) float64 {
 	return func(r, l float64) float64 { return op(l, r) }
 }
 
-func (ev *evaluation) withScalar(node *parser.BinaryExpr, op func(v, scalar float64) float64, in *vector, scalarExpr parser.Expr) (*vector, error) {
+func (ev *evaluation) withScalar(node *parser.BinaryExpr, in *vector, scalarExpr parser.Expr) (*vector, error) {
 	scalar, ok := constant(scalarExpr)
 	if !ok {
 		return nil, errDeclined
 	}
-	out := in.mapped(func(v float64) float64 { return op(v, scalar) })
+	out := in.then(scalarOperation{operatorOf(node), scalar})
 	if isFilter(node) {
 		return out, nil
 	}

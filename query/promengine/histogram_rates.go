@@ -2,6 +2,7 @@ package promengine
 
 import (
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"maps"
 	"math"
@@ -14,11 +15,11 @@ import (
 	"github.com/prometheus/prometheus/tsdb/chunkenc"
 
 	"github.com/halitedb/halite/colstore/column"
-	"github.com/halitedb/halite/query/executor"
 	"github.com/halitedb/halite/query/promengine/internal/native"
 	"github.com/halitedb/halite/query/promengine/internal/window"
 	"github.com/halitedb/halite/tsdb"
 	"github.com/halitedb/halite/tsdb/allowance"
+	"github.com/halitedb/halite/tsdb/wire"
 )
 
 // histogramRates evaluates rate(h[w]) or increase(h[w]), or a sum of one: nearly
@@ -37,7 +38,7 @@ func (ev *evaluation) histogramRates(expr parser.Expr, in *vector) (promql.Matri
 		return nil, errDeclined
 	}
 	before := ev.memory.left.Load()
-	sums, err := ev.sumHistogramRates(call.Func.Name, by, in)
+	sums, err := ev.sumHistogramRates(by, in)
 	if err != nil {
 		_ = ev.memory.count(int(ev.memory.left.Load() - before)) // gives back
 	}
@@ -82,34 +83,18 @@ func (ev *evaluation) quantileOfRates(q float64, arg parser.Expr, in *vector) (*
 	return out, ev.dropName(out)
 }
 
-func (ev *evaluation) sumHistogramRates(function string, by projection, in *vector) (promql.Matrix, error) {
-	folds, err := executor.Run(ev.ctx, ev.db, executor.Plan[[]promql.HPoint, *histogramFold]{
-		Series: in.stored.series,
-		Span:   in.stored.span,
-		Groups: by.group(in.labels),
-		NewKernel: func() executor.Kernel[[]promql.HPoint] {
-			return &histogramKernel{
-				source:    source{stored: in.stored},
-				function:  function,
-				evaluator: window.NewEvaluator(ev.ctx, in.stored.call),
-				samples:   sampleIterator{ctx: ev.ctx},
-			}
-		},
-		NewFold: func(int) *histogramFold {
-			return &histogramFold{in: in, memory: ev.memory, sums: map[int64]*native.Sum{}}
-		},
-	})
+func (ev *evaluation) sumHistogramRates(by projection, in *vector) (promql.Matrix, error) {
+	p, groups := ev.newPass(in, summingHistograms), by.group(in.labels)
+	folds, err := p.histograms(groups)
 	if err != nil {
 		return nil, err
 	}
-	folds = slices.DeleteFunc(folds, func(f *histogramFold) bool { return f == nil })
-	slices.SortFunc(folds, func(a, b *histogramFold) int { return in.compare(a.leader, b.leader) })
-
-	result := make(promql.Matrix, len(folds))
+	leaders := p.leaders(groups)
+	result := make(promql.Matrix, len(leaders))
 	builder := labels.NewBuilder(labels.EmptyLabels())
-	for i, fold := range folds {
-		result[i] = promql.Series{Metric: by.apply(builder, in.labels[fold.leader]), DropName: in.dropsName}
-		if result[i].Histograms, err = fold.finish(); err != nil {
+	for i, leader := range leaders {
+		result[i] = promql.Series{Metric: by.apply(builder, in.labels[leader]), DropName: in.dropsName}
+		if result[i].Histograms, err = folds[groups.Of[leader]].finish(); err != nil {
 			return nil, err
 		}
 	}
@@ -119,7 +104,6 @@ func (ev *evaluation) sumHistogramRates(function string, by projection, in *vect
 // histogramKernel applies a range function to series of nothing but histograms.
 type histogramKernel struct {
 	source
-	function  string
 	evaluator *window.Evaluator
 	samples   sampleIterator
 	times     []int64
@@ -144,7 +128,7 @@ func (k *histogramKernel) Apply(series int, samples *tsdb.Samples) ([]promql.HPo
 	k.samples.reader, k.samples.series, k.samples.samples = k.reader, &k.stored.series[series], *samples
 	k.samples.rewind(nil)
 	var ok bool
-	if k.out, ok = k.evaluator.ApplyToHistograms(k.out[:0], k.function, k.times, k.sampleAt); !ok {
+	if k.out, ok = k.evaluator.ApplyToHistograms(k.out[:0], k.stored.call.Function.Name(), k.times, k.sampleAt); !ok {
 		return nil, false, cmp.Or(k.samples.err, errDeclined)
 	}
 	return k.out, len(k.out) > 0, nil
@@ -162,20 +146,12 @@ func (k *histogramKernel) Close() { k.evaluator.Close() }
 
 // histogramFold is the sum of one group at each step that it has reached.
 type histogramFold struct {
-	in     *vector
-	memory *memory
-	leader int                   // the series that the engine would meet first
-	sums   map[int64]*native.Sum // by time
-}
-
-func (f *histogramFold) admit(series int) {
-	if len(f.sums) == 0 || f.in.compare(series, f.leader) < 0 {
-		f.leader = series
-	}
+	*pass
+	sums map[int64]*native.Sum // by time
 }
 
 func (f *histogramFold) Add(series int, points []promql.HPoint) error {
-	f.admit(series)
+	f.added[series] = true
 	held := 0
 	for _, p := range points {
 		switch sum := f.sums[p.T]; {
@@ -192,7 +168,6 @@ func (f *histogramFold) Add(series int, points []promql.HPoint) error {
 }
 
 func (f *histogramFold) Merge(later *histogramFold) error {
-	f.admit(later.leader)
 	freed := 0
 	for t, other := range later.sums {
 		sum := f.sums[t]
@@ -206,6 +181,26 @@ func (f *histogramFold) Merge(later *histogramFold) error {
 		freed += other.FirstSize / pointSize
 	}
 	return f.memory.count(-freed)
+}
+
+func (f *histogramFold) AppendTo(dst []byte) []byte {
+	return wire.AppendList(dst, slices.Sorted(maps.Keys(f.sums)), func(dst []byte, t int64) []byte {
+		return f.sums[t].AppendTo(binary.AppendVarint(dst, t))
+	})
+}
+
+func (f *histogramFold) Decode(d *wire.Decoder) error {
+	for n := d.Len(); n > 0 && d.Err() == nil; n-- {
+		t, sum := d.Varint(), native.DecodeSum(d)
+		f.sums[t] = sum
+		if err := f.memory.count(sum.FirstSize / pointSize); err != nil {
+			return err
+		}
+	}
+	if len(f.sums) == 0 {
+		d.Fail()
+	}
+	return nil
 }
 
 func (f *histogramFold) finish() ([]promql.HPoint, error) {

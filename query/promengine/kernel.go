@@ -38,12 +38,12 @@ type kernel struct {
 }
 
 func newKernel(ctx context.Context, v *vector) *kernel {
-	k := &kernel{ctx: ctx, transforms: make([]transform, len(v.transforms))}
+	k := &kernel{ctx: ctx, transforms: make([]transform, len(v.stages))}
 	if v.stored != nil {
 		k.stored, k.windows = v.stored, k.newEvaluator(v.stored.call)
 	}
-	for i, newTransform := range v.transforms {
-		k.transforms[i] = newTransform(k)
+	for i, s := range v.stages {
+		k.transforms[i] = s.bind(k)
 	}
 	return k
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/halitedb/halite/tsdb/allowance"
 )
 
-var errTooManySamples error = promql.ErrTooManySamples(stage)
+var errTooManySamples error = promql.ErrTooManySamples(stoppedIn)
 
 // memory holds the values of one query, up to a limit, and recycles them all
 // at once. What it hands out is not zeroed.

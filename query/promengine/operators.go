@@ -32,14 +32,25 @@ func isFilter(node *parser.BinaryExpr) bool {
 	return node.Op.IsComparisonOperator() && !node.ReturnBool
 }
 
-// operator returns what a node does to two values, or nil for set operators and
-// those of histograms. A filter yields Absent, or its leftmost vector's value.
-func operator(node *parser.BinaryExpr) func(l, r float64) float64 {
-	holds := comparisons[node.Op]
+// operator is a binary operator, with all that decides what it does to two values.
+type operator struct {
+	op           parser.ItemType
+	returnBool   bool
+	scalarOnLeft bool
+}
+
+func operatorOf(node *parser.BinaryExpr) operator {
+	return operator{node.Op, node.ReturnBool, node.LHS.Type() == parser.ValueTypeScalar}
+}
+
+// function returns nil for set operators and those of histograms. A filter
+// yields Absent, or its leftmost vector's value.
+func (o operator) function() func(l, r float64) float64 {
+	holds := comparisons[o.op]
 	if holds == nil {
-		return arithmetic[node.Op]
+		return arithmetic[o.op]
 	}
-	returnBool, keepRight := node.ReturnBool, node.LHS.Type() == parser.ValueTypeScalar
+	returnBool, keepRight := o.returnBool, o.scalarOnLeft
 	return func(l, r float64) float64 {
 		switch ok := holds(l, r); {
 		case returnBool && ok:
@@ -62,8 +73,9 @@ func constant(expr parser.Expr) (float64, bool) {
 		return node.Val, true
 	case *parser.BinaryExpr:
 		if l, ok := constant(node.LHS); ok {
-			if r, ok := constant(node.RHS); ok && operator(node) != nil {
-				return operator(node)(l, r), true
+			op := operatorOf(node).function()
+			if r, ok := constant(node.RHS); ok && op != nil {
+				return op(l, r), true
 			}
 		}
 	}

@@ -24,9 +24,6 @@ var (
 	errStarts     = fmt.Errorf("start timestamps are %w", errDeclined)
 )
 
-// maxSteps bounds the scratch of one kernel, which MaxSamples does not count.
-const maxSteps = 1 << 20
-
 // evaluation is the state of one execution of a query.
 type evaluation struct {
 	ctx             context.Context
@@ -48,7 +45,7 @@ type shape struct{ series, steps int }
 // nil if Prometheus's engine must evaluate the expression, and has then
 // substituted what it could further down.
 func (ev *evaluation) plan(slot *parser.Expr, grid window.Grid) (*vector, error) {
-	if grid.Len <= 0 || grid.Len > maxSteps {
+	if grid.Len <= 0 || grid.Len > window.MaxSteps {
 		return nil, nil
 	}
 	if err := ev.ctx.Err(); err != nil {
@@ -73,7 +70,7 @@ func (ev *evaluation) plan(slot *parser.Expr, grid window.Grid) (*vector, error)
 		if node.Op.IsSetOperator() {
 			return ev.planNode(grid, func(in []*vector) (*vector, error) { return ev.setOperation(node, in[0], in[1]) }, &node.LHS, &node.RHS)
 		}
-		if operator(node) == nil {
+		if operatorOf(node).function() == nil {
 			return ev.planNode(grid, nil, &node.LHS, &node.RHS)
 		}
 		return ev.planNode(grid, func(in []*vector) (*vector, error) { return ev.binary(node, in[0], in[1]) }, &node.LHS, &node.RHS)

@@ -18,8 +18,8 @@ import (
 	"github.com/halitedb/halite/tsdb/allowance"
 )
 
-// stage is where Prometheus's errors say that a query stopped.
-const stage = "query execution"
+// stoppedIn is where Prometheus's errors say that a query stopped.
+const stoppedIn = "query execution"
 
 // query is a parsed query of Prometheus's engine, whose expression it evaluates
 // in whole or in part before that engine gets to.
@@ -97,9 +97,9 @@ func queryError(err error) error {
 	case err == nil, errors.Is(err, errTooManySamples), errors.Is(err, allowance.ErrExceeded):
 		return err
 	case errors.Is(err, context.Canceled):
-		return promql.ErrQueryCanceled(stage)
+		return promql.ErrQueryCanceled(stoppedIn)
 	case errors.Is(err, context.DeadlineExceeded):
-		return promql.ErrQueryTimeout(stage)
+		return promql.ErrQueryTimeout(stoppedIn)
 	}
 	return promql.ErrStorage{Err: err}
 }

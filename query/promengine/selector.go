@@ -50,12 +50,8 @@ func (ev *evaluation) subquery(node *parser.SubqueryExpr, call window.Call, in *
 	if !ev.place(&call, node.Range, node.OriginalOffset, node.Timestamp) {
 		return nil, errDeclined
 	}
-	inner := in.grid
-	v := in.then(func(k *kernel) transform {
-		evaluator := k.newEvaluator(call)
-		return func(_ int, row window.Row) window.Row { return evaluator.ApplyToRow(inner, row) }
-	})
-	v.grid, v.scratch = call.Grid, in.scratch+inner.Len+call.Grid.Len
+	v := in.then(subqueryCall{inner: in.grid, call: call})
+	v.grid = call.Grid
 	return ev.nameResult(v, call.Function, node)
 }
 
@@ -102,7 +98,7 @@ func (ev *evaluation) nameResult(v *vector, function *window.Function, arg parse
 	if function.ExpectsCounter {
 		check := &counterCheck{arg: arg, labels: v.labels, hasResult: make([]bool, len(v.labels))}
 		ev.counterChecks = append(ev.counterChecks, check)
-		v = v.then(func(*kernel) transform { return check.observe })
+		v = v.then(observation{check.hasResult})
 	}
 	if function.KeepsName && !v.dropsName {
 		return v, nil
@@ -116,11 +112,6 @@ type counterCheck struct {
 	arg       parser.Node
 	labels    []labels.Labels
 	hasResult []bool
-}
-
-func (c *counterCheck) observe(series int, row window.Row) window.Row {
-	c.hasResult[series] = true
-	return row
 }
 
 var counterSuffixes = []string{"_total", "_sum", "_count", "_bucket"}

@@ -3,20 +3,19 @@ package promengine
 import (
 	"cmp"
 	"errors"
-	"runtime"
 	"slices"
 
 	"github.com/prometheus/prometheus/model/labels"
 
 	"github.com/halitedb/halite/colstore/column"
-	"github.com/halitedb/halite/query/executor"
 	"github.com/halitedb/halite/query/promengine/internal/window"
 	"github.com/halitedb/halite/tsdb"
+	"github.com/halitedb/halite/tsdb/wire"
 )
 
 // vector is the value of an instant-vector expression at every step of a grid.
 //
-// It is lazy: a source of rows, and transforms that each row is yet to pass
+// It is lazy: a source of rows, and stages that each row is yet to pass
 // through. An aggregation can thus stream it, one series at a time. Once it has
 // been collected, rows holds its values, trimmed, none empty, in the order that
 // Prometheus's engine would have them.
@@ -25,10 +24,9 @@ type vector struct {
 	labels    []labels.Labels // of each series; no two are equal; shared, so read-only
 	dropsName bool            // the names are gone, or go at the end of the query
 
-	stored     *selection // the source, if not nil
-	rows       []window.Row
-	transforms []func(*kernel) transform
-	scratch    int // steps that a kernel has buffers for, in all the transforms
+	stored *selection // the source, if not nil
+	rows   []window.Row
+	stages []stage
 }
 
 // selection is stored series, with the call that makes rows of their samples.
@@ -40,41 +38,25 @@ type selection struct {
 	unfit       error // errHistograms or errStarts, from an earlier run
 }
 
-// transform maps a row, which is not empty and which it may overwrite, to a
-// trimmed one. It belongs to one worker.
-type transform func(series int, row window.Row) window.Row
-
-// then returns a vector like v with one more transform.
-func (v *vector) then(newTransform func(*kernel) transform) *vector {
-	next := *v
-	next.transforms = append(slices.Clip(v.transforms), newTransform)
-	return &next
+// len returns the number of series, which an owner knows without their labels.
+func (v *vector) len() int {
+	if v.stored != nil {
+		return len(v.stored.series)
+	}
+	return len(v.rows)
 }
 
-// mapped returns v with f applied to each value. f may return Absent.
-func (v *vector) mapped(f func(float64) float64) *vector {
-	return v.then(func(*kernel) transform {
-		return func(_ int, row window.Row) window.Row {
-			for i, x := range row.Values {
-				if !window.IsAbsent(x) {
-					row.Values[i] = f(x)
-				}
-			}
-			return row.Trim()
-		}
-	})
+// then returns a vector like v with one more stage.
+func (v *vector) then(s stage) *vector {
+	next := *v
+	next.stages = append(slices.Clip(v.stages), s)
+	return &next
 }
 
 // repeated returns v, which has one step, at every step of a grid.
 func (v *vector) repeated(grid window.Grid) *vector {
-	next := v.then(func(*kernel) transform {
-		values := make([]float64, grid.Len)
-		return func(_ int, row window.Row) window.Row {
-			fill(values, row.Values[0])
-			return window.Row{Values: values}
-		}
-	})
-	next.grid, next.scratch = grid, v.scratch+grid.Len
+	next := v.then(repetition{grid})
+	next.grid = grid
 	return next
 }
 
@@ -101,20 +83,16 @@ func (v *vector) add(ls labels.Labels, row window.Row) {
 
 // collect computes and holds all of v's rows. Its meaning stays the same.
 func (ev *evaluation) collect(v *vector) error {
-	if v.stored == nil && len(v.transforms) == 0 {
+	if v.stored == nil && len(v.stages) == 0 {
 		return nil
 	}
-	copies := make([]rowCopy, len(v.labels))
-	_, err := foldVector(ev, v, nil, func(series int) *rowCopy {
-		copies[series].memory = ev.memory
-		return &copies[series]
-	})
+	copies, err := ev.newPass(v, collecting).rows()
 	if err != nil {
 		return err
 	}
 	order := make([]int, 0, len(copies))
 	for i := range copies {
-		if !copies[i].row.IsEmpty() {
+		if copies[i] != nil {
 			order = append(order, i)
 		}
 	}
@@ -134,8 +112,8 @@ func (ev *evaluation) collect(v *vector) error {
 
 // rowCopy is the fold of a series that is a group by itself.
 type rowCopy struct {
-	memory *memory
-	row    window.Row
+	*pass
+	row window.Row
 }
 
 func (c *rowCopy) Add(_ int, row window.Row) error {
@@ -147,40 +125,27 @@ func (c *rowCopy) Add(_ int, row window.Row) error {
 
 func (*rowCopy) Merge(*rowCopy) error { return errors.New("one series was read by two shards") }
 
-// stepBytes is the scratch of a kernel for one step of one function.
-const stepBytes = 32
+func (c *rowCopy) AppendTo(dst []byte) []byte {
+	return wire.AppendFloats(wire.AppendInt(wire.AppendInt(dst, c.row.First), len(c.row.Values)), c.row.Values)
+}
 
-// foldVector streams v's rows into one fold a group, as executor.Run does.
-func foldVector[F executor.Fold[window.Row, F]](ev *evaluation, v *vector, groups *executor.Groups, newFold func(group int) F) ([]F, error) {
-	scratch := v.scratch * stepBytes
-	if v.stored != nil {
-		scratch = (scratch + v.stored.call.Grid.Len*stepBytes) * min(len(v.labels), runtime.GOMAXPROCS(0))
+func (c *rowCopy) Decode(d *wire.Decoder) error {
+	first, n := decodeSteps(d, c.in.grid)
+	values, err := allocate(c.memory, &c.memory.floats, n, 0)
+	if c.row = (window.Row{First: first, Values: d.Floats(values)}); len(c.row.Values) != n {
+		d.Fail()
 	}
-	defer ev.memory.allowance.Refund(scratch)
-	if err := ev.memory.allowance.Spend(scratch); err != nil {
-		return nil, err
+	return err
+}
+
+// decodeSteps reads the first and the number of some steps of a grid, each of
+// which takes a byte at least.
+func decodeSteps(d *wire.Decoder, grid window.Grid) (first, n int) {
+	if first, n = d.Int(grid.Len), d.Len(); n == 0 || first+n > grid.Len {
+		d.Fail()
+		return 0, 0
 	}
-	if v.stored == nil {
-		k := newKernel(ev.ctx, v)
-		defer k.Close()
-		return executor.FoldComputed(ev.ctx, len(v.rows), groups, newFold, func(series int) (window.Row, bool) {
-			return k.applyToRow(series, v.rows[series])
-		})
-	}
-	if v.stored.unfit != nil {
-		return nil, v.stored.unfit
-	}
-	folds, err := executor.Run(ev.ctx, ev.db, executor.Plan[window.Row, F]{
-		Series:    v.stored.series,
-		Span:      v.stored.span,
-		Groups:    groups,
-		NewKernel: func() executor.Kernel[window.Row] { return newKernel(ev.ctx, v) },
-		NewFold:   newFold,
-	})
-	if errors.Is(err, errHistograms) || errors.Is(err, errStarts) {
-		v.stored.unfit = err
-	}
-	return folds, err
+	return first, n
 }
 
 // extent returns the steps that some series of a collected vector cover.

@@ -8,12 +8,14 @@ import (
 	"unsafe"
 
 	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/tsdb/wire"
 )
 
 // Aggregator combines values: those of a group's series at one time, or those
 // of one series in a bucket.
 type Aggregator struct {
 	method
+	name      string
 	gap       gapPolicy
 	ordered   bool // the order of the series matters
 	ungrouped bool // each series is a result of its own
@@ -48,6 +50,9 @@ var aggregators = func() map[string]*Aggregator {
 		all[fmt.Sprintf("p%d", name)] = &Aggregator{method: percentileRule(estimateR6, p)}
 		all[fmt.Sprintf("ep%dr3", name)] = &Aggregator{method: percentileRule(estimateR3, p)}
 		all[fmt.Sprintf("ep%dr7", name)] = &Aggregator{method: percentileRule(estimateR7, p)}
+	}
+	for name, a := range all {
+		a.name = name
 	}
 	return all
 }()
@@ -87,6 +92,9 @@ type tallies interface {
 	pad(before, after int)
 	result(i int) column.Number
 	bytes() int64
+	// appendTo adds the wire form, which decode reads into as many empty tallies.
+	appendTo(dst []byte) []byte
+	decode(d *wire.Decoder)
 }
 
 // rule defines an aggregation by a tally T, whose zero value has seen nothing.
@@ -94,6 +102,7 @@ type rule[T any] struct {
 	add    func(tally *T, n column.Number, rank int32) // never given NaN
 	merge  func(tally, other *T)
 	result func(tally *T) column.Number
+	form   tallyForm[T]
 	// keepsValues says that a tally grows with each value.
 	keepsValues bool
 

@@ -1,6 +1,11 @@
 package eval
 
-import "sync/atomic"
+import (
+	"math"
+	"sync/atomic"
+
+	"github.com/halitedb/halite/tsdb/wire"
+)
 
 // workingBytesPerPoint sizes the memory for tallies by the points allowed.
 const workingBytesPerPoint = 64
@@ -14,6 +19,18 @@ type Budget struct {
 
 // NewBudget returns a budget for an answer of at most maxPoints points.
 func NewBudget(maxPoints int) *Budget { return &Budget{maxPoints: int64(maxPoints)} }
+
+// appendTo adds the budget as it stands, for an owner to draw on a copy.
+func (b *Budget) appendTo(dst []byte) []byte {
+	return wire.AppendInt(wire.AppendInt(wire.AppendInt(dst, int(b.maxPoints)), int(b.points.Load())), int(b.working.Load()))
+}
+
+func decodeBudget(d *wire.Decoder) *Budget {
+	b := NewBudget(d.Int(math.MaxInt))
+	b.points.Store(int64(d.Int(math.MaxInt)))
+	b.working.Store(int64(d.Int(math.MaxInt)))
+	return b
+}
 
 func (b *Budget) spendPoints(n int) error { return b.allowPoints(b.points.Add(int64(n))) }
 

@@ -1,6 +1,8 @@
 package eval
 
 import (
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -32,6 +34,11 @@ type Duration struct {
 
 // Millis returns the length of d, which is at most MaxTime.
 func (d Duration) Millis() int64 { return d.Count * int64(d.Unit) }
+
+// isValid reports whether ParseDuration could have returned d.
+func (d Duration) isValid() bool {
+	return slices.Contains(slices.Collect(maps.Values(units)), d.Unit) && 0 < d.Count && d.Count <= MaxTime/int64(d.Unit)
+}
 
 // ParseDuration reads text such as 5m.
 func ParseDuration(text string) (Duration, error) {

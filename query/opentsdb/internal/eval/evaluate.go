@@ -24,10 +24,7 @@ func Evaluate(ctx context.Context, db *tsdb.DB, q *Query, budget *Budget) (Answe
 	if err != nil || len(series) == 0 {
 		return Answer{}, err
 	}
-	e := &evaluation{
-		db: db, query: q, budget: budget, window: w, gap: q.gapPolicy(), usesMargins: w.usesMargins(q),
-		series: series, member: make([]bool, len(series)),
-	}
+	e := newEvaluation(db, q, budget, w, series)
 	e.group()
 	if err := e.checkFill(ctx); err != nil {
 		return Answer{}, err
@@ -55,6 +52,13 @@ type evaluation struct {
 	member []bool  // by series: it has a point in window.members
 
 	samplesRead atomic.Int64
+}
+
+func newEvaluation(db *tsdb.DB, q *Query, budget *Budget, w window, series []tsdb.Series) *evaluation {
+	return &evaluation{
+		db: db, query: q, budget: budget, window: w, gap: q.gapPolicy(), usesMargins: w.usesMargins(q),
+		series: series, member: make([]bool, len(series)),
+	}
 }
 
 func (e *evaluation) group() {
@@ -133,17 +137,17 @@ func (e *evaluation) aggregate(ctx context.Context) ([]*fold, error) {
 }
 
 // fold reads some series near the range, and then further out those that had
-// nothing there. The earlier folds, if any, give each group its times.
-func (e *evaluation) fold(ctx context.Context, subset []int, earlier []*fold) ([]*fold, error) {
+// nothing there. times, if not nil, has those of each group.
+func (e *evaluation) fold(ctx context.Context, subset []int, times []axis) ([]*fold, error) {
 	for _, series := range subset {
 		e.member[series] = false
 	}
-	folds, err := (&pass{e, e.window.near, subset, earlier}).run(ctx)
+	folds, err := (&pass{e, e.window.near, subset, times}).run(ctx)
 	missing := slices.DeleteFunc(subset, func(series int) bool { return e.member[series] })
 	if err != nil || len(missing) == 0 {
 		return folds, err
 	}
-	distant, err := (&pass{e, e.window.reach, missing, earlier}).run(ctx)
+	distant, err := (&pass{e, e.window.reach, missing, times}).run(ctx)
 	for group, f := range distant {
 		if folds[group] == nil {
 			folds[group] = f
@@ -160,7 +164,12 @@ func (e *evaluation) refoldIrregular(ctx context.Context, folds []*fold) error {
 	if len(again) == 0 {
 		return nil
 	}
-	refolded, err := e.fold(ctx, again, folds)
+	times := make([]axis, len(folds))
+	for _, series := range again {
+		group := e.groups.Of[series]
+		times[group] = folds[group].shown
+	}
+	refolded, err := e.fold(ctx, again, times)
 	for group, f := range refolded {
 		if folds[group] != nil && folds[group].irregular() {
 			folds[group].release()
@@ -173,9 +182,9 @@ func (e *evaluation) refoldIrregular(ctx context.Context, folds []*fold) error {
 // pass is one run of the executor.
 type pass struct {
 	*evaluation
-	span    column.Span
-	subset  []int   // the series to read, ascending
-	earlier []*fold // by group: where the times come from, if they are known
+	span   column.Span
+	subset []int  // the series to read, ascending
+	times  []axis // by group: all its times of output, if they are known
 }
 
 func (p *pass) run(ctx context.Context) ([]*fold, error) {
@@ -183,11 +192,14 @@ func (p *pass) run(ctx context.Context) ([]*fold, error) {
 		Series: p.series, Span: p.span, Groups: p.groups,
 		NewKernel: func() executor.Kernel[curve] { return newKernel(p) },
 		NewFold: func(group int) *fold {
-			if p.earlier != nil {
-				return p.newFold(p.sizes[group], p.earlier[group].shown)
+			if p.times != nil {
+				return p.newFold(p.sizes[group], p.times[group])
 			}
 			return p.newFold(p.sizes[group], nil)
 		},
+	}
+	if p.query.travels() {
+		plan.Recipe = p
 	}
 	if len(p.subset) < len(p.series) {
 		plan.Series = make([]tsdb.Series, len(p.subset))

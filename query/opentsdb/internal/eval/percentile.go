@@ -28,6 +28,7 @@ type population struct {
 func percentileRule(estimate estimator, p int64) *rule[population] {
 	return &rule[population]{
 		keepsValues: true,
+		form:        populationForm,
 		add: func(all *population, n column.Number, _ int32) {
 			if n.Kind == column.Int {
 				all.ints = append(all.ints, int64(n.Bits))

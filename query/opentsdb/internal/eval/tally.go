@@ -16,13 +16,14 @@ type sum struct {
 }
 
 func sumRule(result func(*sum) column.Number, reduce func([]float64) float64) *rule[sum] {
-	return &rule[sum]{add: (*sum).add, merge: (*sum).merge, result: result, addEach: addToSums, reduce: reduce}
+	return &rule[sum]{add: (*sum).add, merge: (*sum).merge, result: result, form: sumForm, addEach: addToSums, reduce: reduce}
 }
 
 var squareSumRule = &rule[sum]{
 	add:    func(s *sum, n column.Number, rank int32) { s.add(Times(n, n), rank) },
 	merge:  (*sum).merge,
 	result: (*sum).total,
+	form:   sumForm,
 }
 
 func (s *sum) add(n column.Number, _ int32) {
@@ -129,7 +130,8 @@ func runningRule(combine func(a, b column.Number) column.Number) *rule[running] 
 		*r = running{n, true}
 	}
 	return &rule[running]{
-		add: add,
+		form: runningForm,
+		add:  add,
 		merge: func(r, other *running) {
 			if other.seen {
 				add(r, other.value, 0)
@@ -175,7 +177,8 @@ type ends struct {
 
 func endsRule(result func(*ends) column.Number, reduce func([]float64) float64) *rule[ends] {
 	return &rule[ends]{
-		add: (*ends).add,
+		form: endsForm,
+		add:  (*ends).add,
 		merge: func(e, other *ends) {
 			if other.seen {
 				e.add(other.first, other.firstRank)
@@ -209,6 +212,7 @@ type spread struct{ n, mean, squares float64 }
 var deviationRule = &rule[spread]{
 	add:    func(s *spread, n column.Number, _ int32) { s.merge(&spread{n: 1, mean: n.Float()}) },
 	merge:  (*spread).merge,
+	form:   spreadForm,
 	result: func(s *spread) column.Number { return column.FloatNumber(math.Sqrt(s.squares / s.n)) },
 }
 

@@ -14,24 +14,28 @@ type Function struct {
 	// ExpectsCounter is set if Prometheus remarks on names unlike a counter's.
 	ExpectsCounter bool
 
+	name      string
 	seesStale bool
 	// apply sets out[i] from the values in e.windows[i].
 	apply func(e *Evaluator, values, out []float64)
 }
 
+// Name returns the name that a range function has in PromQL.
+func (f *Function) Name() string { return f.name }
+
 // The functions of an instant selector, whose window is the lookback.
 var (
 	// Latest is the selector itself. A stale marker at the end of a window is
 	// Absent as it stands.
-	Latest = &Function{KeepsName: true, seesStale: true, apply: lastOverTime}
+	Latest = &Function{name: "latest", KeepsName: true, seesStale: true, apply: lastOverTime}
 	// Timestamp is timestamp() of the selector.
-	Timestamp = &Function{seesStale: true, apply: latestTime}
+	Timestamp = &Function{name: "timestamp", seesStale: true, apply: latestTime}
 )
 
 // RangeFunction returns the named function of a range vector, or nil.
 func RangeFunction(name string) *Function { return rangeFunctions[name] }
 
-var rangeFunctions = map[string]*Function{
+var rangeFunctions = named(map[string]*Function{
 	"rate":     {ReadsStartTimes: true, ExpectsCounter: true, apply: rate},
 	"increase": {ReadsStartTimes: true, ExpectsCounter: true, apply: increase},
 	"delta":    {apply: delta},
@@ -59,6 +63,13 @@ var rangeFunctions = map[string]*Function{
 	"ts_of_last_over_time":  borrowed("ts_of_last_over_time"),
 	"ts_of_min_over_time":   borrowed("ts_of_min_over_time"),
 	"ts_of_max_over_time":   borrowed("ts_of_max_over_time"),
+})
+
+func named(functions map[string]*Function) map[string]*Function {
+	for name, f := range functions {
+		f.name = name
+	}
+	return functions
 }
 
 // borrowed runs Prometheus's own code on each window. It suits functions whose

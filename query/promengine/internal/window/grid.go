@@ -6,6 +6,9 @@ import (
 	"github.com/prometheus/prometheus/model/value"
 )
 
+// MaxSteps bounds the scratch of one Evaluator, which no limit on values counts.
+const MaxSteps = 1 << 20
+
 // Grid is the evenly spaced times, in ms, at which an expression is evaluated.
 type Grid struct {
 	Start, Step int64

@@ -1,0 +1,173 @@
+package executor
+
+import (
+	"cmp"
+	"context"
+
+	"iter"
+	"math"
+	"runtime/debug"
+
+	"github.com/halitedb/halite/tsdb"
+	"github.com/halitedb/halite/tsdb/allowance"
+	"github.com/halitedb/halite/tsdb/wire"
+)
+
+// Recipe tells other nodes how to make a plan's kernels and folds, and brings
+// back what those note on the side.
+type Recipe interface {
+	Language() Language
+	// AppendRecipe adds what the owner of a part gets as Task.Recipe. It may be
+	// called concurrently.
+	AppendRecipe(dst []byte, part *Part) []byte
+	// AppendFindings adds, on an owner, what its run found besides the folds.
+	AppendFindings(dst []byte) []byte
+	// TakeFindings undoes AppendFindings on the node that asked.
+	TakeFindings(d *wire.Decoder, part *Part)
+}
+
+// WireFold is a Fold that can be sent from one node to another.
+type WireFold interface {
+	// AppendTo adds the fold's wire form.
+	AppendTo(dst []byte) []byte
+	// Decode undoes AppendTo, in a new fold. It fails d if that is malformed.
+	Decode(d *wire.Decoder) error
+}
+
+// Part is the share of a plan that one owner runs. The owner numbers its series
+// and groups from 0; a Part has the plan's number for each.
+type Part struct {
+	Series, Groups []int32
+
+	groupOf []int32 // by series, in the owner's numbers; nil if the plan has no groups
+}
+
+// AppendMarks adds a flag for each of an owner's series.
+func AppendMarks(dst []byte, marks []bool) []byte {
+	at := len(dst)
+	dst = append(dst, make([]byte, (len(marks)+7)/8)...)
+	for i, marked := range marks {
+		if marked {
+			dst[at+i/8] |= 1 << (i % 8)
+		}
+	}
+	return dst
+}
+
+// Marked undoes AppendMarks: it yields the plan's number of each flagged series.
+func (p *Part) Marked(d *wire.Decoder) iter.Seq[int] {
+	bits := d.Take((len(p.Series) + 7) / 8)
+	return func(yield func(int) bool) {
+		for i := 0; i < len(p.Series) && bits != nil; i++ {
+			if bits[i/8]&(1<<(i%8)) != 0 && !yield(int(p.Series[i])) {
+				return
+			}
+		}
+	}
+}
+
+// scattering is a plan that runs on the owners of its series.
+type scattering[V any, F Fold[V, F]] struct {
+	Plan[V, F]
+	db       *tsdb.DB
+	byBucket [math.MaxUint8 + 1][]int32
+}
+
+// runOnOwners is Run in a cluster. This node's share is a task like any other, so
+// that an answer which is dropped for a retry has left no trace.
+func runOnOwners[V any, F Fold[V, F]](ctx context.Context, db *tsdb.DB, p Plan[V, F]) ([]F, error) {
+	s, language, memory := &scattering[V, F]{Plan: p, db: db}, p.Recipe.Language(), allowance.Of(ctx)
+	for i := range p.Series {
+		bucket := p.Series[i].Bucket()
+		s.byBucket[bucket] = append(s.byBucket[bucket], int32(i))
+	}
+	answers, err := tsdb.Scatter(ctx, db, tsdb.BucketsOf(p.Series), tsdb.Question[[]byte]{
+		Method:  language.method(),
+		Request: s.request,
+		Decode:  func(_ tsdb.BucketSet, reply []byte) ([]byte, error) { return reply, language.failureIn(reply) },
+		Local: func(ctx context.Context, share tsdb.Share) ([]byte, error) {
+			reply, err := language.perform(withCopyOf(ctx, memory), share.DB, s.request(share.Buckets))
+			if err == nil {
+				err = memory.Spend(len(reply))
+			}
+			return reply, err
+		},
+	})
+	defer func() {
+		for _, answer := range answers {
+			memory.Refund(len(answer.Value))
+		}
+	}()
+	result := make([]F, p.Groups.count(len(p.Series)))
+	for i := 0; i < len(answers) && err == nil; i++ {
+		err = s.mergeReply(ctx, result, s.part(answers[i].Buckets), answers[i].Value)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return result, nil
+}
+
+// part returns the share of some buckets, which is the same each time.
+func (s *scattering[V, F]) part(buckets tsdb.BucketSet) *Part {
+	part := new(Part)
+	for bucket := range buckets.All() {
+		part.Series = append(part.Series, s.byBucket[bucket]...)
+	}
+	if s.Groups == nil {
+		part.Groups = part.Series
+		return part
+	}
+	part.groupOf = make([]int32, len(part.Series))
+	ordinals := make([]int32, len(s.Groups.First)) // from 1; 0 is not in the part
+	for i, series := range part.Series {
+		group := s.Groups.Of[series]
+		if ordinals[group] == 0 {
+			part.Groups = append(part.Groups, group)
+			ordinals[group] = int32(len(part.Groups))
+		}
+		part.groupOf[i] = ordinals[group] - 1
+	}
+	return part
+}
+
+// request encodes what decodeTask reads.
+func (s *scattering[V, F]) request(buckets tsdb.BucketSet) []byte {
+	const typicalSeriesBytes, typicalRecipeBytes = 10, 128
+	part := s.part(buckets)
+	dst := wire.AppendSpan(make([]byte, 0, len(part.Series)*typicalSeriesBytes+typicalRecipeBytes), s.Span)
+	series := make([]tsdb.Series, len(part.Series))
+	for i, at := range part.Series {
+		series[i] = s.Series[at]
+	}
+	dst = wire.AppendBool(s.db.AppendKeys(dst, series), s.Groups != nil)
+	for _, group := range part.groupOf {
+		dst = wire.AppendInt(dst, int(group))
+	}
+	return s.Recipe.AppendRecipe(dst, part)
+}
+
+// mergeReply merges what Reply encoded into the result, one group at a time.
+func (p *Plan[V, F]) mergeReply(ctx context.Context, result []F, part *Part, reply []byte) (err error) {
+	defer func() {
+		if v := recover(); v != nil {
+			err = &PanicError{Value: v, Stack: debug.Stack()}
+		}
+	}()
+	d := wire.NewDecoder(reply)
+	d.Int(succeeded)
+	p.Recipe.TakeFindings(d, part)
+	for _, group := range part.Groups {
+		if !d.Bool() {
+			continue
+		}
+		fold := p.NewFold(int(group))
+		if err := cmp.Or(any(fold).(WireFold).Decode(d), d.Err(), ctx.Err()); err != nil {
+			return err
+		}
+		if err := mergeFold[V](&result[group], fold); err != nil {
+			return err
+		}
+	}
+	return d.Finish()
+}
