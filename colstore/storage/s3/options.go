@@ -41,8 +41,10 @@ func ParsePlace(s string) (Place, error) {
 	if prefix == "" {
 		return Place{Bucket: bucket}, nil
 	}
-	if slices.ContainsFunc(strings.Split(prefix, "/"), func(part string) bool { return part == "" || part == "." || part == ".." }) {
-		return Place{}, fmt.Errorf(`%q has an empty part, "." or ".." in its prefix`, s)
+	if slices.ContainsFunc(strings.Split(prefix, "/"), func(part string) bool {
+		return part == "" || part == "." || part == ".." || part != strings.TrimSpace(part)
+	}) {
+		return Place{}, fmt.Errorf(`%q has a part that is empty, "." or "..", or starts or ends with a space`, s)
 	}
 	return Place{bucket, prefix + "/"}, nil
 }
