@@ -18,14 +18,22 @@ var ErrDisconnected = errors.New("the connection was closed")
 // patience. It has the values of the request's [Caller]. It does not refer to rc,
 // so it may outlive the handler. The caller must call the cancel function.
 func Context(rc *fasthttp.RequestCtx) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancelCause(callerContext(rc))
-	r := &request{conn: rc.Conn(), cancel: cancel}
+	return ConnContext(callerContext(rc), rc.Conn())
+}
+
+// ConnContext is [Context] for a request of any protocol.
+func ConnContext(parent context.Context, conn net.Conn) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(parent)
+	r := &request{conn: conn, cancel: cancel}
 	running.add(r)
 	return ctx, func() {
 		running.remove(r)
 		cancel(nil)
 	}
 }
+
+// Disconnected reports whether either end is known to have closed conn. It reads nothing.
+func Disconnected(conn net.Conn) bool { return disconnected(conn) }
 
 // ContextWithTimeout is [Context] that also ends after timeout, unless that is 0.
 func ContextWithTimeout(rc *fasthttp.RequestCtx, timeout time.Duration) (context.Context, context.CancelFunc) {

@@ -11,5 +11,5 @@
 //   - All that the master does is a conditional edit of the manifest, or a request for one,
 //     so two masters at once can waste work but do no harm.
 //   - A call reaches only the run that it names, and only once that run knows every
-//     manifest that the caller knew. When it returns, the converse holds too.
+//     manifest that the caller knew.
 package cluster

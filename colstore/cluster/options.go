@@ -8,6 +8,8 @@ import (
 	"github.com/halitedb/halite/colstore"
 )
 
+const defaultBalanceInterval = 5 * time.Second
+
 // Options configure a Node. The first four are required.
 type Options struct {
 	// Store is what the node's store is opened with, but for Sharing. Its Logger is the node's too.
@@ -24,6 +26,10 @@ type Options struct {
 	// Lease is how long a silent node keeps its place, and must be the same on all
 	// nodes. A dead node's regions are back after about twice that. Default 4 s.
 	Lease time.Duration
+	// Heartbeat is how often a node renews its lease and looks at the others. Default Lease/8.
+	Heartbeat time.Duration
+	// Clock measures leases. It is the monotonic time since any fixed moment.
+	Clock func() time.Duration
 	// Patience is how long [Node.Retry] goes on. Default 15 s.
 	Patience time.Duration
 	// BalanceInterval is how often the master measures load and evens it out. Default 5 s.
@@ -36,18 +42,28 @@ type Options struct {
 func (o Options) withDefaults() Options {
 	o.Store.Logger = cmp.Or(o.Store.Logger, slog.New(slog.DiscardHandler))
 	o.Lease = cmp.Or(o.Lease, 4*time.Second)
+	o.Heartbeat = cmp.Or(o.Heartbeat, o.Lease/8)
 	o.Patience = cmp.Or(o.Patience, 15*time.Second)
-	o.BalanceInterval = cmp.Or(o.BalanceInterval, 5*time.Second)
+	o.BalanceInterval = cmp.Or(o.BalanceInterval, defaultBalanceInterval)
 	o.CollectInterval = cmp.Or(o.CollectInterval, time.Minute)
+	if o.Clock == nil {
+		start := time.Now()
+		o.Clock = func() time.Duration { return time.Since(start) }
+	}
 	if o.Unit == nil {
 		o.Unit = func(string, []byte) string { return "" }
 	}
 	return o
 }
 
-// beat is how often a node renews its lease and looks at the others.
-func (o Options) beat() time.Duration { return o.Lease / 8 }
-
 // trust is how long a node serves after it sent a renewal. The rest of the lease is the
 // margin for clocks that run at different speeds.
 func (o Options) trust() time.Duration { return o.Lease - o.Lease/8 }
+
+// sampleInterval is how often a node notes the traffic of its regions.
+func (o Options) sampleInterval() time.Duration {
+	if o.BalanceInterval < 0 {
+		return defaultBalanceInterval / 2
+	}
+	return o.BalanceInterval / 2
+}

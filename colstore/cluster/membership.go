@@ -1,0 +1,273 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/halitedb/halite/colstore"
+)
+
+// ErrOtherCoordinator means that a node of the same storage has a lease that this node's coordinator does not know.
+var ErrOtherCoordinator = errors.New("a node on the same bucket uses another etcd")
+
+var errLapsed = fmt.Errorf("%w: the node cannot renew its lease", colstore.ErrUnavailable)
+
+// A node's keys are halite/CLUSTER/KIND/NAME, of these kinds.
+const (
+	keyNode    = "nodes"    // put once, and empty
+	keyVersion = "versions" // a manifest that others may not know of
+	keyTurn    = "turns"    // its place in the queue of Exclusive
+)
+
+// membership is a node's standing with the coordinator.
+type membership struct {
+	lease Lease
+	// trustedUntil is by Options.Clock.
+	trustedUntil atomic.Int64
+	roll         atomic.Pointer[roll]
+	beatDue      signal
+	// newest is the highest version of the manifest that the node has heard of.
+	newest atomic.Uint64
+	// inDoubt means that there may be manifests that nobody will tell of.
+	inDoubt atomic.Bool
+
+	exclusive chan struct{} // holds a token while the node is in Exclusive
+	ticket    atomic.Value  // a string that names that call, or is empty
+}
+
+// roll is what the coordinator listed at one moment. It never changes.
+type roll struct {
+	values map[string]string // by key, less the cluster's prefix
+	// version is of the placement that was known before; 0 until the store is open.
+	version uint64
+	// announced is the highest version among the keys.
+	announced uint64
+	// missing says since when, by Options.Clock, each run of that placement has not been listed.
+	missing map[uint64]time.Duration
+	master  colstore.Run // the oldest that is listed
+	turn    string       // the first key in the queue of Exclusive
+}
+
+func (n *Node) prefix() string         { return "halite/" + n.id + "/" }
+func key(kind, name string) string     { return kind + "/" + name }
+func (r *roll) lists(name string) bool { _, ok := r.values[key(keyNode, name)]; return ok }
+
+// enrol gets the node listed, and keeps it so.
+func (n *Node) enrol(ctx context.Context) (err error) {
+	n.roll.Store(&roll{})
+	n.beatDue, n.exclusive = newSignal(), make(chan struct{}, 1)
+	limited, cancel := context.WithTimeout(ctx, n.options.Patience)
+	defer cancel()
+	lease, err := n.options.Coordinator.Grant(limited, n.options.Lease)
+	if err != nil {
+		return err
+	}
+	n.lease = lease
+	if err := lease.Put(limited, n.prefix()+key(keyNode, n.name), ""); err != nil {
+		return err
+	}
+	if err := n.beat(ctx); err != nil {
+		return err
+	}
+	n.heart.Go(func() { n.loop(n.running, "renew the lease", n.options.Heartbeat, n.beatDue, n.beat) })
+	return nil
+}
+
+// Alive fails with colstore.ErrUnavailable while the node cannot be sure of its lease. It is quick.
+func (n *Node) Alive() error {
+	if n.running.Err() != nil {
+		return fmt.Errorf("%w: %w", colstore.ErrUnavailable, n.Err())
+	}
+	if int64(n.options.Clock()) >= n.trustedUntil.Load() {
+		return errLapsed
+	}
+	return nil
+}
+
+// beat renews the lease and calls the roll. A renewal counts only if the node's entry is seen
+// after it, since the entry is what the others go by.
+func (n *Node) beat(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, n.options.Lease/2)
+	defer cancel()
+	sent := n.options.Clock()
+	var r *roll
+	var unpublished error
+	err := n.lease.Renew(ctx)
+	if err == nil {
+		unpublished = n.publish(ctx)
+		r, err = n.callRoll(ctx)
+	}
+	if err == nil && !r.lists(n.name) {
+		err = ErrLeaseLost
+	}
+	if errors.Is(err, ErrLeaseLost) {
+		n.fail(ErrLeaseLost)
+	}
+	if err != nil {
+		n.counters.failedRenewals.Add(1)
+		n.inDoubt.Store(true)
+		return err
+	}
+	n.trustedUntil.Store(int64(sent + n.options.trust()))
+	n.roll.Store(r)
+	n.hearOf(r.announced)
+	return unpublished
+}
+
+// publish mends what the last roll showed of the node's other keys.
+func (n *Node) publish(ctx context.Context) (err error) {
+	last := n.roll.Load()
+	if n.opened.Load() && n.version() > last.announced {
+		err = n.lease.Put(ctx, n.prefix()+key(keyVersion, n.name), strconv.FormatUint(n.version(), 10))
+	}
+	turnKey := key(keyTurn, n.name)
+	switch ticket, _ := n.ticket.Load().(string); ticket {
+	case last.values[turnKey]:
+		return err
+	case "":
+		return errors.Join(err, n.lease.Delete(ctx, n.prefix()+turnKey))
+	default:
+		return errors.Join(err, n.lease.Put(ctx, n.prefix()+turnKey, ticket))
+	}
+}
+
+// callRoll takes the placement first: a run that is in it, and is then not listed, never will be.
+func (n *Node) callRoll(ctx context.Context) (*roll, error) {
+	placement := new(colstore.Placement)
+	if n.opened.Load() {
+		placement = n.store.Placement()
+	}
+	entries, err := n.options.Coordinator.List(ctx, n.prefix())
+	if err != nil {
+		return nil, err
+	}
+	r := &roll{values: map[string]string{}, version: placement.Version, missing: map[uint64]time.Duration{}}
+	runs := placement.Runs()
+	for _, entry := range entries {
+		k := strings.TrimPrefix(entry.Key, n.prefix())
+		r.values[k] = entry.Value
+		switch kind, name, _ := strings.Cut(k, "/"); {
+		case kind == keyVersion:
+			version, _ := strconv.ParseUint(entry.Value, 10, 64) // it is only a hint
+			r.announced = max(r.announced, version)
+		case kind == keyTurn && r.turn == "":
+			r.turn = k
+		case kind == keyNode && r.master.ID == 0:
+			if i := slices.IndexFunc(runs, func(run colstore.Run) bool { return run.Name == name }); i >= 0 && !placement.IsFenced(runs[i]) {
+				r.master = runs[i]
+			}
+		}
+	}
+	for _, run := range runs {
+		if !r.lists(run.Name) {
+			since, known := n.roll.Load().missing[run.ID]
+			if !known {
+				since = n.options.Clock()
+				n.inDoubt.Store(true) // it may have left, and its last edit is announced by nobody
+			}
+			r.missing[run.ID] = since
+		}
+	}
+	return r, nil
+}
+
+// version is that of the newest manifest that the store has read.
+func (n *Node) version() uint64 { return n.store.Placement().Version }
+
+// hearOf notes that a version of the manifest exists.
+func (n *Node) hearOf(version uint64) {
+	for known := n.newest.Load(); version > known; known = n.newest.Load() {
+		if n.newest.CompareAndSwap(known, version) {
+			n.followDue.raise()
+		}
+	}
+}
+
+// catchUp reads the manifests that the node has heard of.
+func (n *Node) catchUp(ctx context.Context) error {
+	if newest := n.newest.Load(); newest > n.version() {
+		return n.store.CatchUp(ctx, newest)
+	}
+	return nil
+}
+
+// follow keeps the store's manifest fresh, at no cost to the storage while nothing changes.
+func (n *Node) follow(ctx context.Context) error {
+	if !n.inDoubt.Swap(false) {
+		return n.catchUp(ctx)
+	}
+	err := n.store.CatchUp(ctx, 0)
+	if err != nil {
+		n.inDoubt.Store(true)
+	}
+	return err
+}
+
+func findRun(p *colstore.Placement, id uint64) (colstore.Run, bool) {
+	for _, run := range p.Runs() {
+		if run.ID == id {
+			return run, true
+		}
+	}
+	return colstore.Run{}, false
+}
+
+// isLive goes by the manifest alone.
+func isLive(p *colstore.Placement, id uint64) bool {
+	run, ok := findRun(p, id)
+	return ok && !p.IsFenced(run)
+}
+
+// isGone reports whether a run has ended or lost its lease, and so is not worth waiting for.
+func (n *Node) isGone(p *colstore.Placement, id uint64) bool {
+	_, missing := n.roll.Load().missing[id]
+	return missing || !isLive(p, id)
+}
+
+func (n *Node) others() []colstore.Run {
+	return slices.DeleteFunc(slices.Clone(n.store.Placement().Runs()), func(run colstore.Run) bool { return run == n.Run() })
+}
+
+// checkCoordinator fails if an older run that is missing here finds itself listed. Left alone,
+// the two would take each other for dead while both serve.
+func (n *Node) checkCoordinator(ctx context.Context) error {
+	missing := n.roll.Load().missing
+	suspects := slices.DeleteFunc(n.others(), func(run colstore.Run) bool {
+		_, isMissing := missing[run.ID]
+		return !isMissing || run.ID > n.Run().ID || Address(run) == n.options.Address
+	})
+	return each(suspects, func(run colstore.Run) error {
+		ctx, cancel := context.WithTimeout(ctx, n.options.Lease/2)
+		defer cancel()
+		// Each is gone in the other's eyes, so the call is nobody's, and on a link of its own.
+		p := n.newPeer(run.ID, 0)
+		defer p.cut()
+		link, err := n.acquireFrom(ctx, p, colstore.Run{}, run, speakFrames)
+		s := Stream{node: n, ctx: ctx, to: run, link: link}
+		if err == nil {
+			err = s.send(methodListed, nil)
+		}
+		if err == nil {
+			_, err = s.whole(nil)
+		}
+		if err == nil {
+			return fmt.Errorf("%w: %s", ErrOtherCoordinator, Address(run))
+		}
+		return nil
+	})
+}
+
+// serveListed succeeds if the node's coordinator lists it now.
+func (n *Node) serveListed(ctx context.Context, _, _ []byte) ([]byte, error) {
+	entries, err := n.options.Coordinator.List(ctx, n.prefix()+key(keyNode, n.name))
+	if err == nil && len(entries) == 0 {
+		err = ErrLeaseLost
+	}
+	return nil, err
+}
