@@ -34,6 +34,8 @@ const forgotten = math.MaxUint32
 
 func (e *activeEntry) key() index.Key { return parseTrackKey(e.handle.Key()) }
 
+func (e *activeEntry) bucket() uint8 { return e.handle.Key()[0] }
+
 const chunkEntries = 1024
 
 // activeChunk holds entries in order of arrival, which is mostly the order in
@@ -249,6 +251,14 @@ func (s *activeSeries) unlist(place, i int) {
 	key := &s.chunks[place].entries[i].fingerprint
 	s.tableOf(key).remove(newSlot(uint32(key[0]), uint32(place*chunkEntries+i)))
 	s.count.Add(-1)
+}
+
+// forgetRemoved is forget after a removal from the concerned series.
+func (s *activeSeries) forgetRemoved(concerned func(index.Key) bool, dropped index.Dropped) {
+	s.forget(func(key index.Key) (stale, gone bool) {
+		stale = concerned(key)
+		return stale, stale && dropped[key] != nil
+	})
 }
 
 // forget makes the series that are stale ask the index about their next window,

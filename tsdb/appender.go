@@ -45,6 +45,12 @@ type Appender struct {
 	attached attachments
 	metadata map[string]Metadata // changes, by metric
 
+	// In a cluster, an Appender either forwards samples or has received them.
+	forwarder forwarder
+	received  receivedSeries
+	// inDoubt means that an owner did not answer, so that asking more would only take long.
+	inDoubt bool
+
 	labels []Label // scratch
 	index  *index.Writer
 	batch  *colstore.Batch
@@ -71,8 +77,8 @@ type unknownSeries struct {
 	text         index.LabelSet // the requests' label sets, end to end
 }
 
-func (u *unknownSeries) add(ref Ref, key Fingerprint, set index.LabelSet) {
-	u.refs, u.fingerprints, u.requests = append(u.refs, ref), append(u.fingerprints, key), append(u.requests, index.Request{Labels: set})
+func (u *unknownSeries) add(ref Ref, key Fingerprint, r index.Request) {
+	u.refs, u.fingerprints, u.requests = append(u.refs, ref), append(u.fingerprints, key), append(u.requests, r)
 }
 
 // Appender returns an empty Appender. Close it when done.
@@ -91,7 +97,7 @@ func (a *Appender) Lookup(dst []Ref, keys []Fingerprint) []Ref {
 	}
 	first := len(a.entries)
 	a.entries = slices.Grow(a.entries, len(keys))[:first+len(keys)]
-	a.db.active.lookup(a.entries[first:], keys)
+	a.db.known.lookup(a.entries[first:], keys)
 	for i, e := range a.entries[first:] {
 		if e == nil {
 			dst = append(dst, NoRef)
@@ -119,7 +125,7 @@ func (a *Appender) Resolve(key Fingerprint, labels []Label) (Ref, error) {
 	}
 	ref := Ref(len(a.entries))
 	a.entries = append(a.entries, nil)
-	u.add(ref, key, text[len(u.text):])
+	u.add(ref, key, index.Request{Labels: text[len(u.text):]})
 	u.text = text
 	return ref, nil
 }
@@ -128,7 +134,7 @@ func (a *Appender) labelsOf(ref Ref) (labels.Labels, error) {
 	if i, found := slices.BinarySearch(a.unknown.refs, ref); found {
 		return a.unknown.requests[i].Labels.Labels(), nil
 	}
-	return a.db.index.LabelsOf(a.entries[ref].key())
+	return a.db.labelsOf(a.entries[ref].key())
 }
 
 // Append adds a sample at t milliseconds since 1970. Its only error is a
@@ -145,7 +151,7 @@ func (a *Appender) Append(ref Ref, t int64, n column.Number) error {
 
 func (a *Appender) checkTime(ref Ref, t int64) error {
 	now, ahead := a.db.opts.Now().UnixMilli(), a.db.opts.MaxFuture
-	a.oldest, a.horizon = max(a.db.shortest.KeepFrom(now), MinTime), min(now+ahead.Milliseconds(), MaxTime)
+	a.oldest, a.horizon = max(a.db.policy.Load().shortest.KeepFrom(now), MinTime), min(now+ahead.Milliseconds(), MaxTime)
 	switch {
 	case t < MinTime:
 		return refuse(ReasonTimeOutOfRange, "the timestamp %d ms is before the earliest that can be stored, %d", t, int64(MinTime))
@@ -183,9 +189,17 @@ func (a *Appender) Commit(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	if a.db.node != nil {
+		return a.forward(ctx)
+	}
 	a.db.gate.RLock()
 	defer a.db.gate.RUnlock()
 	a.catchUp()
+	return a.store(ctx)
+}
+
+// store writes the samples to this node's store. The caller shares the gate.
+func (a *Appender) store(ctx context.Context) error {
 	if len(a.unknown.refs) > 0 {
 		if err := a.findUnknown(ctx); err != nil {
 			return err
@@ -231,10 +245,20 @@ func (a *Appender) findUnknown(ctx context.Context) error {
 			n++
 		}
 	}
-	if err := a.index.Resolve(ctx, u.requests[:n]); err != nil {
+	clear(u.requests[n:])
+	u.refs, u.fingerprints, u.requests = u.refs[:n], u.fingerprints[:n], u.requests[:n]
+	if err := a.index.Resolve(ctx, u.requests); err != nil {
 		return err
 	}
-	return a.db.active.addAll(u.fingerprints[:n], u.requests, a.activeCapacity(), func(i int, e *activeEntry) { a.entries[u.refs[i]] = e })
+	for i := 0; a.db.node != nil && i < n; i++ {
+		u.fingerprints[i] = keyFingerprint(u.requests[i].Key)
+	}
+	return a.activate(u)
+}
+
+// activate gives entries to series whose requests are answered.
+func (a *Appender) activate(u *unknownSeries) error {
+	return a.db.active.addAll(u.fingerprints, u.requests, a.activeCapacity(), func(i int, e *activeEntry) { a.entries[u.refs[i]] = e })
 }
 
 // fillBatch moves the samples to the batch and notes which need the index.
@@ -282,7 +306,8 @@ func (a *Appender) reset() {
 	a.entries, a.samples, a.marked = a.entries[:0], a.samples[:0], a.marked[:0]
 	*u = unknownSeries{u.refs[:0], u.fingerprints[:0], u.requests[:0], u.text[:0]}
 	a.attached.reset()
-	a.quota = seriesQuota{}
+	a.received = receivedSeries{a.received.keys[:0], a.received.fingerprints[:0]}
+	a.quota, a.inDoubt = seriesQuota{}, false
 	a.horizon, a.metadata, a.notice, a.aged.period = math.MinInt64, nil, nil, 0
 	a.batch.Reset()
 }
@@ -291,7 +316,7 @@ func (a *Appender) reset() {
 func (a *Appender) Close() {
 	a.reset()
 	// One huge request must not leave its buffers in use for good.
-	if cap(a.samples)+cap(a.entries) <= maxBatchSamples && cap(a.unknown.text)+cap(a.attached.values) <= 4<<20 {
+	if cap(a.samples)+cap(a.entries) <= maxBatchSamples && cap(a.unknown.text)+cap(a.attached.values)+a.forwarder.bufferBytes() <= 4<<20 {
 		a.db.appenders.Put(a)
 	}
 }

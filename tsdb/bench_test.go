@@ -181,7 +181,7 @@ func BenchmarkNewSeries(b *testing.B) {
 				s.close()
 				s.keys = nil
 				used := heapBytes()
-				s.active, s.index = nil, nil
+				s.active, s.known, s.index = nil, nil, nil
 				b.ReportMetric((used-heapBytes())/float64(count), "heap-B/series")
 				b.StartTimer()
 			}

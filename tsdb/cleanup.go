@@ -38,11 +38,29 @@ func roundDown(t, unit int64) int64 {
 	return t - (t%unit+unit)%unit
 }
 
-// cleaner is the state of the removal of what has expired.
+// cleaner is the state of the removal of what has expired. The home decides what
+// is to go, and each owner removes it from its buckets.
 type cleaner struct {
-	mu       sync.Mutex // held for a whole clean-up
+	mu       sync.Mutex // held at the home for a whole clean-up
+	loaded   bool       // whether state has been read since the home came here
 	state    retentionState
 	doubting time.Time // since when the clock is in doubt, or zero; read monotonically
+
+	sifting sync.Mutex // held by an owner for its part
+}
+
+// withCleaner calls use at the home, with the cleaner locked and loaded.
+func (db *DB) withCleaner(use func(*cleaner) error) (err error) {
+	c := &db.cleaner
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.loaded {
+		if c.state, err = db.loadRetention(); err != nil {
+			return err
+		}
+		c.loaded = true
+	}
+	return use(c)
 }
 
 func (s *retentionState) isFarBehind(now int64) bool {
@@ -66,8 +84,10 @@ func (c *cleaner) believe(now int64) bool {
 // Compact removes all that has expired or was deleted, from the index too, and
 // merges the files of the whole store as far as they go.
 func (db *DB) Compact(ctx context.Context) error {
-	return errors.Join(db.cleanUp(ctx, exactly), db.store.Compact(ctx))
+	return errors.Join(db.cleanUp(ctx, exactly), compactEverywhere.call(ctx, db, nothing{}))
 }
+
+var compactEverywhere = announcement[nothing]{"tsdb.compact", func(db *DB, ctx context.Context, _ nothing) error { return db.store.Compact(ctx) }}
 
 func (db *DB) cleanUntilDone(ctx context.Context) {
 	for wait := firstCleanupAfter; ; wait = cleanupInterval {
@@ -76,6 +96,9 @@ func (db *DB) cleanUntilDone(ctx context.Context) {
 			return
 		case <-time.After(wait):
 		}
+		if db.node != nil && Home(db.store.Placement()) != db.store.Run() {
+			continue
+		}
 		if err := db.cleanUp(ctx, byTheDay); err != nil && ctx.Err() == nil {
 			db.opts.Logger.Error("cannot free the space of expired samples", "error", err)
 		}
@@ -83,52 +106,78 @@ func (db *DB) cleanUntilDone(ctx context.Context) {
 }
 
 func (db *DB) cleanUp(ctx context.Context, unit int64) error {
-	if db.shortest == retention.Forever {
+	if db.policy.Load().shortest == retention.Forever {
 		return nil
 	}
-	c := &db.cleaner
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if !c.believe(db.opts.Now().UnixMilli()) {
-		db.opts.Logger.Warn("the clock has moved far ahead, so expired samples stay on disk for now",
-			"last_reading", time.UnixMilli(c.state.Clock).UTC(), "wait", (clockProbation - time.Since(c.doubting)).Round(time.Minute))
-		return nil
-	}
-	if err := db.removeExpired(ctx, unit); err != nil {
+	if _, err := cleanUpAtHome.call(ctx, db, unit); err != nil {
 		return fmt.Errorf("remove expired samples: %w", err)
 	}
 	return nil
 }
 
-// removeExpired carries out the cleaner's policy at its clock's time. Samples go
-// first, since only the index can tell whose they are.
+var cleanUpAtHome = homeMethod[int64, nothing]{"tsdb.clean", func(db *DB, ctx context.Context, unit int64) (nothing, error) {
+	return nothing{}, db.withCleaner(func(c *cleaner) error {
+		if !c.believe(db.opts.Now().UnixMilli()) {
+			db.opts.Logger.Warn("the clock has moved far ahead, so expired samples stay on disk for now",
+				"last_reading", time.UnixMilli(c.state.Clock).UTC(), "wait", (clockProbation - time.Since(c.doubting)).Round(time.Minute))
+			return nil
+		}
+		return db.removeExpired(ctx, unit)
+	})
+}}
+
+// removeExpired has every owner carry out the cleaner's policy at its clock's time.
 func (db *DB) removeExpired(ctx context.Context, unit int64) error {
 	state := &db.cleaner.state
+	if expiryOf(state.Policy, state.Clock) == nil {
+		return nil
+	}
+	if err := db.storeRetention(ctx, *state); err != nil || len(state.passedTimes(unit)) == 0 {
+		return err
+	}
+	if _, err := siftAtOwners.call(ctx, db, db.AllBuckets(), sifting{*state, unit}); err != nil {
+		return err
+	}
+	state.Cleaned = new(state.Clock)
+	return db.storeRetention(ctx, *state)
+}
+
+type sifting struct {
+	State retentionState
+	Unit  int64
+}
+
+var siftAtOwners = ownerMethod[sifting, nothing]{"tsdb.sift", func(db *DB, ctx context.Context, buckets BucketSet, s sifting) (nothing, error) {
+	return nothing{}, db.removeExpiredIn(ctx, buckets, &s.State, s.Unit)
+}}
+
+// removeExpiredIn cleans buckets of this node. Samples go first, since only the index
+// can tell whose they are.
+func (db *DB) removeExpiredIn(ctx context.Context, buckets BucketSet, state *retentionState, unit int64) error {
+	db.cleaner.sifting.Lock()
+	defer db.cleaner.sifting.Unlock()
+	if state.Revision < db.policy.Load().revision {
+		return errors.New("the retention policy has changed meanwhile")
+	}
 	expiry := expiryOf(state.Policy, state.Clock)
 	if expiry == nil {
 		return nil
 	}
-	if err := db.storeRetention(ctx); err != nil {
+	for i := range expiry.Cutoffs {
+		expiry.Cutoffs[i].KeepFrom = roundDown(expiry.Cutoffs[i].KeepFrom, unit)
+	}
+	var expired index.Expired
+	// The files of a bucket that was away for a moment may have been passed by.
+	err := db.hold(ctx, buckets, func() (err error) {
+		if expired, err = db.index.FindExpired(ctx, buckets, expiry); err != nil {
+			return err
+		}
+		return db.removeCells(ctx, expiry.Earliest(), expired, state.passedTimes(unit))
+	})
+	if err != nil {
 		return err
 	}
-	if passed := state.passedTimes(unit); len(passed) > 0 {
-		for i := range expiry.Cutoffs {
-			expiry.Cutoffs[i].KeepFrom = roundDown(expiry.Cutoffs[i].KeepFrom, unit)
-		}
-		expired, err := db.index.FindExpired(ctx, expiry)
-		if err != nil {
-			return err
-		}
-		if err := db.removeCells(ctx, expiry.Earliest(), expired, passed); err != nil {
-			return err
-		}
-		if err := db.removeSeries(ctx, expired); err != nil {
-			return err
-		}
-		state.Cleaned = new(state.Clock)
-		return db.storeRetention(ctx)
-	}
-	return nil
+	return db.removeSeries(ctx, expired)
 }
 
 // passedTimes returns the times that each cut-off has passed since the start of

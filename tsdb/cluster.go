@@ -2,9 +2,14 @@ package tsdb
 
 import (
 	"context"
+	"errors"
 	"strconv"
+	"time"
+
+	"github.com/prometheus/prometheus/model/labels"
 
 	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/tsdb/internal/cache"
 	"github.com/halitedb/halite/tsdb/internal/index"
 )
 
@@ -37,6 +42,18 @@ func Owner(p *colstore.Placement, bucket int) colstore.Run {
 	return run
 }
 
+// sharesOf divides buckets among their owners.
+func sharesOf(p *colstore.Placement, buckets BucketSet) map[colstore.Run]BucketSet {
+	shares := map[colstore.Run]BucketSet{}
+	for bucket := range buckets.All() {
+		owner := Owner(p, bucket)
+		share := shares[owner]
+		share.Add(bucket)
+		shares[owner] = share
+	}
+	return shares
+}
+
 // Home returns the run that serves UIDs, metadata, notes and the retention
 // policy, or the zero Run while none does.
 func Home(p *colstore.Placement) colstore.Run {
@@ -55,7 +72,19 @@ func (db *DB) createTables() error {
 
 // serve makes the DB answer the other nodes.
 func (db *DB) serve() {
+	db.tenures, db.lanes.byKey = make([]tenure, db.opts.SaltBuckets), map[laneKey]*lane{}
+	db.home.begin()
+	db.known = newActiveSeries(db.samples, db.opts.MaxActiveSeries)
+	db.labelSets = cache.NewMap[index.Key, labels.Labels](cache.NewBudget(db.opts.Memory / 16))
 	db.node.OnRelease(db.release)
+	db.handle(parcelMethod, db.receive)
+	for _, method := range []interface{ serve(*DB) }{
+		assignAtHome, mergeMetadataAtHome, dropMetadataAtHome, readPolicyAtHome, changePolicyAtHome, cleanUpAtHome,
+		askStanding, askLabels, askNewest, deleteAtOwners, countLossAtOwners, siftAtOwners,
+		announceDrops, announceMetadata, announcePolicy, compactEverywhere, dropCachesEverywhere,
+	} {
+		method.serve(db)
+	}
 	db.serveReads()
 }
 
@@ -63,5 +92,56 @@ func (db *DB) serve() {
 // any other use. It waits for the home for as long as ctx lasts, and applies
 // Options.Retention, so its error may be a *LossError. Outside a cluster it does nothing.
 func (db *DB) Start(ctx context.Context) error {
+	for db.node != nil {
+		err := db.settleRetention(ctx)
+		if !errors.Is(err, colstore.ErrUnavailable) {
+			return err
+		}
+		db.opts.Logger.Warn("waiting for the other nodes, to read the retention policy", "error", err)
+		select {
+		case <-ctx.Done():
+			return err
+		case <-db.node.Done():
+			return err
+		case <-time.After(time.Second):
+		}
+	}
 	return nil
+}
+
+// followUntilDone forgets the runs that are over, and learns of a policy whose
+// announcement ended with its home.
+func (db *DB) followUntilDone(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(sweepInterval):
+		}
+		db.lanes.prune(db.store)
+		if err := db.fetchPolicy(ctx); err != nil && ctx.Err() == nil {
+			db.opts.Logger.Warn("cannot check the retention policy for changes", "error", err)
+		}
+	}
+}
+
+var askLabels = ownerMethod[index.Key, map[string]string]{"tsdb.labels", func(db *DB, _ context.Context, _ BucketSet, key index.Key) (map[string]string, error) {
+	set, err := db.index.LabelsOf(key)
+	return set.Map(), err
+}}
+
+// labelsOf returns the labels of a series, which may be empty if it was removed.
+func (db *DB) labelsOf(key index.Key) (labels.Labels, error) {
+	if db.node == nil {
+		return db.index.LabelsOf(key)
+	}
+	if set, ok := db.labelSets.Get(key); ok {
+		return set, nil
+	}
+	byName, err := askLabels.callOne(context.Background(), db, key.Bucket(), key)
+	set := labels.FromMap(byName)
+	if err == nil {
+		db.labelSets.Put(key, set, int(set.ByteSize()))
+	}
+	return set, err
 }

@@ -15,19 +15,25 @@
 //   - A sample that has expired is never read or counted, removed yet or not.
 //   - Memory follows the series that are in use, not all that were ever seen.
 //   - A series that is stored is never refused for the number of series.
+//   - In a cluster, only a bucket's owner writes its samples and its index, and only
+//     the home assigns UIDs. A write never takes effect after its success was reported.
 package tsdb
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/prometheus/prometheus/model/labels"
+
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/cluster"
+	"github.com/halitedb/halite/tsdb/internal/cache"
 	"github.com/halitedb/halite/tsdb/internal/index"
 	"github.com/halitedb/halite/tsdb/retention"
 )
@@ -81,18 +87,22 @@ type DB struct {
 	metadata metadataCache
 	notes    notesTable
 	index    *index.Index
-	active   *activeSeries
+	// active is the series that are being written to this node's store, and known is
+	// those that Lookup finds. Outside a cluster they are one table.
+	active, known *activeSeries
 
-	policy   retention.Policy
-	shortest retention.Period // of the policy's
-	cleaner  cleaner
+	policy  atomic.Pointer[policyInForce]
+	cleaner cleaner
 	// gate is shared by commits, and shut while something leaves the index.
-	gate   sync.RWMutex
-	notice atomic.Pointer[removalNotice]
+	gate     sync.RWMutex
+	notice   atomic.Pointer[removalNotice]
+	noticing sync.Mutex // held while a notice is given
 
-	node    *cluster.Node // nil outside a cluster, where the fields below have no use
-	tenures []tenure      // by bucket
-	home    sync.RWMutex  // shared by work at the home, and held while that is handed over
+	node      *cluster.Node // nil outside a cluster, where the fields below have no use
+	tenures   []tenure      // by bucket
+	home      homeTenure
+	lanes     lanes
+	labelSets *cache.Map[index.Key, labels.Labels] // as owners gave them
 
 	errSeriesLimit error // made once, since an explosion needs it for every sample
 
@@ -105,7 +115,7 @@ type DB struct {
 }
 
 // Open opens the database in store, making it if there is none. A store holds
-// one database, which only one DB may have open.
+// one database, which only one DB, or one on each node of a cluster, may have open.
 func Open(store *colstore.Store, opts Options) (*DB, error) {
 	if opts.SaltBuckets < 0 || opts.SaltBuckets > MaxSaltBuckets {
 		return nil, fmt.Errorf("the number of salt buckets must be from 1 to %d, not %d", MaxSaltBuckets, opts.SaltBuckets)
@@ -122,9 +132,10 @@ func Open(store *colstore.Store, opts Options) (*DB, error) {
 		return nil, err
 	}
 	db.active = newActiveSeries(db.samples, opts.MaxActiveSeries)
+	db.known = db.active
 	db.notice.Store(&removalNotice{})
+	db.policy.Store(&policyInForce{retention.KeepAll(), -1, retention.Forever})
 	if db.node != nil {
-		db.tenures = make([]tenure, db.opts.SaltBuckets)
 		db.serve()
 	} else if err := db.settleRetention(context.Background()); err != nil {
 		return nil, err
@@ -134,6 +145,9 @@ func Open(store *colstore.Store, opts Options) (*DB, error) {
 	db.stopWorkers = cancel
 	db.workers.Go(func() { db.sweepUntilDone(ctx) })
 	db.workers.Go(func() { db.cleanUntilDone(ctx) })
+	if db.node != nil {
+		db.workers.Go(func() { db.followUntilDone(ctx) })
+	}
 	return db, nil
 }
 
@@ -171,26 +185,42 @@ func (db *DB) sweepUntilDone(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
-			if err := db.active.sweep(db.opts.Memory / 2); err != nil {
+			if err := db.sweep(); err != nil {
 				db.opts.Logger.Error("cannot drop idle series from memory", "error", err)
 			}
 		}
 	}
 }
 
-// DropCaches forgets what was read from the index and from the store's files.
+func (db *DB) sweep() error {
+	if db.known == db.active {
+		return db.active.sweep(db.opts.Memory / 2)
+	}
+	return errors.Join(db.active.sweep(db.opts.Memory/4), db.known.sweep(db.opts.Memory/4))
+}
+
+// DropCaches forgets what was read from the index and from the store's files, on
+// every node that can be reached.
 func (db *DB) DropCaches() {
+	if err := dropCachesEverywhere.call(context.Background(), db, nothing{}); err != nil {
+		db.opts.Logger.Warn("cannot drop the caches of every node", "error", err)
+	}
+}
+
+var dropCachesEverywhere = announcement[nothing]{"tsdb.dropcaches", func(db *DB, _ context.Context, _ nothing) error {
 	db.index.DropCaches()
 	db.store.DropCaches()
-}
+	return nil
+}}
 
 // SaltBuckets returns the number of salt buckets.
 func (db *DB) SaltBuckets() int { return db.opts.SaltBuckets }
 
-// Stats describes a DB. Its counters start from zero at Open.
+// Stats describes a DB, or in a cluster this node's part of it. Its counters start from zero at Open.
 type Stats struct {
 	// ActiveSeries is how many series are in memory for having been written
-	// lately. One that arrives in two spellings counts twice.
+	// lately. One that arrives in two spellings counts twice, but in a cluster,
+	// where a node counts those of its own buckets.
 	ActiveSeries      int64
 	MaxActiveSeries   int64
 	ActiveSeriesBytes int64
@@ -202,6 +232,10 @@ type Stats struct {
 // Stats returns the present figures.
 func (db *DB) Stats() Stats {
 	series, bytes := db.active.size()
+	if db.known != db.active {
+		_, known := db.known.size()
+		bytes += known
+	}
 	return Stats{
 		ActiveSeries:      series,
 		MaxActiveSeries:   db.opts.MaxActiveSeries,

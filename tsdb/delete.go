@@ -12,6 +12,7 @@ import (
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/tsdb/internal/index"
+	"github.com/halitedb/halite/tsdb/wire"
 )
 
 // maxBatchDeletions bounds the rows that one commit of a Delete names.
@@ -25,14 +26,53 @@ const maxBatchDeletions = 1 << 15
 // A series with nothing left leaves the index, and a metric with no series left
 // loses its metadata. Compactions free the space.
 func (db *DB) Delete(ctx context.Context, span column.Span, matchers ...*labels.Matcher) error {
-	return db.DeleteWhere(ctx, span, func(labels.Labels) bool { return true }, matchers...)
+	_, err := deleteAtOwners.call(ctx, db, db.AllBuckets(), deletion{Span: span, Matchers: wire.AppendMatchers(nil, matchers)})
+	return err
 }
 
 // DeleteWhere is Delete for only those of the matching series that are chosen.
 func (db *DB) DeleteWhere(ctx context.Context, span column.Span, chosen func(labels.Labels) bool, matchers ...*labels.Matcher) error {
+	if db.node == nil {
+		return db.deleteIn(ctx, db.AllBuckets(), span, matchers, func(s Series) bool { return chosen(s.Labels) })
+	}
+	series, err := db.Select(ctx, span, matchers...)
+	ids := make([][]uint64, db.opts.SaltBuckets)
+	for _, s := range series {
+		if chosen(s.Labels) {
+			ids[s.Bucket()] = append(ids[s.Bucket()], s.ID)
+		}
+	}
+	for bucket := 0; bucket < len(ids) && err == nil; bucket++ {
+		if slices.Sort(ids[bucket]); len(ids[bucket]) > 0 {
+			_, err = deleteAtOwners.callOne(ctx, db, bucket, deletion{span, wire.AppendMatchers(nil, matchers), ids[bucket]})
+		}
+	}
+	return err
+}
+
+type deletion struct {
+	Span     column.Span
+	Matchers []byte
+	IDs      []uint64 // ascending; nil for every series that matches
+}
+
+var deleteAtOwners = ownerMethod[deletion, nothing]{"tsdb.delete", func(db *DB, ctx context.Context, buckets BucketSet, r deletion) (nothing, error) {
+	d := wire.NewDecoder(r.Matchers)
+	matchers := d.Matchers()
+	if err := d.Finish(); err != nil {
+		return nothing{}, err
+	}
+	return nothing{}, db.deleteIn(ctx, buckets, r.Span, matchers, func(s Series) bool {
+		_, listed := slices.BinarySearch(r.IDs, s.ID)
+		return listed || r.IDs == nil
+	})
+}}
+
+// deleteIn deletes from buckets of this node.
+func (db *DB) deleteIn(ctx context.Context, buckets BucketSet, span column.Span, matchers []*labels.Matcher, chosen func(Series) bool) error {
 	metrics := map[string]bool{}
-	err := db.index.Walk(ctx, span.Intersect(column.Span{From: MinTime, To: MaxTime}), matchers, func(series []Series, span column.Span) error {
-		if series = slices.DeleteFunc(series, func(s Series) bool { return !chosen(s.Labels) }); len(series) == 0 {
+	err := db.index.Walk(ctx, buckets, span.Intersect(column.Span{From: MinTime, To: MaxTime}), matchers, func(series []Series, span column.Span) error {
+		if series = slices.DeleteFunc(series, func(s Series) bool { return !chosen(s) }); len(series) == 0 {
 			return nil
 		}
 		if err := db.deleteBodies(ctx, series, span); err != nil {

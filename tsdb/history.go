@@ -5,9 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/prometheus/prometheus/model/labels"
-
 	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/tsdb/internal/index"
 )
 
 // History tells how far the stored data of an Appender's series reaches. It
@@ -15,9 +14,10 @@ import (
 // see what is committed afterwards. It is valid for as long as the Refs are.
 type History struct {
 	appender *Appender
-	reader   *Reader // opened when first needed
-	samples  Samples
+	local    historyReader
 	known    map[historyKey]reach
+	// fetched is how many of the Appender's entries have been asked about, in a cluster.
+	fetched int
 }
 
 // historyKey is the same for all of a series' Refs.
@@ -32,7 +32,7 @@ type reach struct{ from, newest int64 }
 
 // History returns a History of a's series. Close it when done.
 func (a *Appender) History() *History {
-	return &History{appender: a, known: map[historyKey]reach{}}
+	return &History{appender: a, local: historyReader{db: a.db}, known: map[historyKey]reach{}}
 }
 
 // Reaches reports whether the series has a sample or histogram at or after t.
@@ -45,12 +45,17 @@ func (h *History) Reaches(ctx context.Context, ref Ref, t int64, exemplars bool)
 		i, _ := slices.BinarySearch(u.refs, ref)
 		key.labelSet = string(u.requests[i].Labels)
 	}
+	if _, asked := h.known[key]; !asked && key.entry != nil && !exemplars && h.appender.db.Clustered() {
+		if err := h.fetchAhead(ctx, t); err != nil {
+			return false, err
+		}
+	}
 	r, asked := h.known[key]
 	if !asked || t < r.from && r.newest < r.from {
 		if r.from = t; asked {
 			r.from = MinTime
 		}
-		if r.newest, err = h.newest(ctx, ref, column.Span{From: r.from, To: MaxTime}, exemplars); err != nil {
+		if r.newest, err = h.newest(ctx, key, r.from); err != nil {
 			return false, err
 		}
 		h.known[key] = r
@@ -58,53 +63,114 @@ func (h *History) Reaches(ctx context.Context, ref Ref, t int64, exemplars bool)
 	return r.newest >= t, nil
 }
 
-func (h *History) newest(ctx context.Context, ref Ref, span column.Span, exemplars bool) (int64, error) {
-	db := h.appender.db
-	s, err := h.find(ctx, ref, span)
-	if s == nil {
-		return math.MinInt64, err
+func (h *History) newest(ctx context.Context, key historyKey, from int64) (int64, error) {
+	db, name := h.appender.db, seriesName{Labels: index.LabelSet(key.labelSet)}
+	if key.entry != nil {
+		name.Key = key.entry.key()
 	}
-	if h.reader == nil {
-		if h.reader, err = db.NewReader(column.Span{From: MinTime, To: MaxTime}); err != nil {
-			return 0, err
-		}
+	if !db.Clustered() {
+		return h.local.newest(name, from, key.exemplars)
 	}
-	r, run := h.reader, &h.samples.Run
-	if exemplars {
-		r.SetSpan(column.Span{From: MinTime, To: MaxTime}) // the family is opened for the span of its first read
-		run, err = &r.beside, r.readBeside(&r.exemplarTimes, db.exemplarTimes, s)
-	} else {
-		r.SetSpan(span)
-		err = r.Read(s, &h.samples)
-	}
-	if err != nil || run.Len() == 0 {
-		return math.MinInt64, err
-	}
-	return run.Times[run.Len()-1], nil
+	newest, err := askNewest.callOne(ctx, db, name.bucket(db), newestQuery{[]seriesName{name}, from, key.exemplars})
+	return newest[0], err
 }
 
-// find may return nil for a series that has nothing in span.
-func (h *History) find(ctx context.Context, ref Ref, span column.Span) (*Series, error) {
-	ls, err := h.appender.labelsOf(ref)
-	if err != nil {
-		return nil, err
+// historySlack is how much earlier than one sample of a request the others may well be, in ms.
+const historySlack = 5 * 60 * 1000
+
+// fetchAhead asks at once about all the series that Lookup has found, since a call
+// for each would take far longer than reading it.
+func (h *History) fetchAhead(ctx context.Context, t int64) error {
+	q := newestQuery{From: max(t-historySlack, MinTime)}
+	var entries []*activeEntry
+	var buckets BucketSet
+	for _, e := range h.appender.entries[h.fetched:] {
+		if e != nil {
+			entries, q.Series = append(entries, e), append(q.Series, seriesName{Key: e.key()})
+			buckets.Add(int(e.bucket()))
+		}
 	}
-	if entry := h.appender.entries[ref]; entry != nil {
-		return &Series{Labels: ls, Key: entry.key()}, nil
+	h.fetched = len(h.appender.entries)
+	answers, err := askNewest.call(ctx, h.appender.db, buckets, q)
+	for _, answer := range answers {
+		for i, e := range entries {
+			if newest, ok := answer[i]; ok {
+				h.known[historyKey{entry: e}] = reach{q.From, newest}
+			}
+		}
 	}
-	var matchers []*labels.Matcher
-	ls.Range(func(l labels.Label) {
-		matchers = append(matchers, labels.MustNewMatcher(labels.MatchEqual, l.Name, l.Value))
-	})
-	found, err := h.appender.db.Select(ctx, span, matchers...)
-	if i := slices.IndexFunc(found, func(s Series) bool { return labels.Equal(s.Labels, ls) }); i >= 0 {
-		return &found[i], nil
-	}
-	return nil, err
+	return err
 }
 
 // Close releases the files that the History holds open.
-func (h *History) Close() {
+func (h *History) Close() { h.local.close() }
+
+// seriesName names a series by its labels or, if those are empty, by its key.
+type seriesName struct {
+	Key    index.Key
+	Labels index.LabelSet `json:",omitempty"`
+}
+
+func (n seriesName) bucket(db *DB) int {
+	if len(n.Labels) > 0 {
+		return n.Labels.Bucket(db.opts.SaltBuckets)
+	}
+	return n.Key.Bucket()
+}
+
+type newestQuery struct {
+	Series    []seriesName
+	From      int64
+	Exemplars bool
+}
+
+// askNewest answers for the series in an owner's buckets, by their places in the query.
+var askNewest = ownerMethod[newestQuery, map[int]int64]{"tsdb.newest", func(db *DB, _ context.Context, buckets BucketSet, q newestQuery) (_ map[int]int64, err error) {
+	h, newest := historyReader{db: db}, map[int]int64{}
+	defer h.close()
+	for i := 0; i < len(q.Series) && err == nil; i++ {
+		if buckets.Has(q.Series[i].bucket(db)) {
+			newest[i], err = h.newest(q.Series[i], q.From, q.Exemplars)
+		}
+	}
+	return newest, err
+}}
+
+// historyReader reads the series of this node's buckets for a History.
+type historyReader struct {
+	db     *DB
+	reader *Reader // opened when first needed
+	run    column.Run
+}
+
+// newest returns the newest time stored at or after from, or math.MinInt64.
+func (h *historyReader) newest(name seriesName, from int64, exemplars bool) (_ int64, err error) {
+	s := Series{Key: name.Key, Labels: name.Labels.Labels()}
+	if len(name.Labels) > 0 {
+		s.Key, err = h.db.index.Find(name.Labels)
+	} else {
+		s.Labels, err = h.db.index.LabelsOf(s.Key)
+	}
+	if err != nil || s.ID == 0 {
+		return math.MinInt64, err
+	}
+	always, part := column.Span{From: MinTime, To: MaxTime}, ReadSamples
+	if h.reader == nil {
+		if h.reader, err = h.db.newReader(always, h.db.expiry()); err != nil {
+			return 0, err
+		}
+	}
+	if h.reader.SetSpan(column.Span{From: from, To: MaxTime}); exemplars {
+		h.reader.SetSpan(always) // the family is opened for the span of its first read
+		part = ReadExemplars
+	}
+	if err := h.reader.readTrack(part, &s, &h.run); err != nil || h.run.Len() == 0 {
+		return math.MinInt64, err
+	}
+	return h.run.Times[h.run.Len()-1], nil
+}
+
+func (h *historyReader) close() {
 	if h.reader != nil {
 		h.reader.Close()
 	}

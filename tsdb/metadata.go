@@ -48,22 +48,79 @@ func (m Metadata) size() int { return 128 + len(m.Metric) + len(m.Type) + len(m.
 
 // metadataCache remembers what is stored, so that only changes are written.
 type metadataCache struct {
-	// changing is held from reading a metric's row to caching its new content.
-	changing sync.Mutex
-	mu       sync.RWMutex
-	stored   map[string]Metadata
-	size     int
-	// total is the size of all that is stored, or 0 if that has to be counted.
+	mu     sync.RWMutex
+	stored map[string]Metadata
+	size   int
+	// awaited holds, by metric, who is asking what is stored. An answer is remembered
+	// only if no change has come meanwhile.
+	awaited map[string]*Appender
+	// total is the size of all that is stored, as the home last said, or 0.
 	total atomic.Int64
+
+	// changing is held at the home from reading a metric's row to writing it.
+	changing sync.Mutex
+	counted  int // the true total, or 0 if that has to be counted
 }
 
-func (c *metadataCache) remember(m Metadata) {
+func (c *metadataCache) await(a *Appender, asked []Metadata) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.size += m.size(); c.stored == nil || c.size > maxMetadataCache {
-		c.stored, c.size = map[string]Metadata{}, 0
+	if c.awaited == nil {
+		c.awaited = map[string]*Appender{}
 	}
-	c.stored[m.Metric] = m
+	for _, m := range asked {
+		c.awaited[m.Metric] = a
+	}
+}
+
+// remember ends a's wait. The answers are in the order asked, or missing.
+func (c *metadataCache) remember(a *Appender, asked, answers []Metadata) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for i, m := range asked {
+		if c.awaited[m.Metric] != a {
+			continue
+		}
+		if delete(c.awaited, m.Metric); i < len(answers) {
+			if c.size += answers[i].size(); c.stored == nil || c.size > maxMetadataCache {
+				c.stored, c.size = map[string]Metadata{}, 0
+			}
+			c.stored[m.Metric] = answers[i]
+		}
+	}
+}
+
+// metadataChange is what the caches must know before stored rows change.
+type metadataChange struct {
+	Outdated []string
+	Total    int
+}
+
+var announceMetadata = announcement[metadataChange]{"tsdb.metadata.changed", func(db *DB, _ context.Context, change metadataChange) error {
+	c := &db.metadata
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, metric := range change.Outdated {
+		delete(c.stored, metric)
+		delete(c.awaited, metric)
+	}
+	c.total.Store(int64(change.Total))
+	return nil
+}}
+
+// commitMetadataChange needs the cache's lock for changing.
+func (db *DB) commitMetadataChange(ctx context.Context, batch *colstore.Batch, change metadataChange) error {
+	if len(change.Outdated) > 0 {
+		if err := announceMetadata.call(ctx, db, change); err != nil {
+			return err
+		}
+	}
+	db.metadata.counted = 0
+	if err := batch.Commit(ctx); err != nil {
+		return err
+	}
+	db.metadata.counted = change.Total
+	return nil
 }
 
 // SetMetadata describes a metric family, from the next Commit on. A blank part,
@@ -107,47 +164,69 @@ func (db *DB) wouldGrow(metric string, kind, help, unit []byte) bool {
 	return err == nil && (len(found) == 0 || found[0].with(kind, help, unit).size() > found[0].size())
 }
 
-// commitMetadata lays the pending parts over what is stored.
+// commitMetadata has the home lay the pending parts over what is stored.
 func (a *Appender) commitMetadata(ctx context.Context) error {
 	if len(a.metadata) == 0 {
 		return nil
 	}
+	pending := make([]Metadata, 0, len(a.metadata))
+	for metric, parts := range a.metadata {
+		parts.Metric = metric
+		pending = append(pending, parts)
+	}
 	c := &a.db.metadata
+	for asked := range chunks(pending, Metadata.size) {
+		c.await(a, asked)
+		merged, err := mergeMetadataAtHome.call(ctx, a.db, asked)
+		if err != nil {
+			c.remember(a, asked, nil)
+			return err
+		}
+		c.remember(a, asked, merged.Stored)
+		c.total.Store(int64(merged.Total))
+	}
+	return nil
+}
+
+type mergedMetadata struct {
+	Stored []Metadata
+	Total  int
+}
+
+var mergeMetadataAtHome = homeMethod[[]Metadata, mergedMetadata]{"tsdb.metadata.merge", (*DB).mergeMetadata}
+
+func (db *DB) mergeMetadata(ctx context.Context, pending []Metadata) (merged mergedMetadata, _ error) {
+	c := &db.metadata
 	c.changing.Lock()
 	defer c.changing.Unlock()
-	total := int(c.total.Load())
-	if total == 0 {
-		all, err := a.db.Metadata(ctx, "")
+	change := metadataChange{Total: c.counted}
+	if change.Total == 0 {
+		all, err := db.storedMetadata(ctx, "")
 		if err != nil {
-			return err
+			return merged, err
 		}
 		for _, m := range all {
-			total += m.size()
+			change.Total += m.size()
 		}
 	}
-	for metric, parts := range a.metadata {
-		found, err := a.db.Metadata(ctx, metric)
+	batch := db.store.NewBatch()
+	for _, parts := range pending {
+		found, err := db.storedMetadata(ctx, parts.Metric)
 		if err != nil {
-			return err
+			return merged, err
 		}
-		stored := append(found, Metadata{Metric: metric, Type: unknownType})[0]
-		m := stored.with([]byte(parts.Type), []byte(parts.Help), []byte(parts.Unit))
-		if a.metadata[metric] = m; m != stored {
-			if total += m.size(); len(found) > 0 {
-				total -= stored.size()
+		old := append(found, Metadata{Metric: parts.Metric, Type: unknownType})[0]
+		m := old.with([]byte(parts.Type), []byte(parts.Help), []byte(parts.Unit))
+		if merged.Stored = append(merged.Stored, m); m != old {
+			if change.Total += m.size(); len(found) > 0 {
+				change.Total, change.Outdated = change.Total-old.size(), append(change.Outdated, m.Metric)
 			}
-			a.batch.Mutate(a.db.meta, colstore.NewMutation([]byte(metric)).
+			batch.Mutate(db.meta, colstore.NewMutation([]byte(m.Metric)).
 				PutAt(metadataFamily, nil, 0, appendField(appendField(appendField(nil, m.Type), m.Help), m.Unit)))
 		}
 	}
-	if err := a.batch.Commit(ctx); err != nil {
-		return err
-	}
-	c.total.Store(int64(total))
-	for _, m := range a.metadata {
-		c.remember(m)
-	}
-	return nil
+	merged.Total = change.Total
+	return merged, db.commitMetadataChange(ctx, batch, change)
 }
 
 // Metadata returns that of one metric family or, if metric is empty, of all of

@@ -224,9 +224,13 @@ func (s *simulation) deleteSome() func() error {
 	}
 }
 
+func (s *simulation) believeClock() {
+	check(s.t, s.withCleaner(func(c *cleaner) error { c.state.Clock = s.now; return nil }))
+}
+
 // cleanUp does not doubt the clock, which here moves by days at a time.
 func (s *simulation) cleanUp() error {
-	s.cleaner.state.Clock = s.now
+	s.believeClock()
 	if s.rng.IntN(2) == 0 {
 		return s.DB.cleanUp(s.t.Context(), byTheDay)
 	}
@@ -262,8 +266,8 @@ func (s *simulation) step() {
 	case 11:
 		s.crashDuring(60, s.cleanUp)
 	case 12, 13:
-		s.cleaner.state.Clock = s.now
-		check(s.t, s.storeRetention(s.t.Context()))
+		s.believeClock()
+		check(s.t, s.storeRetention(s.t.Context(), s.cleaner.state))
 		s.changeRetention()
 	case 14:
 		s.checkSamples()

@@ -2,65 +2,32 @@ package tsdb
 
 import (
 	"context"
+	"maps"
 	"slices"
-	"sync/atomic"
 
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/tsdb/internal/index"
 )
 
-// removalNotice tells an Appender of a removal from the index that came between
-// its Lookup and its Commit. The DB holds only the blank notice at the end of the
-// chain, so the others last just as long as some Appender may need them.
-type removalNotice struct {
-	dropped index.Dropped
-	next    atomic.Pointer[removalNotice] // nil while this one is blank
-}
-
 // removeFromIndex applies a removal, and adds the metrics that lost a series to a
 // set. The caller has shut the gate.
 func (db *DB) removeFromIndex(ctx context.Context, r *index.Removal, metrics map[string]bool) error {
-	dropped, changed, err := db.index.Remove(ctx, r)
+	var approve func(context.Context, index.Dropped) error
+	if db.node != nil {
+		approve = db.announce
+	}
+	dropped, changed, err := db.index.Remove(ctx, r, approve)
 	if !changed {
 		return err
 	}
 	dropped.Metrics(metrics)
-	db.active.forget(func(key index.Key) (stale, gone bool) {
-		stale = r.Concerns(key)
-		return stale, stale && dropped[key] != nil
-	})
-	notice, blank := db.notice.Load(), &removalNotice{}
-	notice.dropped = dropped
-	notice.next.Store(blank)
-	db.notice.Store(blank)
+	if db.node == nil {
+		db.giveNotice(r.Concerns, dropped)
+	} else {
+		db.active.forgetRemoved(r.Concerns, dropped)
+	}
 	return nil
-}
-
-// catchUp makes the entries that were looked up before a removal good again. A
-// series that was dropped meanwhile is resolved as a new one.
-func (a *Appender) catchUp() {
-	if a.notice == nil || a.notice.next.Load() == nil {
-		return
-	}
-	old := a.unknown
-	u := unknownSeries{text: old.text}
-	for ref, e := range a.entries {
-		if i, found := slices.BinarySearch(old.refs, Ref(ref)); found {
-			u.add(Ref(ref), old.fingerprints[i], old.requests[i].Labels)
-		}
-		if e == nil {
-			continue
-		}
-		e.window.Store(0) // it may have left the table, where the removal did this
-		for n := a.notice; n.next.Load() != nil; n = n.next.Load() {
-			if set, ok := n.dropped[e.key()]; ok {
-				u.add(Ref(ref), e.fingerprint, set)
-				a.entries[ref] = nil
-			}
-		}
-	}
-	a.unknown = u
 }
 
 // familySuffixes lead from the name of a metric family to those of its series.
@@ -68,13 +35,24 @@ var familySuffixes = []string{"", "_total", "_created", "_count", "_sum", "_buck
 
 // dropMetadata deletes that of the metrics' families which have no series left.
 func (db *DB) dropMetadata(ctx context.Context, metrics map[string]bool) error {
-	if len(metrics) == 0 {
-		return nil
+	for names := range chunks(slices.Collect(maps.Keys(metrics)), func(name string) int { return len(name) }) {
+		if _, err := dropMetadataAtHome.call(ctx, db, names); err != nil {
+			return err
+		}
 	}
+	return nil
+}
+
+var dropMetadataAtHome = homeMethod[[]string, nothing]{"tsdb.metadata.drop", func(db *DB, ctx context.Context, metrics []string) (nothing, error) {
+	return nothing{}, db.dropUnusedMetadata(ctx, slices.Sorted(slices.Values(metrics)))
+}}
+
+// dropUnusedMetadata is dropMetadata at the home, for sorted names.
+func (db *DB) dropUnusedMetadata(ctx context.Context, metrics []string) error {
 	c := &db.metadata
 	c.changing.Lock()
 	defer c.changing.Unlock()
-	all, err := db.Metadata(ctx, "")
+	all, err := db.storedMetadata(ctx, "")
 	if err != nil || len(all) == 0 {
 		return err
 	}
@@ -83,22 +61,23 @@ func (db *DB) dropMetadata(ctx context.Context, metrics map[string]bool) error {
 		return err
 	}
 	batch := db.store.NewBatch()
+	var change metadataChange
 	for _, m := range all {
 		lost, left := false, false
 		for _, suffix := range familySuffixes {
-			_, found := slices.BinarySearch(inUse, m.Metric+suffix)
-			lost, left = lost || metrics[m.Metric+suffix], left || found
+			_, isLost := slices.BinarySearch(metrics, m.Metric+suffix)
+			_, isLeft := slices.BinarySearch(inUse, m.Metric+suffix)
+			lost, left = lost || isLost, left || isLeft
 		}
 		if lost && !left {
 			deletion := colstore.Deletion{Columns: colstore.Columns{Family: metadataFamily}, Times: new(column.AllTime())}
 			batch.Mutate(db.meta, colstore.NewMutation([]byte(m.Metric)).Delete(deletion))
+			change.Outdated = append(change.Outdated, m.Metric)
+		} else {
+			change.Total += m.size()
 		}
 	}
-	c.mu.Lock()
-	c.stored = nil
-	c.total.Store(0)
-	c.mu.Unlock()
-	return batch.Commit(ctx)
+	return db.commitMetadataChange(ctx, batch, change)
 }
 
 // sampleProbe lets the index ask a Reader for samples, expired or not.

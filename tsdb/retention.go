@@ -7,10 +7,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/halitedb/halite/colstore"
-	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/tsdb/internal/index"
 	"github.com/halitedb/halite/tsdb/retention"
 )
@@ -21,14 +18,52 @@ const retentionColumn = "retention"
 // times are in milliseconds.
 type retentionState struct {
 	retention.Policy
+	// Revision counts the changes of policy.
+	Revision int `json:"revision"`
 	// Clock is the latest reading of the clock that was believed.
 	Clock int64 `json:"clock"`
 	// Cleaned is the time of the last whole clean-up under this policy, if any.
 	Cleaned *int64 `json:"cleaned,omitempty"`
 }
 
+// policyInForce is the newest policy that this node knows of.
+type policyInForce struct {
+	retention.Policy
+	revision int              // -1 until it has been read
+	shortest retention.Period // of the policy's
+}
+
 // Retention returns the policy in force.
-func (db *DB) Retention() retention.Policy { return db.policy }
+func (db *DB) Retention() retention.Policy { return db.policy.Load().Policy }
+
+// adopt puts a stored policy in force, unless a newer one is.
+func (db *DB) adopt(state retentionState) {
+	next := &policyInForce{state.Policy, state.Revision, state.Periods()[0]}
+	if next.shortest != retention.Forever {
+		db.index.SetExpiry(db.expiry)
+	}
+	for old := db.policy.Load(); old.revision < next.revision && !db.policy.CompareAndSwap(old, next); {
+		old = db.policy.Load()
+	}
+}
+
+var announcePolicy = announcement[retentionState]{"tsdb.policy.changed", func(db *DB, _ context.Context, state retentionState) error {
+	db.adopt(state)
+	return nil
+}}
+
+var readPolicyAtHome = homeMethod[nothing, retentionState]{"tsdb.policy", func(db *DB, _ context.Context, _ nothing) (retentionState, error) {
+	return db.loadRetention()
+}}
+
+// fetchPolicy puts the stored policy in force.
+func (db *DB) fetchPolicy(ctx context.Context) error {
+	state, err := readPolicyAtHome.call(ctx, db, nothing{})
+	if err == nil {
+		db.adopt(state)
+	}
+	return err
+}
 
 // expiryOf applies a policy at a time. It returns nil if nothing ever expires.
 func expiryOf(p retention.Policy, now int64) *index.Expiry {
@@ -44,106 +79,11 @@ func expiryOf(p retention.Policy, now int64) *index.Expiry {
 
 // expiry returns what has expired by now, or nil if nothing ever does.
 func (db *DB) expiry() *index.Expiry {
-	if db.shortest == retention.Forever {
+	p := db.policy.Load()
+	if p.shortest == retention.Forever {
 		return nil
 	}
-	return expiryOf(db.policy, db.opts.Now().UnixMilli())
-}
-
-// LossError is Open's refusal of a change of retention that would remove data
-// and was not confirmed.
-type LossError struct {
-	From, To        retention.Policy
-	Series, Samples int64
-	Bytes           int64 // an estimate
-}
-
-func (e *LossError) Error() string {
-	return fmt.Sprintf("changing retention from [%s] to [%s] would remove %s samples of %s series (about %s)",
-		e.From, e.To, humanize.Comma(e.Samples), humanize.Comma(e.Series), humanize.IBytes(uint64(e.Bytes)))
-}
-
-// settleRetention puts in force the stored policy, with the change that the
-// options ask for.
-func (db *DB) settleRetention(ctx context.Context) error {
-	state, err := db.loadRetention()
-	if err != nil {
-		return fmt.Errorf("read the retention policy: %w", err)
-	}
-	now := db.opts.Now().UnixMilli()
-	if db.opts.ConfirmRetention || expiryOf(state.Policy, now) == nil {
-		state.Clock = now
-	}
-	db.cleaner.state = state
-	wanted := state.With(db.opts.Retention)
-	if wanted.String() != state.String() {
-		if err := db.changeRetention(ctx, wanted, now); err != nil {
-			return err
-		}
-	}
-	db.policy, db.shortest = wanted, wanted.Periods()[0]
-	if db.shortest != retention.Forever {
-		db.index.SetExpiry(db.expiry)
-	}
-	return nil
-}
-
-func (db *DB) changeRetention(ctx context.Context, wanted retention.Policy, now int64) error {
-	state := &db.cleaner.state
-	if !db.opts.ConfirmRetention {
-		if err := db.checkNoLoss(ctx, state.Policy, wanted, now); err != nil {
-			return err
-		}
-	}
-	// What has expired is partly removed. Left so, a longer period would show the rest.
-	if !state.isFarBehind(now) {
-		state.Clock = now
-	}
-	if err := db.removeExpired(ctx, exactly); err != nil {
-		return fmt.Errorf("remove what has expired under the former retention: %w", err)
-	}
-	state.Policy, state.Cleaned = wanted, nil
-	return db.storeRetention(ctx)
-}
-
-// checkNoLoss returns a *LossError if any sample that one policy keeps has
-// expired under another.
-func (db *DB) checkNoLoss(ctx context.Context, from, to retention.Policy, now int64) error {
-	before, after := expiryOf(from, now), expiryOf(to, now)
-	if after == nil {
-		return nil
-	}
-	span := column.Span{From: before.Earliest(), To: after.Latest() - 1}
-	reader, err := db.newReader(span, nil)
-	if err != nil {
-		return err
-	}
-	defer reader.Close()
-	loss := &LossError{From: from, To: to}
-	var samples Samples
-	var inSpan int64
-	err = db.index.Walk(ctx, span, nil, func(series []Series, _ column.Span) error {
-		for i := range series {
-			s := &series[i]
-			if err := reader.Read(s, &samples); err != nil {
-				return err
-			}
-			inSpan += int64(samples.Len())
-			if keepFrom := after.KeepFrom(s.Labels); keepFrom > span.From {
-				if first, end := samples.Search(column.Span{From: before.KeepFrom(s.Labels), To: keepFrom - 1}); first < end {
-					loss.Series, loss.Samples = loss.Series+1, loss.Samples+int64(end-first)
-				}
-			}
-		}
-		return nil
-	})
-	if err != nil || loss.Samples == 0 {
-		return err
-	}
-	for _, family := range db.families() {
-		loss.Bytes += int64(float64(family.BytesIn(span)) * float64(loss.Samples) / float64(inSpan))
-	}
-	return loss
+	return expiryOf(p.Policy, db.opts.Now().UnixMilli())
 }
 
 func (db *DB) loadRetention() (retentionState, error) {
@@ -152,11 +92,14 @@ func (db *DB) loadRetention() (retentionState, error) {
 	if err == nil && len(cells) > 0 {
 		err = json.Unmarshal(cells[0].Value, &state)
 	}
-	return state, err
+	if err != nil {
+		return state, fmt.Errorf("read the retention policy: %w", err)
+	}
+	return state, nil
 }
 
-func (db *DB) storeRetention(ctx context.Context) error {
-	encoded, err := json.Marshal(db.cleaner.state)
+func (db *DB) storeRetention(ctx context.Context, state retentionState) error {
+	encoded, err := json.Marshal(state)
 	if err == nil {
 		// At a fixed timestamp write order decides, whatever the clock does.
 		err = db.meta.Mutate(ctx, colstore.NewMutation([]byte(settingsRow)).PutAt(settingsFamily, []byte(retentionColumn), 0, encoded))
@@ -169,10 +112,13 @@ func (db *DB) storeRetention(ctx context.Context) error {
 
 // checkAge refuses a sample that has expired already.
 func (a *Appender) checkAge(ref Ref, t, now int64) error {
-	policy := a.db.policy
+	policy := a.db.policy.Load()
 	if len(policy.Rules) > 0 && (a.aged.ref != ref || a.aged.period == 0) {
+		if a.inDoubt {
+			return nil
+		}
 		series, err := a.labelsOf(ref)
-		if err != nil || series.IsEmpty() {
+		if a.inDoubt = err != nil; a.inDoubt || series.IsEmpty() {
 			return nil //nolint:nilerr // a sample taken in doubt is hidden if it has expired, but one refused is lost
 		}
 		a.aged.ref, a.aged.period = ref, policy.PeriodOf(series)

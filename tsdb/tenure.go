@@ -17,6 +17,7 @@ import (
 type tenure struct {
 	// changes counts beginnings and ends, so it is odd during a tenure.
 	changes atomic.Uint64
+	epoch   atomic.Uint64 // no earlier manifest knows of the tenure
 
 	mu      sync.Mutex // held for a change
 	leaving bool       // whether a hand-over is under way
@@ -51,13 +52,29 @@ func (db *DB) beginTenure(bucket int) (changes uint64, err error) {
 		return changes, nil
 	}
 	p, self := db.store.Placement(), db.store.Run()
-	if samples, _ := p.Owner(TableName, []byte{byte(bucket)}); t.leaving || samples != self || Owner(p, bucket) != self {
+	samples, epoch := p.Owner(TableName, []byte{byte(bucket)})
+	if t.leaving || samples != self || Owner(p, bucket) != self {
 		return 0, fmt.Errorf("%w: bucket %d", colstore.ErrNotOwner, bucket)
 	}
 	if err := db.index.OpenBucket(bucket); err != nil {
 		return 0, err
 	}
+	t.epoch.Store(epoch)
 	return t.changes.Add(1), nil
+}
+
+// claimAsOf is claim for a request that was addressed by a version of the manifest.
+// It refuses one that was meant for an earlier tenure, since others have written since.
+func (db *DB) claimAsOf(version uint64, buckets BucketSet) error {
+	if _, err := db.claim(buckets); err != nil {
+		return err
+	}
+	for bucket := range buckets.All() {
+		if version < db.tenures[bucket].epoch.Load() {
+			return errOvertaken
+		}
+	}
+	return nil
 }
 
 // checkTenures fails if a tenure has ended since claim gave the stamp.
@@ -81,6 +98,11 @@ func (db *DB) hold(ctx context.Context, buckets BucketSet, read func() error) er
 	if db.node == nil {
 		return read()
 	}
+	if db.policy.Load().revision < 0 { // others can ask before Start has returned
+		if err := db.fetchPolicy(ctx); err != nil {
+			return err
+		}
+	}
 	stamp, err := db.claim(buckets)
 	if err != nil {
 		return err
@@ -88,6 +110,15 @@ func (db *DB) hold(ctx context.Context, buckets BucketSet, read func() error) er
 	err = read()
 	return cmp.Or(db.checkTenures(buckets, stamp), db.node.Alive(), err)
 }
+
+// homeTenure is shared by work at the home, and locked while the home is handed over.
+type homeTenure struct {
+	sync.RWMutex
+	staying context.Context // ends when a hand-over is due
+	leave   context.CancelFunc
+}
+
+func (h *homeTenure) begin() { h.staying, h.leave = context.WithCancel(context.Background()) }
 
 // holdHome calls use if this node is the home, and keeps the home from moving
 // meanwhile. Otherwise it fails with colstore.ErrNotOwner.
@@ -119,6 +150,7 @@ func (db *DB) release(_ context.Context, moves []colstore.Move) (after func(), _
 		home = home || Unit(move.Table, move.Keys.Start) == homeUnit
 	}
 	if home {
+		db.home.leave()
 		db.home.Lock()
 		db.releaseHome()
 	}
@@ -133,6 +165,7 @@ func (db *DB) release(_ context.Context, moves []colstore.Move) (after func(), _
 			t.mu.Unlock()
 		}
 		if home {
+			db.home.begin()
 			db.home.Unlock()
 		}
 	}, nil
@@ -141,6 +174,7 @@ func (db *DB) release(_ context.Context, moves []colstore.Move) (after func(), _
 // releaseHome forgets what only the home can know to be true.
 func (db *DB) releaseHome() {
 	db.index.UIDs.Release()
+	db.metadata.counted, db.cleaner.loaded = 0, false
 }
 
 func (db *DB) releaseBuckets(buckets BucketSet) {

@@ -122,10 +122,13 @@ func (b *bucket) pageOf(id uint64) (*page, error) {
 	if b.pages == nil {
 		return nil, colstore.ErrNotOwner
 	}
-	if oldest := b.pages[0].first; id >= oldest {
+	switch oldest := b.pages[0].first; {
+	case id < oldest:
+		return b.closedPage(id - id%pageSize)
+	case (id-oldest)/pageSize < uint64(len(b.pages)):
 		return &b.pages[(id-oldest)/pageSize].page, nil
 	}
-	return b.closedPage(id - id%pageSize)
+	return &page{first: id - id%pageSize}, nil
 }
 
 // hashOpenVolume works out the hashes of the open volume from its records.
@@ -181,15 +184,20 @@ func (b *bucket) find(set LabelSet, hash uint32) (key Key, err error) {
 }
 
 // create adds a series that find did not find, as present in one window.
-func (b *bucket) create(ctx context.Context, set LabelSet, hash uint32, window Window) (Key, error) {
+func (b *bucket) create(ctx context.Context, r *Request) (Key, error) {
 	x, open := b.index, b.pages[len(b.pages)-1]
 	id := open.next()
-	metric, err := open.add(set, func(name []byte) (uint32, error) { return x.metrics.uidOf(ctx, string(name)) })
+	metric, err := open.add(r.Labels, func(name []byte) (uint32, error) {
+		if x.shared {
+			return x.metrics.givenUID(string(name), r.Metric)
+		}
+		return x.metrics.uidOf(ctx, string(name))
+	})
 	if err != nil {
 		return Key{}, err
 	}
-	b.hashes[len(b.hashes)-1].add(uint16(id), hash)
-	b.marks = append(b.marks, mark{id, window})
+	b.hashes[len(b.hashes)-1].add(uint16(id), r.hash)
+	b.marks = append(b.marks, mark{id, r.Window})
 	x.created.Add(1)
 	if open.isFull(x.pageSeries) {
 		next := open.first + pageSize

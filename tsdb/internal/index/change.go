@@ -50,7 +50,7 @@ func (c *change) write(batch *batch) error {
 		t.put(batch, recordFamily, b.rangeAt(p.first).row(), binary.BigEndian.AppendUint16(nil, uint16(p.storedRecords)), p.unwritten)
 	}
 	for number := p.storedLabels; number < len(p.dictionary); number++ {
-		if name, value := p.label(uint16(number)); name == metricLabel && b.index.metrics.write(batch, value) {
+		if name, value := p.label(uint16(number)); name == metricLabel && !b.index.shared && b.index.metrics.write(batch, value) {
 			c.metrics = append(c.metrics, value)
 		}
 	}

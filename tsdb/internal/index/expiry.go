@@ -161,11 +161,12 @@ type expiredGroup struct {
 	keepFrom int64
 }
 
-// FindExpired applies an Expiry to the series that there are now.
-func (x *Index) FindExpired(ctx context.Context, e *Expiry) (Expired, error) {
+// FindExpired applies an Expiry to the series that some buckets have now.
+func (x *Index) FindExpired(ctx context.Context, buckets BucketSet, e *Expiry) (Expired, error) {
 	expired := Expired{}
 	s := x.newSearchOfAll(column.Span{From: math.MinInt64, To: e.Latest()}, nil)
 	defer s.close()
+	s.buckets = buckets
 	for v, err := range s.volumes(ctx) {
 		if err != nil {
 			return nil, err

@@ -34,6 +34,33 @@ func (s LabelSet) Labels() labels.Labels {
 // so it can never change.
 func (s LabelSet) Hash() uint64 { return xxhash.Sum64(s) }
 
+// Bucket returns the series' salt bucket among so many.
+func (s LabelSet) Bucket(buckets int) int { return int(s.Hash() % uint64(buckets)) }
+
+// Metric returns the metric name.
+func (s LabelSet) Metric() []byte {
+	for len(s) > 0 {
+		name, value, rest, _ := cutLabel(s)
+		if s = rest; string(name) == metricLabel {
+			return value
+		}
+	}
+	return nil
+}
+
+// IsWellFormed reports whether s is in the canonical form.
+func (s LabelSet) IsWellFormed() bool {
+	var previous []byte
+	for rest := []byte(s); len(rest) > 0; {
+		name, value, next, ok := cutLabel(rest)
+		if !ok || len(value) == 0 || string(name) <= string(previous) {
+			return false
+		}
+		previous, rest = name, next
+	}
+	return s.Metric() != nil
+}
+
 func appendField[T string | []byte](dst []byte, field T) []byte {
 	return append(binary.AppendUvarint(dst, uint64(len(field))), field...)
 }

@@ -44,19 +44,15 @@ type Dropped map[Key]LabelSet
 // Metrics adds the series' metric names to a set.
 func (d Dropped) Metrics(names map[string]bool) {
 	for _, set := range d {
-		for len(set) > 0 {
-			name, value, rest, _ := cutLabel(set)
-			if set = rest; string(name) == metricLabel {
-				names[string(value)] = true
-			}
-		}
+		names[string(set.Metric())] = true
 	}
 }
 
 // Remove applies a Removal in one commit. A series that is then present in no
 // window loses its record, postings and hash, and gets a new ID if it returns.
-// No Writer may be at work meanwhile, or use a dropped key afterwards.
-func (x *Index) Remove(ctx context.Context, r *Removal) (_ Dropped, changed bool, _ error) {
+// No Writer may be at work meanwhile, or use a dropped key afterwards. If
+// approve is set, it is shown such series first, and its error calls the removal off.
+func (x *Index) Remove(ctx context.Context, r *Removal, approve func(context.Context, Dropped) error) (_ Dropped, changed bool, _ error) {
 	if err := x.flush(ctx); err != nil {
 		return nil, false, err
 	}
@@ -70,6 +66,9 @@ func (x *Index) Remove(ctx context.Context, r *Removal) (_ Dropped, changed bool
 	defer x.batch.reset()
 	defer e.close()
 	err := e.write(r, at)
+	if err == nil && approve != nil {
+		err = approve(ctx, e.dropped)
+	}
 	if changed = x.batch.cells.Len() > 0; changed && err == nil {
 		err = e.commit(ctx)
 	}

@@ -14,6 +14,7 @@ const uidBlock = 256
 type metricUIDs struct {
 	table uidTable
 	known *cache.Map[string, uint32]
+	given *cache.Map[string, uint32] // to a shared index; all are durable
 
 	mu        sync.Mutex
 	next, end int64             // what is left of the reserved block
@@ -21,7 +22,21 @@ type metricUIDs struct {
 }
 
 func newMetricUIDs(table uidTable, budget *cache.Budget) *metricUIDs {
-	return &metricUIDs{table: table, known: cache.NewMap[string, uint32](budget), unwritten: map[string]uint32{}}
+	return &metricUIDs{
+		table: table, known: cache.NewMap[string, uint32](budget), given: cache.NewMap[string, uint32](budget), unwritten: map[string]uint32{},
+	}
+}
+
+// givenUID returns uid or, if that is 0, the UID that was given for the name before.
+func (m *metricUIDs) givenUID(name string, uid uint32) (uint32, error) {
+	if known, ok := m.given.Get(name); ok {
+		return known, nil
+	}
+	if uid == 0 {
+		return 0, ErrNeedsUID
+	}
+	m.given.Put(name, uid, len(name))
+	return uid, nil
 }
 
 // uidOf returns the UID of a name, assigning one if need be. A new UID is

@@ -11,8 +11,9 @@ import (
 // Walk calls visit with what Select would return if nothing expired, one volume
 // at a time, along with the part of span in which that volume has samples. No
 // search is open during the call, so visit may use the index and remove from it.
-func (x *Index) Walk(ctx context.Context, span column.Span, matchers []*labels.Matcher, visit func([]Series, column.Span) error) error {
-	for _, b := range x.buckets {
+func (x *Index) Walk(ctx context.Context, buckets BucketSet, span column.Span, matchers []*labels.Matcher, visit func([]Series, column.Span) error) error {
+	for salt := range buckets.All() {
+		b := x.buckets[salt]
 		for _, v := range b.view.Load().volumes {
 			times := span.Intersect(v.hull.first.Span().Hull(v.hull.last.Span()))
 			if times.IsEmpty() {

@@ -1,12 +1,20 @@
 package index
 
-import "context"
+import (
+	"context"
+	"errors"
+)
+
+// ErrNeedsUID is a shared index's refusal to create a series without its Request.Metric.
+var ErrNeedsUID = errors.New("the metric's UID is not known here")
 
 // Request asks for the key of a series, which is created if it is new.
 type Request struct {
 	Labels LabelSet
 	Window Window // one in which the series has a sample
-	Key    Key    // the answer
+	// Metric is the durable UID of the metric name, or 0. Only a shared index reads it.
+	Metric uint32
+	Key    Key // the answer
 
 	hash uint32
 }
@@ -56,7 +64,7 @@ func (b *bucket) resolve(ctx context.Context, requests []Request, positions []in
 	for _, i := range positions {
 		r := &requests[i]
 		if r.Key, err = b.find(r.Labels, r.hash); err == nil && r.Key.ID == 0 {
-			r.Key, err = b.create(ctx, r.Labels, r.hash, r.Window)
+			r.Key, err = b.create(ctx, r)
 		}
 		if err != nil {
 			return err
@@ -65,14 +73,22 @@ func (b *bucket) resolve(ctx context.Context, requests []Request, positions []in
 	return nil
 }
 
-// Has reports whether there is a series with this label set.
-func (x *Index) Has(set LabelSet) (bool, error) {
+// Find returns the key of the series with this label set, or one with ID 0.
+func (x *Index) Find(set LabelSet) (Key, error) {
 	hash := set.Hash()
 	b := x.buckets[hash%uint64(len(x.buckets))]
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	key, err := b.find(set, shortHash(hash))
-	return key.ID != 0, err
+	return b.find(set, shortHash(hash))
+}
+
+// Holds reports whether a series has this key.
+func (x *Index) Holds(key Key) (bool, error) {
+	b := x.buckets[key.Salt]
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	p, err := b.pageOf(key.ID)
+	return err == nil && key.Metric != 0 && p.metric(int(key.ID%pageSize)) == key.Metric, err
 }
 
 // Mark notes that a series is about to get a sample in a window.
