@@ -47,10 +47,7 @@ func (l *sideLoad) verify(t *testing.T) {
 }
 
 func sendByHTTP(halite *harness.Server, metric string, at, value int, run string) error {
-	answer, err := halite.Try("POST", "/api/put", fmt.Sprintf(`{"metric":%q,"timestamp":%d,"value":%d,"tags":{"run":%q}}`, metric, at, value, run))
-	if err == nil && answer.Status != 204 {
-		err = fmt.Errorf("put: %d %s", answer.Status, answer.Body)
-	}
+	_, err := halite.TryOK("POST", "/api/put", fmt.Sprintf(`{"metric":%q,"timestamp":%d,"value":%d,"tags":{"run":%q}}`, metric, at, value, run))
 	return err
 }
 

@@ -67,8 +67,8 @@ func (c *Client) TryOK(method, path, body string, headers ...string) (string, er
 }
 
 // TryJSON decodes the answer to a GET into dst.
-func (c *Client) TryJSON(path string, dst any, headers ...string) error {
-	body, err := c.TryOK("GET", path, "", headers...)
+func (c *Client) TryJSON(path string, dst any) error {
+	body, err := c.TryOK("GET", path, "")
 	if err != nil {
 		return err
 	}

@@ -41,12 +41,11 @@ func (s Site) Stop() {
 
 // Cluster is real binaries on a real etcd and MinIO.
 type Cluster struct {
-	Etcd    *etcdtest.Server
-	Store   s3test.Endpoint
-	Prefix  string // in s3test.Bucket
-	Flags   []string
-	Headers []string // for its own requests, once there are users
-	Nodes   []*Node
+	Etcd   *etcdtest.Server
+	Store  s3test.Endpoint
+	Prefix string // in s3test.Bucket
+	Flags  []string
+	Nodes  []*Node
 
 	t testing.TB
 }
@@ -123,7 +122,7 @@ func (c *Cluster) Site() Site {
 
 // Status asks a node about the cluster.
 func (n *Node) Status() (status cluster.Status, err error) {
-	err = n.TryJSON("/api/admin/cluster", &status, n.cluster.Headers...)
+	err = n.TryJSON("/api/admin/cluster", &status)
 	return status, err
 }
 

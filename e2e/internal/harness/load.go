@@ -36,6 +36,9 @@ type Load struct {
 // NewLoad returns a load of which nothing has been sent. It needs at least 8 hosts.
 func NewLoad(hosts int) *Load { return &Load{hosts: hosts, seed: maphash.MakeSeed()} }
 
+// Again returns a load of the same samples, of which nothing has been sent.
+func (l *Load) Again() *Load { return &Load{hosts: l.hosts, seed: l.seed} }
+
 // Series returns the number of series.
 func (l *Load) Series() int { return l.hosts * gaugesPerHost }
 
