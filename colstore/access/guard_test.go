@@ -58,6 +58,8 @@ func calls() map[string]call {
 		}},
 		"Apply a count":    {"RW", table, func(c ctx, s svc) error { return errorOf(s.Apply(c, "t", nil, count)) }},
 		"Load":             {"C", table, func(c ctx, s svc) error { return closed(s.Load(c, "t")) }},
+		"Nodes":            {"", global, func(c ctx, s svc) error { return errorOf(s.Nodes(c)) }},
+		"Outline":          {"R|W|C|A", table, func(c ctx, s svc) error { return errorOf(s.Outline(c, "t")) }},
 		"Namespaces":       {"", global, func(c ctx, s svc) error { return errorOf(s.Namespaces(c)) }},
 		"CreateNamespace":  {"A", global, func(c ctx, s svc) error { return s.CreateNamespace(c, "ns") }},
 		"DropNamespace":    {"A", global, func(c ctx, s svc) error { return s.DropNamespace(c, "missing") }},

@@ -2,11 +2,15 @@ package routed
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
+	"io"
+	"iter"
 
+	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/filter"
 	"github.com/halitedb/halite/colstore/remote"
 )
@@ -56,6 +60,46 @@ func cutBookmark(message []byte) (rest []byte, b bookmark, _ error) {
 	err := json.Unmarshal(message[start:end], &b)
 	return message[:start], b, err
 }
+
+// pages are those of a leg. Each is valid until the next call.
+type pages interface {
+	Next() ([]byte, error)
+	Close()
+}
+
+func (s *Service) openLeg(ctx context.Context, owner colstore.Run, request []byte) (pages, error) {
+	if owner == s.node.Run() { // which a stream would reach through the network
+		own := new(ownPages)
+		own.next, own.stop = iter.Pull(func(yield func([]byte) bool) {
+			own.err = cmp.Or(s.serveScan(ctx, request, func(page []byte) error {
+				if !yield(page) {
+					return context.Canceled
+				}
+				return nil
+			}), io.EOF)
+		})
+		return own, nil
+	}
+	stream, err := s.node.Stream(ctx, owner, methodScan, request)
+	if err != nil {
+		return nil, err
+	}
+	return stream, nil
+}
+
+// ownPages are read from the node's own store, as they are asked for.
+type ownPages struct {
+	next func() ([]byte, bool)
+	stop func()
+	err  error
+}
+
+func (p *ownPages) Next() ([]byte, error) {
+	page, _ := p.next()
+	return page, p.err
+}
+
+func (p *ownPages) Close() { p.stop() }
 
 // serveScan reads a leg.
 func (s *Service) serveScan(ctx context.Context, request []byte, send func([]byte) error) error {

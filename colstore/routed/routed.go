@@ -3,7 +3,6 @@ package routed
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -47,12 +46,7 @@ func New(node *cluster.Node) *Service {
 
 func (s *Service) serve(method string, answer remote.Answer) {
 	if method != methodGet {
-		s.node.Handle(method, func(ctx context.Context, request, _ []byte) ([]byte, error) {
-			if err := s.node.Alive(); err != nil {
-				return nil, notDone(err)
-			}
-			return answer(ctx, request)
-		})
+		s.node.Handle(method, func(ctx context.Context, request, _ []byte) ([]byte, error) { return answer(ctx, request) })
 		return
 	}
 	s.node.HandleStream(method, func(ctx context.Context, request []byte, send func([]byte) error) error {
@@ -72,9 +66,6 @@ func (s *Service) at(run colstore.Run) service.Service {
 		return s.Service
 	}
 	return remote.Over(func(ctx context.Context, call string, request []byte) ([]byte, error) {
-		if methodPrefix+call == methodGet {
-			return s.gather(ctx, run, methodGet, request)
-		}
 		return s.node.Call(ctx, run, methodPrefix+call, request, nil)
 	}, cluster.Address(run))
 }
@@ -101,11 +92,6 @@ func (s *Service) retry(ctx context.Context, retry retrier, table string, attemp
 		}
 		return attempt(p)
 	})
-}
-
-// notDone marks a failure that left everything as it was, and that another owner may mend.
-func notDone(cause error) error {
-	return fmt.Errorf("%w: %w: %v", colstore.ErrUnavailable, cluster.ErrUnreachable, cause) //nolint:errorlint // the cause is another node's
 }
 
 func wasNotDone(err error) bool {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"sync/atomic"
 
@@ -76,24 +75,6 @@ func (s *Service) Get(ctx context.Context, table string, read service.Read, rows
 	return cells, nil
 }
 
-// gather joins the pieces of an answer.
-func (s *Service) gather(ctx context.Context, from colstore.Run, method string, request []byte) (answer []byte, _ error) {
-	stream, err := s.node.Stream(ctx, from, method, request)
-	if err != nil {
-		return nil, err
-	}
-	defer stream.Close()
-	for {
-		piece, err := stream.Next()
-		if err == io.EOF { //nolint:errorlint // a failure may wrap one
-			return answer, nil
-		} else if err != nil {
-			return nil, err
-		}
-		answer = append(answer, piece...)
-	}
-}
-
 // write follows what became of the commits of one call.
 type write struct{ begun atomic.Bool }
 
@@ -102,7 +83,7 @@ func (w *write) note(err error) error {
 	switch {
 	case wasNotDone(err):
 	case errors.Is(err, colstore.ErrClosed) && !errors.Is(err, colstore.ErrUnavailable):
-		return notDone(err)
+		return fmt.Errorf("%w: its node has stopped", colstore.ErrNotOwner)
 	case err == nil || errors.Is(err, colstore.ErrUnavailable):
 		w.begun.Store(true)
 	}

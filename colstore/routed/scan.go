@@ -7,7 +7,6 @@ import (
 	"sort"
 
 	"github.com/halitedb/halite/colstore"
-	"github.com/halitedb/halite/colstore/cluster"
 	"github.com/halitedb/halite/colstore/remote"
 	"github.com/halitedb/halite/colstore/service"
 )
@@ -27,7 +26,7 @@ type scanner struct {
 	mark     bookmark
 
 	leg    colstore.KeyRange // the keys of its owner
-	stream *cluster.Stream   // nil between legs
+	stream pages             // nil between legs
 	page   remote.CellReader
 	cell   colstore.Cell
 	err    error
@@ -136,7 +135,7 @@ func (c *scanner) openLeg(p *colstore.Placement) (err error) {
 	scan := c.scan
 	scan.Ranges, scan.Limit = clip(slices.Clone(overlapping(scan.Ranges, c.leg)), c.leg), c.mark.Limit
 	request := bookmark{Memory: c.mark.Memory}.appendTo(remote.EncodeScan(c.table.Name(), scan))
-	c.stream, err = c.service.node.Stream(c.ctx, owner, methodScan, request)
+	c.stream, err = c.service.openLeg(c.ctx, owner, request)
 	return err
 }
 
@@ -202,10 +201,14 @@ func clip(ranges []colstore.KeyRange, bounds colstore.KeyRange) []colstore.KeyRa
 }
 
 func (c *scanner) hangUp() {
-	if c.stream != nil {
-		c.stream.Close()
-		c.stream = nil
+	if c.stream == nil {
+		return
 	}
+	if c.mark.Stage >= afterLeg {
+		_, _ = c.stream.Next() // a stream that is read to its end keeps its connection
+	}
+	c.stream.Close()
+	c.stream = nil
 }
 
 func (c *scanner) Cell() *colstore.Cell { return &c.cell }

@@ -20,7 +20,7 @@ func (s *server) ingestDoors(registry *prometheus.Registry, about *info.API) ([]
 	routes := slices.Concat(
 		remotewrite.New(s.db, refusals, remotewrite.Options{
 			ReplicaLabel: s.opts.HAReplicaLabel, ClusterLabel: s.opts.HAClusterLabel, FailoverAfter: s.opts.HAFailoverTimeout,
-			Tables: s.stack.own, Logger: s.opts.Logger, Metrics: registry,
+			Tables: s.stack.own, Shared: s.node != nil, Logger: s.opts.Logger, Metrics: registry,
 		}).Routes(),
 		put.New(s.db, refusals).Routes(),
 		importer.New(s.db, refusals).Routes(),

@@ -44,20 +44,23 @@ func (p *process) noteBound(addr net.Addr) {
 }
 
 // openGate reads who may come in, and fails if that would be anyone on the network.
-func (s *server) openGate(ctx context.Context) error {
-	stack, err := openTables(ctx, s.store, nil)
-	if err != nil {
+func (s *server) openGate(ctx context.Context) (err error) {
+	if s.stack, err = openTables(ctx, s.store, s.node); err != nil {
 		return err
 	}
-	if s.users, err = auth.OpenUsers(ctx, stack.own, stack.policy); err != nil {
+	if s.users, err = auth.OpenUsers(ctx, s.stack.own, s.stack.policy); err != nil {
 		return err
 	}
 	open := len(s.exposed) == 0 || s.opts.Security.NoAuth
 	if !open && !s.users.Any() {
+		place := "--data " + s.opts.DataDir
+		if s.node != nil {
+			place = "--storage " + s.opts.Cluster.Storage
+		}
 		return fmt.Errorf("it has no users, so anyone who can reach %s could read and write all data; "+
-			"add an admin with \"halite user add --data %s NAME\", or choose --no-auth", s.exposed[0], s.opts.DataDir)
+			"add an admin with \"halite user add %s NAME\", or choose --no-auth", s.exposed[0], place)
 	}
-	s.tables, s.stack = stack.guarded, stack
+	s.tables = s.stack.guarded
 	s.gate = auth.NewGate(s.users, auth.GateOptions{OpenWithoutUsers: open, RequireTLS: s.tls != nil, Trusted: s.opts.Security.Trusted})
 	s.warnOfSecurity()
 	return nil

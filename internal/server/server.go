@@ -110,6 +110,7 @@ func (s *server) closeDatabase() (err error) {
 	if s.node != nil {
 		_ = s.node.Drain(ctx) // Leave tries again, and tells
 	}
+	s.stack.close()
 	if s.db != nil {
 		err = s.db.Close()
 	}
