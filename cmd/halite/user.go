@@ -26,23 +26,28 @@ type userCommand struct {
 }
 
 func (*userCommand) Help() string {
-	return `These commands ask a running server, as one of its admins, or work on a stopped server's directory with --data. A new password is asked for at the terminal, or else read from standard input.
+	return `These commands ask a running server, as one of its admins, or work on a stopped server's directory with --data, or on a stopped cluster's bucket with --storage. A new password is asked for at the terminal, or else read from standard input.
 
 Examples:
 
 	halite user add --data /var/lib/halite root
+	halite user add --storage s3://metrics/halite root
 	halite user add --user root prometheus --metrics write --token
 	halite user add --user root grafana --metrics read < password.txt`
 }
 
 // usersFlags say where the users are.
 type usersFlags struct {
-	Data    *string         `placeholder:"DIR" help:"Work on this directory, which no server may be using, and not on a running server."`
-	KeyFile datadir.KeyFile `placeholder:"FILE" help:"The keys of that directory, if it is encrypted."`
+	Data    *string         `xor:"place" placeholder:"DIR" help:"Work on this directory, which no server may be using, and not on a running server."`
+	Storage datadir.URL     `xor:"place" placeholder:"s3://BUCKET/PREFIX" help:"Work on the files of a cluster that has never run, or whose nodes have all been stopped."`
+	KeyFile datadir.KeyFile `placeholder:"FILE" help:"The keys of that directory or bucket, if it is encrypted."`
 	serverFlags
 }
 
 func (f usersFlags) users() cli.Users {
+	if f.Storage != "" {
+		f.Data = new(string(f.Storage))
+	}
 	return cli.Users{Env: f.env(), Dir: f.Data, KeyFile: f.KeyFile}
 }
 

@@ -24,6 +24,7 @@ import (
 var MetricRights = map[string]access.Rights{"read": access.Read, "write": access.Write, "admin": access.Admin}
 
 // Users manages the users of a running server or, if Dir is set, of a stopped one.
+// Dir may also be the s3:// address of a stopped cluster.
 type Users struct {
 	Env
 	Dir     *string
@@ -106,15 +107,15 @@ func (u Users) ask(ctx context.Context, body []byte, answer any) error {
 	}
 	err = s.read(ctx, client.Request{Path: auth.Path, Body: body}, func(r io.Reader) error { return json.NewDecoder(r).Decode(answer) })
 	if errors.Is(err, client.ErrUnreachable) {
-		err = fmt.Errorf("%w\nFor a server that is stopped, name its directory with --data", err)
+		err = fmt.Errorf("%w\nFor a server that is stopped, name its directory with --data, or its cluster's bucket with --storage", err)
 	}
 	return err
 }
 
 // openDir leaves a mistyped directory as it is, unless it may create a store.
-func (u Users) openDir(create bool) (*datadir.Dir, error) {
+func (u Users) openDir(ctx context.Context, create bool) (datadir.Place, error) {
 	if !create {
-		dir, err := datadir.Inspect(*u.Dir, u.KeyFile)
+		dir, err := datadir.InspectPlace(ctx, *u.Dir, u.KeyFile)
 		if err != nil {
 			return nil, err
 		}
@@ -123,11 +124,11 @@ func (u Users) openDir(create bool) (*datadir.Dir, error) {
 			return nil, cmp.Or(err, fmt.Errorf("data directory %s: there is no store here", *u.Dir))
 		}
 	}
-	return datadir.Open(*u.Dir, u.KeyFile)
+	return datadir.OpenDatabase(ctx, *u.Dir, u.KeyFile)
 }
 
 func (u Users) withStopped(ctx context.Context, create bool, use func(*auth.Users) error) (err error) {
-	dir, err := u.openDir(create)
+	dir, err := u.openDir(ctx, create)
 	if errors.Is(err, storage.ErrLocked) {
 		return fmt.Errorf("%w; leave out --data to ask that server", err)
 	}
@@ -146,6 +147,7 @@ func (u Users) withStopped(ctx context.Context, create bool, use func(*auth.User
 	if err != nil {
 		return err
 	}
+	defer policy.Close()
 	users, err := auth.OpenUsers(ctx, tables, policy)
 	if err != nil {
 		return err
