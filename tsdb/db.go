@@ -83,10 +83,11 @@ type DB struct {
 	opts  Options
 	store *colstore.Store
 	sampleTable
-	meta     *colstore.Table
-	metadata metadataCache
-	notes    notesTable
-	index    *index.Index
+	meta      *colstore.Table
+	metadata  metadataCache
+	notes     notesTable
+	knownUIDs knownUIDs
+	index     *index.Index
 	// active is the series that are being written to this node's store, and known is
 	// those that Lookup finds. Outside a cluster they are one table.
 	active, known *activeSeries
@@ -127,7 +128,7 @@ func Open(store *colstore.Store, opts Options) (*DB, error) {
 	if opts.Now == nil {
 		opts.Now = time.Now
 	}
-	db := &DB{opts: opts, store: store, node: opts.Node, errSeriesLimit: seriesLimitRefusal(opts.MaxActiveSeries)}
+	db := &DB{knownUIDs: newKnownUIDs(), opts: opts, store: store, node: opts.Node, errSeriesLimit: seriesLimitRefusal(opts.MaxActiveSeries)}
 	if err := db.createTables(); err != nil {
 		return nil, err
 	}

@@ -232,8 +232,12 @@ func (db *DB) mergeMetadata(ctx context.Context, pending []Metadata) (merged mer
 // Metadata returns that of one metric family or, if metric is empty, of all of
 // them in order of name.
 func (db *DB) Metadata(ctx context.Context, metric string) ([]Metadata, error) {
-	return db.storedMetadata(ctx, metric)
+	return readingMetadata.call(ctx, db, []byte(metric)) // bytes, since it need not be UTF-8
 }
+
+var readingMetadata = homeMethod[[]byte, []Metadata]{"tsdb.readMetadata", func(db *DB, ctx context.Context, metric []byte) ([]Metadata, error) {
+	return db.storedMetadata(ctx, string(metric))
+}}
 
 // storedMetadata is Metadata at the home.
 func (db *DB) storedMetadata(ctx context.Context, metric string) (all []Metadata, err error) {

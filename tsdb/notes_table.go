@@ -1,18 +1,16 @@
 package tsdb
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
+	"sync"
 	"sync/atomic"
 
 	"github.com/halitedb/halite/colstore"
-	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/tsdb/internal/index"
 )
-
-// MaxNoteBytes bounds the JSON of a Note.
-const MaxNoteBytes = 1 << 20
 
 const (
 	annotationFamily = "annotation"
@@ -24,6 +22,9 @@ type notesTable struct {
 	table *colstore.Table
 	// annotated is false while there is no annotation, which spares queries a scan.
 	annotated atomic.Bool
+
+	changing sync.Mutex
+	changes  uint64 // that this node has made
 }
 
 func (n *notesTable) open(store *colstore.Store) (err error) {
@@ -32,6 +33,10 @@ func (n *notesTable) open(store *colstore.Store) (err error) {
 	})
 	if err != nil {
 		return err
+	}
+	if store.Run() != (colstore.Run{}) { // any node may add one
+		n.annotated.Store(true)
+		return nil
 	}
 	scanner, err := n.table.Scan(wholeFamily(annotationFamily))
 	if err != nil {
@@ -46,125 +51,102 @@ func wholeFamily(name string) colstore.Selection {
 	return colstore.Selection{Columns: []colstore.Columns{{Family: name}}}
 }
 
-// PutNotes durably stores notes, each in place of any with its identity: all of
-// them or, after a *Refusal, none. The name of a NameMeta gets a UID.
-func (db *DB) PutNotes(ctx context.Context, notes ...Note) error {
-	batch := db.store.NewBatch()
-	names := map[NameKind][]string{}
-	for _, note := range notes {
-		family, row, err := note.place()
-		if err != nil {
-			return err
-		}
-		encoded, err := json.Marshal(note)
-		if err != nil {
-			return refuse(ReasonInvalidNote, "the note cannot be stored: %v", err)
-		}
-		if len(encoded) > MaxNoteBytes {
-			return refuse(ReasonInvalidNote, "the note takes %d bytes, and the limit is %d", len(encoded), MaxNoteBytes)
-		}
-		switch note := note.(type) {
-		case *Annotation:
-			db.notes.annotated.Store(true)
-		case *NameMeta:
-			names[note.Kind] = append(names[note.Kind], note.Name)
-		}
-		batch.Mutate(db.notes.table, colstore.NewMutation(row).PutAt(family, nil, 0, encoded))
-	}
-	for kind, list := range names {
-		if _, err := db.AssignUIDs(ctx, kind, list...); err != nil {
-			return err
-		}
-	}
-	return batch.Commit(ctx)
+// noteCell is a note as it is stored.
+type noteCell struct {
+	Family     string
+	Row, Value []byte
 }
 
-// DeleteNotes durably removes the stored notes that have the identities of these.
-func (db *DB) DeleteNotes(ctx context.Context, notes ...Note) error {
-	batch := db.store.NewBatch()
-	for _, note := range notes {
-		family, row, err := note.place()
-		if err != nil {
-			return err
-		}
-		batch.Mutate(db.notes.table, colstore.NewMutation(row).DeleteFamily(family))
-	}
-	return batch.Commit(ctx)
-}
-
-// LoadNote fills in a note that has only its identity, if one is stored.
-func (db *DB) LoadNote(note Note) (found bool, err error) {
-	family, row, err := note.place()
-	if err != nil {
-		return false, err
-	}
-	cells, err := db.notes.table.Get(row, wholeFamily(family))
-	if err != nil || len(cells) == 0 {
-		return false, err
-	}
-	return true, decodeNote(&cells[0], note)
-}
-
-// Annotations returns, in order of time, those that start within span on the
-// series of a metric or, if metric is empty, the global ones.
-func (db *DB) Annotations(ctx context.Context, metric string, span column.Span) (found []*Annotation, err error) {
-	if !db.notes.annotated.Load() || span.IsEmpty() {
-		return nil, nil
-	}
-	rows := colstore.KeyRange{Start: annotationPrefix(metric, span.From), End: colstore.Prefix(annotationPrefix(metric, span.To)).End}
-	err = db.scanNotes(ctx, wholeFamily(annotationFamily), rows, func(note Note) error {
-		found = append(found, note.(*Annotation))
-		return nil
-	})
-	return found, err
-}
-
-// SeriesMetas returns those of a metric's series.
-func (db *DB) SeriesMetas(ctx context.Context, metric string) (found []*SeriesMeta, err error) {
-	err = db.scanNotes(ctx, wholeFamily(seriesMetaFamily), colstore.Prefix(appendDigest(nil, []byte(metric))), func(note Note) error {
-		found = append(found, note.(*SeriesMeta))
-		return nil
-	})
-	return found, err
-}
-
-// EachNote calls visit with every stored note, until it fails.
-func (db *DB) EachNote(ctx context.Context, visit func(Note) error) error {
-	return db.scanNotes(ctx, colstore.Selection{}, colstore.KeyRange{}, visit)
-}
-
-func (db *DB) scanNotes(ctx context.Context, families colstore.Selection, rows colstore.KeyRange, visit func(Note) error) error {
-	scanner, err := db.notes.table.Scan(families, rows)
-	if err != nil {
-		return err
-	}
-	defer scanner.Close()
-	for scanner.Next() {
-		var note Note
-		switch scanner.Cell().Family {
-		case annotationFamily:
-			note = new(Annotation)
-		case nameMetaFamily:
-			note = new(NameMeta)
-		default:
-			note = new(SeriesMeta)
-		}
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		if err := decodeNote(scanner.Cell(), note); err != nil {
-			return err
-		}
-		if err := visit(note); err != nil {
-			return err
-		}
-	}
-	return scanner.Err()
-}
-
-func decodeNote(cell *colstore.Cell, into Note) error {
-	if err := json.Unmarshal(cell.Value, into); err != nil {
-		return fmt.Errorf("the %s note in row %x: %w", cell.Family, cell.Row, err)
+func (c noteCell) decode(into Note) error {
+	if err := json.Unmarshal(c.Value, into); err != nil {
+		return fmt.Errorf("the %s note in row %x: %w", c.Family, c.Row, err)
 	}
 	return nil
+}
+
+// notesRevision differs after every change of notes, and after the home has moved.
+type notesRevision struct{ Epoch, Changes uint64 }
+
+// revision must be called with n.changing held.
+func (n *notesTable) revision(db *DB) notesRevision {
+	r := notesRevision{Changes: n.changes}
+	if db.Clustered() {
+		_, r.Epoch = db.store.Placement().Owner(metaTable, nil)
+	}
+	return r
+}
+
+var revisionOfNotes = homeMethod[nothing, notesRevision]{"tsdb.notesRevision", func(db *DB, _ context.Context, _ nothing) (notesRevision, error) {
+	db.notes.changing.Lock()
+	defer db.notes.changing.Unlock()
+	return db.notes.revision(db), nil
+}}
+
+// notesChange stores the cells that have a value, and deletes the others.
+type notesChange struct {
+	Cells []noteCell
+	// At, unless it is nil, is the only revision in which the change may be made.
+	At *notesRevision
+}
+
+var changingNotes = homeMethod[notesChange, bool]{"tsdb.changeNotes", (*DB).changeNotes}
+
+func (db *DB) changeNotes(ctx context.Context, change notesChange) (made bool, _ error) {
+	n := &db.notes
+	n.changing.Lock()
+	defer n.changing.Unlock()
+	if change.At != nil && *change.At != n.revision(db) {
+		return false, nil
+	}
+	n.changes++
+	batch := db.store.NewBatch()
+	for _, cell := range change.Cells {
+		if cell.Value == nil {
+			batch.Mutate(n.table, colstore.NewMutation(cell.Row).DeleteFamily(cell.Family))
+			continue
+		}
+		if cell.Family == annotationFamily {
+			n.annotated.Store(true)
+		}
+		batch.Mutate(n.table, colstore.NewMutation(cell.Row).PutAt(cell.Family, nil, 0, cell.Value))
+	}
+	return true, batch.Commit(ctx)
+}
+
+// noteRows is some rows of one family or, if that is empty, of all.
+type noteRows struct {
+	Family string
+	Keys   colstore.KeyRange
+}
+
+// notePage is whole rows. Next is the first that was left out, or nil.
+type notePage struct {
+	Cells []noteCell
+	Next  []byte
+}
+
+const notePageBytes = 1 << 20
+
+var readingNotes = homeMethod[noteRows, notePage]{"tsdb.readNotes", (*DB).readNotes}
+
+func (db *DB) readNotes(_ context.Context, rows noteRows) (page notePage, _ error) {
+	var families colstore.Selection
+	if rows.Family != "" {
+		families = wholeFamily(rows.Family)
+	}
+	scanner, err := db.notes.table.Scan(families, rows.Keys)
+	if err != nil {
+		return page, err
+	}
+	defer scanner.Close()
+	for size := 0; page.Next == nil && scanner.Next(); {
+		cell := scanner.Cell()
+		if size > notePageBytes && !bytes.Equal(cell.Row, page.Cells[len(page.Cells)-1].Row) {
+			page.Next = bytes.Clone(cell.Row)
+		} else {
+			page.Cells = append(page.Cells, noteCell{cell.Family, bytes.Clone(cell.Row), bytes.Clone(cell.Value)})
+			size += len(cell.Row) + len(cell.Value)
+		}
+	}
+	return page, scanner.Err()
 }

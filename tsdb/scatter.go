@@ -121,6 +121,14 @@ func (db *DB) serveReads() {
 	suggestingTags.serve(db)
 	db.Handle(censusMethod, answerCensus)
 	db.Handle(excerptsMethod, answerExcerpts)
+
+	findingUID.serve(db)
+	findingName.serve(db)
+	listingUIDs.serve(db)
+	readingMetadata.serve(db)
+	readingNotes.serve(db)
+	revisionOfNotes.serve(db)
+	changingNotes.serve(db)
 }
 
 // Clustered reports whether the database is one node of a cluster.
@@ -165,13 +173,7 @@ type scattering[T any] struct {
 
 // round asks the owners of the unanswered buckets, and waits for them all.
 func (s *scattering[T]) round(ctx context.Context, p *colstore.Placement) error {
-	shares := map[colstore.Run]BucketSet{}
-	for bucket := range s.unanswered.All() {
-		owner := Owner(p, bucket)
-		share := shares[owner]
-		share.Add(bucket)
-		shares[owner] = share
-	}
+	shares := sharesOf(p, s.unanswered)
 	s.failure = nil
 	var calls sync.WaitGroup
 	defer calls.Wait() // even if Local panics

@@ -86,7 +86,7 @@ func (db *DB) AssignUIDs(ctx context.Context, kind NameKind, names ...string) ([
 			return nil, err
 		}
 	}
-	assigned, err := db.index.UIDs.Assign(ctx, kind, names)
+	assigned, err := db.assignUIDs(ctx, kind, names)
 	if err != nil {
 		return nil, err
 	}
@@ -99,19 +99,28 @@ func (db *DB) AssignUIDs(ctx context.Context, kind NameKind, names ...string) ([
 
 // FindUID returns the UID of a name, or 0 if it has none yet.
 func (db *DB) FindUID(kind NameKind, name string) (UID, error) {
-	uid, err := db.index.UIDs.Find(kind, name)
-	return UID(uid), err
+	if uid, ok := db.knownUIDs.byName.Get(uidEntry{kind: kind, name: name}); ok {
+		return uid, nil
+	}
+	uid, err := findingUID.call(context.Background(), db, uidLookup{Kind: kind, Name: []byte(name)})
+	db.knownUIDs.add(uidEntry{kind, name, uid})
+	return uid, err
 }
 
 // NameOf returns the name that has a UID, or "" if none has.
 func (db *DB) NameOf(kind NameKind, uid UID) (string, error) {
-	return db.index.UIDs.Name(kind, uint32(uid))
+	if name, ok := db.knownUIDs.byUID.Get(uidEntry{kind: kind, uid: uid}); ok {
+		return name, nil
+	}
+	name, err := findingName.call(context.Background(), db, uidLookup{Kind: kind, UID: uid})
+	db.knownUIDs.add(uidEntry{kind, name, uid})
+	return name, err
 }
 
 // Suggest returns in order the first names of a kind, at most limit, that begin
 // with prefix. They are those that have a UID or that the index holds.
 func (db *DB) Suggest(ctx context.Context, kind NameKind, prefix string, limit int) ([]string, error) {
-	names, err := db.index.UIDs.WithPrefix(ctx, kind, prefix, limit)
+	names, err := listingUIDs.call(ctx, db, uidLookup{Kind: kind, Name: []byte(prefix), Limit: limit})
 	if err != nil || kind == MetricName { // every metric has a UID
 		return names, err
 	}

@@ -28,11 +28,12 @@ func (a *API) storeAnnotations(ctx context.Context, rc *fasthttp.RequestCtx) err
 	}
 	a.editing.Lock()
 	defer a.editing.Unlock()
-	annotations, err := a.applyInOrder(edits, rc.IsPut())
+	var annotations []*tsdb.Annotation
+	err = a.db.EditNotes(ctx, func() (_ []tsdb.Note, err error) {
+		annotations, err = a.applyInOrder(edits, rc.IsPut())
+		return asNotes(annotations), err
+	})
 	if err != nil {
-		return err
-	}
-	if err := a.db.PutNotes(ctx, asNotes(annotations)...); err != nil {
 		return err
 	}
 	return showEdited(rc, func() error {
@@ -56,7 +57,7 @@ func (a *API) applyInOrder(edits []*edit, replace bool) (annotations []*tsdb.Ann
 		n := e.note.(*tsdb.Annotation)
 		id := identity{string(n.Series.Bytes(nil)), n.Start}
 		if earlier := latest[id]; earlier != nil && !replace {
-			e.changes = slices.Insert(e.changes, 0, func() { *n = *earlier })
+			e = &edit{note: n, changes: slices.Concat([]func(){func() { *n = *earlier }}, e.changes)}
 		}
 		changed, err := a.apply(e, replace)
 		if err != nil {

@@ -56,7 +56,7 @@ type API struct {
 	opts Options
 	// light answers the queries that have no turn.
 	light *API
-	// editing is held from reading a note to storing its new content.
+	// editing is held while notes change, so that this node's edits never have to start again.
 	editing sync.Mutex
 }
 

@@ -42,8 +42,9 @@ type shownText struct {
 
 // apply makes the edit's note what is to be stored. A POST
 // changes the fields that it gives, and a PUT also clears the others. It reports
-// whether there is anything to store. The caller holds a.editing.
+// whether there is anything to store. It is called within EditNotes.
 func (a *API) apply(e *edit, replace bool) (changed bool, err error) {
+	clearContent(e.note) // of an attempt before
 	found, err := a.db.LoadNote(e.note)
 	if err != nil || len(e.changes) == 0 && (!found || !replace) {
 		return false, err
@@ -77,11 +78,15 @@ func (a *API) serveEdit(ctx context.Context, rc *fasthttp.RequestCtx, e *edit, s
 		rc.SetStatusCode(fasthttp.StatusNoContent)
 		return a.db.DeleteNotes(ctx, e.note)
 	}
-	if changed, err := a.apply(e, rc.IsPut()); !changed {
+	var changed bool
+	err := a.db.EditNotes(ctx, func() (_ []tsdb.Note, err error) {
+		if changed, err = a.apply(e, rc.IsPut()); !changed {
+			return nil, err
+		}
+		return []tsdb.Note{e.note}, nil
+	})
+	if err != nil || !changed {
 		rc.SetStatusCode(fasthttp.StatusNotModified)
-		return err
-	}
-	if err := a.db.PutNotes(ctx, e.note); err != nil {
 		return err
 	}
 	return showEdited(rc, show)
