@@ -28,11 +28,22 @@ type Peers interface {
 	Announce(ctx context.Context) error
 	// Listen sets this node's listener.
 	Listen(heard func())
+	// Alive fails while the others may have stopped waiting for this node. It is quick.
+	Alive() error
 }
 
 // Current fails, with colstore.ErrUnavailable, while the policy may lack a change that
 // could not be read. Nobody has any right meanwhile.
 func (p *Policy) Current() error { return p.state.Load().doubt }
+
+// Reachable fails, with colstore.ErrUnavailable, while a change may not be announced to
+// this node. A caller who needs a right must be refused meanwhile.
+func (p *Policy) Reachable() error {
+	if p.peers == nil {
+		return nil
+	}
+	return p.peers.Alive()
+}
 
 // Include has reload called now and with each reload of the policy, so that what it
 // reads is kept in force in the same way. Calls never overlap.
@@ -133,6 +144,9 @@ func (p *Policy) poll() {
 	}
 	if err := p.reload(p.life); err != nil && !errors.Is(err, colstore.ErrClosed) {
 		p.poller.Reset(pollInterval)
+	}
+	if p.Reachable() != nil { // age counts from its return, so that a node without users still tells of its state
+		p.expiry.Reset(maxAge)
 	}
 }
 

@@ -64,6 +64,14 @@ func NewGate(users *Users, opts GateOptions) *Gate {
 
 func (g *Gate) isOpen(r *roster) bool { return g.opts.OpenWithoutUsers && len(r.accounts) == 0 }
 
+// checkCurrent fails while the users or their rights may have changed unnoticed.
+func (g *Gate) checkCurrent() error {
+	if err := g.users.policy.Current(); err != nil || !g.users.Any() {
+		return err
+	}
+	return g.users.policy.Reachable()
+}
+
 // Caller is a credential that has been checked. Whose it is, and what that user may
 // do, is looked up at each use.
 type Caller struct {
@@ -127,7 +135,7 @@ func (g *Gate) IdentifyConn(conn net.Conn) (*Caller, error) {
 	if g.opts.RequireTLS && !secure && user == "" {
 		return nil, errNeedsTLS
 	}
-	if err := g.users.policy.Current(); err != nil {
+	if err := g.checkCurrent(); err != nil {
 		return nil, err
 	}
 	caller := &Caller{g, named(user)}

@@ -28,7 +28,7 @@ func (g *Gate) Guard(need httpkit.Access, refuse httpkit.Refuser, next httpkit.H
 	}
 	anyone := &Caller{g, nobody}
 	return func(rc *fasthttp.RequestCtx) {
-		caller, err := anyone, g.users.policy.Current()
+		caller, err := anyone, g.checkCurrent()
 		if err == nil && !g.isOpen(g.users.roster.Load()) {
 			caller, err = g.identify(rc)
 		}

@@ -212,11 +212,13 @@ func remoteRows(ctx context.Context) []remoteRow {
 	put := colstore.NewMutation([]byte("r")).Put("f", []byte("q"), []byte("v"))
 	return []remoteRow{
 		{users, "namespaces", func(c client) error { return second(c.Namespaces(ctx)) }},
+		{users, "nodes", func(c client) error { return second(c.Nodes(ctx)) }},
 		{users, "tables", func(c client) error { return second(c.Tables(ctx)) }},
 		{users, "snapshots", func(c client) error { return second(c.Snapshots(ctx)) }},
 		{users, "whoami", func(c client) error { return second(c.WhoAmI(ctx)) }},
 		{users, "grants", func(c client) error { return second(c.Grants(ctx)) }},
 		{grantees, "describe", func(c client) error { return second(c.Describe(ctx, "t")) }},
+		{grantees, "outline", func(c client) error { return second(c.Outline(ctx, "t")) }},
 		{readers, "get", func(c client) error { return second(c.Get(ctx, "t", service.Read{}, put.Row)) }},
 		{readers, "get", func(c client) error { return second(c.Get(ctx, "tsdb_index", service.Read{}, put.Row)) }},
 		{"", "get", func(c client) error { return second(c.Get(ctx, "hbase:users", service.Read{}, []byte("users"))) }},
