@@ -74,10 +74,22 @@ func FromEnvironment() Options {
 		Region:   cmp.Or(get("AWS_REGION"), get("AWS_DEFAULT_REGION")),
 		Credentials: credentials.NewChainCredentials([]credentials.Provider{
 			&credentials.EnvAWS{},
-			&credentials.FileAWSCredentials{},
+			&profile{},
 			&credentials.IAM{Client: &http.Client{Timeout: 3 * time.Second, Transport: http.DefaultTransport}},
 		}),
 	}
+}
+
+// profile keeps credentials that name no expiry for a minute. The library would read
+// the shared files again for every request.
+type profile struct{ credentials.FileAWSCredentials }
+
+func (p *profile) RetrieveWithCredContext(cc *credentials.CredContext) (credentials.Value, error) {
+	value, err := p.FileAWSCredentials.RetrieveWithCredContext(cc)
+	if err == nil && value.Expiration.IsZero() {
+		p.SetExpiration(time.Now().Add(time.Minute), 0)
+	}
+	return value, err
 }
 
 func (o Options) patience() time.Duration { return cmp.Or(o.Patience, 8*time.Second) }

@@ -58,11 +58,15 @@ type attempt struct {
 	context.Context
 	timer   *time.Timer
 	timeout time.Duration
+	limit   time.Duration // as last allowed
 	bytes   int64
 }
 
 // allow restarts the attempt's time, with some more.
-func (a *attempt) allow(more time.Duration) { a.timer.Reset(a.timeout + more) }
+func (a *attempt) allow(more time.Duration) {
+	a.limit = a.timeout + more
+	a.timer.Reset(a.limit)
+}
 
 // moves declares the bytes that are about to be sent or received.
 func (a *attempt) moves(bytes int64) {

@@ -34,6 +34,7 @@ type Bucket struct {
 	place     Place
 	client    *minio.Core
 	transport *http.Transport
+	direct    *direct // or nil
 	patience  time.Duration
 	counters  [len(kindNames)]counters
 
@@ -51,16 +52,22 @@ func Open(ctx context.Context, place Place, o Options) (*Bucket, error) {
 	}
 	b.closed, b.close = context.WithCancel(context.Background())
 	defer context.AfterFunc(ctx, b.close)()
-	if err := b.probe(o.ReadOnly); err != nil {
+	if err = b.probe(o.ReadOnly); err == nil {
+		b.direct, err = b.newDirect(o.Credentials)
+	}
+	if err != nil {
 		return nil, errors.Join(fmt.Errorf("%s at %s: %w", place, b.client.EndpointURL(), err), b.Close())
 	}
 	return b, nil
 }
 
-// Close ends the requests that are under way, and fails later ones.
+// Close fails later requests, and those under way but for small puts, which time out.
 func (b *Bucket) Close() error {
 	b.close()
 	b.transport.CloseIdleConnections()
+	if b.direct != nil {
+		b.direct.client.CloseIdleConnections()
+	}
 	return nil
 }
 

@@ -2,12 +2,15 @@ package s3_test
 
 import (
 	"bytes"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"io/fs"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -29,6 +32,7 @@ import (
 func TestOnMinIO(t *testing.T) {
 	server := s3test.Start(t)
 	for name, test := range map[string]func(*testing.T, *s3test.Proxy, *s3.Bucket){
+		"a small put is one request":      testOneRequest,
 		"one of many racing puts wins":    testRacingPuts,
 		"passing failures are retried":    testRetries,
 		"a lost reply is settled":         testLostReplies,
@@ -71,6 +75,26 @@ func requireHolds(t *testing.T, b *s3.Bucket, name string, want []byte) {
 	require.True(t, bytes.Equal(want, got), "%s holds %.20q", name, got)
 }
 
+func testOneRequest(t *testing.T, proxy *s3test.Proxy, _ *s3.Bucket) {
+	target, err := url.Parse(string(proxy.Endpoint))
+	require.NoError(t, err)
+	secure := httptest.NewTLSServer(httputil.NewSingleHostReverseProxy(target))
+	defer secure.Close()
+	authority := filepath.Join(t.TempDir(), "authority.pem")
+	require.NoError(t, os.WriteFile(authority, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw}), 0o600))
+	_, err = s3.Open(t.Context(), s3.Place{Bucket: s3test.Bucket}, s3test.Endpoint(secure.URL).Options())
+	require.ErrorContains(t, err, "certificate")
+	t.Setenv("SSL_CERT_FILE", authority)
+
+	for i, endpoint := range []s3test.Endpoint{proxy.Endpoint, s3test.Endpoint(secure.URL)} {
+		b := endpoint.Open(t, fmt.Sprint("a b+c/é%20?#", i))
+		before := usage(b, "put")
+		require.NoError(t, storage.WriteFile(b, "a", []byte("content")))
+		require.Equal(t, before.Requests+1, usage(b, "put").Requests)
+		requireHolds(t, b, "a", []byte("content"))
+	}
+}
+
 func testRacingPuts(t *testing.T, _ *s3test.Proxy, b *s3.Bucket) {
 	for round := range 10 {
 		var wins atomic.Int64
@@ -103,7 +127,7 @@ func testRetries(t *testing.T, proxy *s3test.Proxy, b *s3.Bucket) {
 	}
 	proxy.SetFunc(first(2, http.MethodGet, s3test.Fault{DropReply: true}))
 	requireHolds(t, b, "0", content)
-	proxy.SetFunc(first(1, http.MethodPut, s3test.Fault{Status: http.StatusForbidden}))
+	proxy.SetFunc(first(2, http.MethodPut, s3test.Fault{Status: http.StatusForbidden}))
 	require.ErrorContains(t, storage.WriteFile(b, "denied", content), "Access Denied")
 }
 
@@ -215,7 +239,10 @@ func testEnvironment(t *testing.T, proxy *s3test.Proxy, _ *s3.Bucket) {
 	}
 	b, err := s3.Open(t.Context(), s3.Place{Bucket: s3test.Bucket}, s3.FromEnvironment())
 	require.NoError(t, err)
-	require.NoError(t, b.Close())
+	defer b.Close()
+	require.NoError(t, os.Remove(profiles))
+	_, err = b.ListPrefix("none")
+	require.NoError(t, err, "the profile is read once, not for each request")
 }
 
 func TestAStoreThatIsAwayGivesAnError(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"hash/crc32"
 	"io/fs"
+	"sync"
 
 	"github.com/minio/minio-go/v7"
 
@@ -39,13 +40,16 @@ func ifAbsent(headers map[string]string) minio.PutObjectOptions {
 func (b *Bucket) Create(name string) (storage.Writer, error) { return b.newWriter(name), nil }
 
 func (b *Bucket) newWriter(name string) *writer {
-	return &writer{bucket: b, name: name, tag: rand.Text()}
+	return &writer{bucket: b, name: name, tag: rand.Text(), pending: (*spareBuffers.Get().(*[]byte))[:0]}
 }
+
+// spareBuffers takes none that net/http has had, which may read one after it gave up.
+var spareBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 type writer struct {
 	bucket    *Bucket
 	name, tag string
-	pending   []byte  // never reused: a request that was given up may still read it
+	pending   []byte
 	upload    *upload // if the file has outgrown one part
 	err       error
 }
@@ -84,12 +88,7 @@ func (w *writer) Commit() error {
 	data := w.pending
 	w.pending, w.err = nil, fs.ErrClosed
 	if w.upload == nil {
-		options := ifAbsent(map[string]string{tagHeader: w.tag, checksumHeader: checksum(data)})
-		return w.publish(func(try *attempt) error {
-			try.moves(int64(len(data)))
-			_, err := w.bucket.client.PutObject(try, w.bucket.place.Bucket, w.bucket.key(w.name), bytes.NewReader(data), int64(len(data)), "", "", options)
-			return err
-		})
+		return w.put(data)
 	}
 	if err := w.upload.finish(data); err != nil {
 		return err
@@ -99,6 +98,23 @@ func (w *writer) Commit() error {
 		w.upload = nil
 	}
 	return err
+}
+
+func (w *writer) put(data []byte) error {
+	b, tries := w.bucket, 0
+	return w.publish(func(try *attempt) error {
+		if tries++; tries == 1 && b.direct.takes(data) {
+			err := b.direct.put(try, w.name, w.tag, data)
+			if err == nil {
+				spareBuffers.Put(&data)
+			}
+			return err
+		}
+		try.moves(int64(len(data)))
+		options := ifAbsent(map[string]string{tagHeader: w.tag, checksumHeader: checksum(data)})
+		_, err := b.client.PutObject(try, b.place.Bucket, b.key(w.name), bytes.NewReader(data), int64(len(data)), "", "", options)
+		return err
+	})
 }
 
 // publish repeats the request that makes the file appear. After any failure it looks
