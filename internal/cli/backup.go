@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -66,6 +68,14 @@ func Restore(ctx context.Context, env Env, path, dataPath string, keyFile datadi
 	defer status.End()
 	var total colstore.FileTotal
 	err := withPlace(ctx, datadir.InspectPlace, path, keyFile, func(from storage.Storage) error {
+		// Before the target is opened, which settles whether a bucket is encrypted.
+		names, err := from.List()
+		if err != nil {
+			return err
+		}
+		if !slices.ContainsFunc(names, func(name string) bool { return strings.HasSuffix(name, ".backup") }) {
+			return errors.New("there is no finished backup")
+		}
 		return withPlace(ctx, datadir.OpenDatabase, dataPath, keyFile, func(to storage.Storage) (err error) {
 			total, err = colstore.RestoreBackup(ctx, from, to, showBytes(status, "restoring"))
 			return err
