@@ -31,7 +31,7 @@ func TestVerifyAndRepair(t *testing.T) {
 	}
 
 	// Samples of different years go to different files.
-	halite := harness.Serve(t, dir)
+	halite := harness.Serve(t, dir, "--retention", "100y") // which gives tsdb_meta a file
 	require.Empty(t, halite.Telnet("put old 1600000000 1 host=a\nput kept 1700000000 2 host=a\n"))
 	cli.fails("in use by another process", "verify", "--data", dir)
 	halite.Kill()
