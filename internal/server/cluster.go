@@ -106,9 +106,12 @@ func (s *server) runOver() <-chan struct{} {
 }
 
 // mayPass tells whether it is worth trying to open again. Once a run has served, the
-// settings are known to be right.
-func (p *process) mayPass(err error) bool {
-	return p.cluster != nil && (p.openings.Load() > 0 || isOutage(err))
+// settings are known to be right, but for a node that finds itself on the wrong etcd.
+func (s *server) mayPass(err error) bool {
+	if s.cluster == nil || errors.Is(err, cluster.ErrOtherCoordinator) {
+		return false
+	}
+	return s.openings.Load() > 0 || isOutage(err)
 }
 
 func isOutage(err error) bool {

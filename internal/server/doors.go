@@ -37,7 +37,7 @@ func (s *server) newDoors() doors {
 	ingestRoutes, telnetServer := s.ingestDoors(metrics.registry, about)
 	routes := slices.Concat(
 		ingestRoutes,
-		s.queryRoutes(),
+		s.queries,
 		about.Routes(),
 		remote.Routes(s.tables),
 		s.adminRoutes(),

@@ -9,6 +9,7 @@ import (
 	"github.com/halitedb/halite/colstore/cluster"
 	"github.com/halitedb/halite/colstore/service"
 	"github.com/halitedb/halite/colstore/storage"
+	"github.com/halitedb/halite/httpkit"
 	"github.com/halitedb/halite/internal/auth"
 	"github.com/halitedb/halite/tsdb"
 )
@@ -19,15 +20,16 @@ type server struct {
 	// dismissClients ends serveClients, and waits for the requests in flight.
 	dismissClients func()
 
-	opened chan struct{} // closed once the fields below are set
-	node   *cluster.Node // nil outside a cluster
-	store  *colstore.Store
-	db     *tsdb.DB
-	tables service.Service
-	users  *auth.Users
-	gate   *auth.Gate
-	doors  doors
-	stack  tableStack
+	opened  chan struct{} // closed once the fields below are set
+	node    *cluster.Node // nil outside a cluster
+	store   *colstore.Store
+	db      *tsdb.DB
+	tables  service.Service
+	users   *auth.Users
+	gate    *auth.Gate
+	queries []httpkit.Route
+	doors   doors
+	stack   tableStack
 }
 
 func (p *process) newServer() *server { return &server{process: p, opened: make(chan struct{})} }
@@ -43,7 +45,7 @@ func (s *server) isOpen() bool {
 
 // open leaves nothing open if it fails, and may then be called again.
 func (s *server) open(ctx context.Context, files storage.Storage) error {
-	s.node, s.store, s.db = nil, nil, nil
+	s.node, s.store, s.db, s.stack = nil, nil, nil, tableStack{}
 	if err := s.openStore(ctx, files); err != nil {
 		return err
 	}
@@ -89,6 +91,7 @@ func (s *server) openDatabase(ctx context.Context) (err error) {
 	if s.db, err = tsdb.Open(s.store, options); err != nil {
 		return err
 	}
+	s.queries = s.queryRoutes() // which also serves the tasks of other nodes, as any owner must
 	if s.node != nil {
 		s.node.Start()
 	}
