@@ -2,6 +2,7 @@ package colstore
 
 import (
 	"context"
+	"errors"
 	"time"
 )
 
@@ -26,6 +27,10 @@ func (s *Store) startBackground() {
 	s.background.Go(func() { s.repeat(ctx, "flush", s.flushDue, s.flushInBackground) })
 	s.background.Go(func() { s.repeat(ctx, "compaction", s.compactionDue, s.compactInBackground) })
 	s.background.Go(func() { s.repeat(ctx, "region check", s.regionsDue, s.checkRegions) })
+	if shared := s.shared; shared != nil {
+		s.background.Go(func() { s.repeat(ctx, "settling a manifest", shared.settleDue, s.settle) })
+		s.background.Go(func() { s.repeat(ctx, "deleting a log", shared.deleteDue, s.deleteFlushedLogs) })
+	}
 	s.compactionDue.send()
 }
 
@@ -33,6 +38,10 @@ func (s *Store) startBackground() {
 func (s *Store) repeat(ctx context.Context, name string, due signal, job func(context.Context) error) {
 	ticker := time.NewTicker(s.options.CheckInterval)
 	defer ticker.Stop()
+	maxDelay := 30 * retryDelay
+	if s.shared != nil && due != s.compactionDue {
+		maxDelay = retryDelay // writers wait for these, and a bucket comes back unaided
+	}
 	for {
 		select {
 		case <-ctx.Done():
@@ -40,9 +49,9 @@ func (s *Store) repeat(ctx context.Context, name string, due signal, job func(co
 		case <-due:
 		case <-ticker.C:
 		}
-		for delay := retryDelay; ; delay = min(2*delay, 30*retryDelay) {
+		for delay := retryDelay; ; delay = min(2*delay, maxDelay) {
 			err := job(ctx)
-			if err == nil || ctx.Err() != nil {
+			if err == nil || ctx.Err() != nil || errors.Is(err, errFenced) {
 				break
 			}
 			s.counters.backgroundErrors.Add(1)

@@ -22,8 +22,9 @@ type Pin struct {
 }
 
 // Pin flushes, and holds a state that has all that was committed before the call.
+// That of a shared store has all runs' regions, and no trace of their owners.
 func (s *Store) Pin(ctx context.Context) (*Pin, error) {
-	if err := s.Flush(ctx); err != nil {
+	if err := s.flushEverywhere(ctx); err != nil {
 		return nil, err
 	}
 	v, err := s.view()
@@ -41,7 +42,10 @@ func (s *Store) Pin(ctx context.Context) (*Pin, error) {
 	}
 	s.editMu.Lock()
 	defer s.editMu.Unlock()
-	return &Pin{v.layout, s.describe(v.layout)}, nil
+	m := s.describe(v.layout)
+	m.Token, m.Runs = "", nil
+	m.eachTable(func(_ string, t *manifestTable) { t.disown() })
+	return &Pin{v.layout, m}, nil
 }
 
 func assignID(next *layout) error {
@@ -59,19 +63,26 @@ func (p *Pin) Send(w io.Writer, held []string) error {
 	if err != nil {
 		return err
 	}
-	isHeld, byNumber := map[string]bool{}, map[uint64]*blockfile.Reader{}
+	isHeld, byNumber := map[string]bool{}, map[uint64]*storeFile{}
 	for _, name := range held {
 		isHeld[name] = true
 	}
 	for file := range p.layout.files {
-		byNumber[file.number] = file.blocks
+		byNumber[file.number] = file
 	}
 	header := append(binary.LittleEndian.AppendUint64([]byte(backupStreamMagic), uint64(len(encoded))), encoded...)
-	var missing []*blockfile.Reader
+	var missing []*storeFile
 	for _, f := range p.manifest.backupFiles() {
-		if !isHeld[f.name()] {
-			missing = append(missing, byNumber[f.number])
-			header = binary.LittleEndian.AppendUint64(header, uint64(byNumber[f.number].Size()))
+		if isHeld[f.name()] {
+			continue
+		}
+		missing = append(missing, byNumber[f.number])
+		err := byNumber[f.number].withBlocks(func(blocks *blockfile.Reader) error {
+			header = binary.LittleEndian.AppendUint64(header, uint64(blocks.Size()))
+			return nil
+		})
+		if err != nil {
+			return err
 		}
 	}
 	if _, err := w.Write(header); err != nil {
@@ -79,7 +90,7 @@ func (p *Pin) Send(w io.Writer, held []string) error {
 	}
 	for _, file := range missing {
 		sum := crc32.NewIEEE()
-		if err := file.CopyTo(io.MultiWriter(w, sum)); err != nil {
+		if err := file.withBlocks(func(blocks *blockfile.Reader) error { return blocks.CopyTo(io.MultiWriter(w, sum)) }); err != nil {
 			return err
 		}
 		if err := binary.Write(w, binary.LittleEndian, sum.Sum32()); err != nil {
@@ -87,4 +98,15 @@ func (p *Pin) Send(w io.Writer, held []string) error {
 		}
 	}
 	return nil
+}
+
+// withBlocks opens the file for the length of a call, unless it is open.
+func (f *storeFile) withBlocks(use func(*blockfile.Reader) error) (err error) {
+	if f.blocks == nil {
+		if f, err = f.open(); err != nil {
+			return err
+		}
+		defer closeFiles(f)
+	}
+	return use(f.blocks)
 }

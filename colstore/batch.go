@@ -22,6 +22,7 @@ type Batch struct {
 	count    int
 	families []*Family // that it writes to
 	rows     stripeSet
+	claims   claims
 	byHandle bool  // ops name tracks, whose rows are not in rows
 	clock    int64 // if not zero, the time that was fixed under the row's lock
 	err      error
@@ -47,7 +48,10 @@ func (b *Batch) Len() int { return b.count + len(b.appends) }
 // Reset drops what was collected.
 func (b *Batch) Reset() {
 	clear(b.appends)
-	*b = Batch{store: b.store, ops: b.ops[:0], appends: b.appends[:0], cuts: b.cuts[:0], families: b.families[:0], done: b.done}
+	*b = Batch{
+		store: b.store, ops: b.ops[:0], appends: b.appends[:0], cuts: b.cuts[:0], families: b.families[:0], done: b.done,
+		claims: b.claims.emptied(),
+	}
 }
 
 // Put writes a cell as Mutation.Put does.
@@ -89,6 +93,9 @@ func (b *Batch) DeleteSpan(h *Handle, span column.Span) {
 		b.fail(err)
 	} else {
 		b.touch(f)
+		if times := span.Intersect(f.packing.Times()); b.store.shared != nil && !times.IsEmpty() {
+			b.claims.add(f, h.Key(), times)
+		}
 	}
 	b.beginOp()
 	b.byHandle = true
@@ -96,8 +103,9 @@ func (b *Batch) DeleteSpan(h *Handle, span column.Span) {
 }
 
 // Commit makes the batch durable and visible, and resets it. An error that is
-// ErrInvalid, ErrOverloaded, ErrClosed or ctx's means that nothing was written.
-// After any other the batch may be there, whole, after a crash that follows soon.
+// ErrInvalid, ErrOverloaded, ErrClosed, ErrNotOwner, ErrUnavailable or ctx's means that
+// nothing was written. After any other the batch may be there, whole, after a crash that
+// follows soon.
 func (b *Batch) Commit(ctx context.Context) error {
 	defer b.Reset()
 	if b.byHandle || len(b.appends) > 0 {
@@ -143,6 +151,9 @@ func (b *Batch) beginRowOp(f *Family, row []byte, cellSize int) bool {
 	b.fail(checkCell(row, cellSize))
 	b.beginOp()
 	b.rows.add(row)
+	if b.store.shared != nil {
+		b.claims.add(f, row, column.NoTime())
+	}
 	b.touch(f)
 	return b.err == nil
 }

@@ -27,7 +27,7 @@ func (f *Family) NewColumnReader(span column.Span) (*ColumnReader, error) {
 	if f.packing == nil {
 		return nil, f.checkTrackKey(nil)
 	}
-	v, err := f.table.store.view()
+	v, err := f.table.store.readView()
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +45,7 @@ func (f *Family) NewColumnReader(span column.Span) (*ColumnReader, error) {
 func (r *ColumnReader) SetSpan(span column.Span) { r.span = span.Intersect(r.live) }
 
 // Read replaces dst with a track's cells, in time order. Reads are fastest in
-// ascending order of key.
+// ascending order of key. A shared store must have owned the track when the reader opened.
 func (r *ColumnReader) Read(trackKey []byte, dst *column.Run) error {
 	if r.tracks == nil {
 		return ErrClosed
@@ -118,6 +118,9 @@ func (r *trackReader) read(f *Family, l *layout, key []byte, span column.Span, d
 	// A track's later rows may lie in later regions.
 	for rest := span; !rest.IsEmpty(); {
 		here := r.enterRegion(packing, t, key, rest.From).Intersect(rest)
+		if err := l.refusal(f.table, r.region); err != nil {
+			return err
+		}
 		t.regions[r.region].load.reads.Add(1)
 		for _, p := range r.piecesIn(f, t, span) {
 			if err := r.readPiece(p, key, here.Intersect(p.Times), dst); err != nil {

@@ -31,9 +31,9 @@ type committer struct {
 	log    *wal.Writer // the active memtable's; made at its first write
 	namer  trackNamer
 	record []byte
-	// activeIsReplayed means that the active memtable has a log from before Open.
-	// That may end in a torn write, so nothing is added to it.
-	activeIsReplayed bool
+	// activeLogIsSpent means that the active memtable has a log from before Open, or one
+	// that could not be started. That may end in a torn write, so nothing is added to it.
+	activeLogIsSpent bool
 }
 
 func (s *Store) commit(ctx context.Context, b *Batch) error {
@@ -83,13 +83,13 @@ func (s *Store) lead() {
 	s.queueMu.Unlock()
 
 	group = slices.DeleteFunc(group, s.refuseUnwritable)
-	var err error
 	for len(group) > 0 {
-		n := len(group)
-		if err == nil {
-			err = s.makeRoom()
+		err := s.makeRoom()
+		if err == nil && s.shared != nil {
+			group = slices.DeleteFunc(group, s.refuseForeign)
 		}
-		if err == nil {
+		n := len(group)
+		if err == nil && n > 0 {
 			n, err = s.commitRecord(group)
 		}
 		for _, b := range group[:n] {
@@ -99,8 +99,8 @@ func (s *Store) lead() {
 	}
 }
 
-// refuseUnwritable answers a batch whose families cannot be written. Those change
-// only under logMu, so the answer holds until the batch is applied.
+// refuseUnwritable answers a batch whose families cannot be written. A change to those
+// takes logMu before it returns, so the answer holds until the batch is applied.
 func (s *Store) refuseUnwritable(b *Batch) (refused bool) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
@@ -119,8 +119,8 @@ func (s *Store) makeRoom() error {
 	if err := s.Err(); err != nil {
 		return err
 	}
-	if limit := s.options.memtableLimit(); s.active.isDueForFlush(limit) {
-		if frozen := s.freeze(); frozen != nil && (s.active.size() >= limit || s.active.logBytes >= limit*logToMemoryRatio) {
+	if limit := s.options.memtableLimit(); s.active.isDueForFlush(limit) || s.logExceeds(1) {
+		if frozen := s.freeze(); frozen != nil && (s.active.size() >= limit || s.active.logBytes >= limit*logToMemoryRatio || s.logExceeds(2)) {
 			if err := s.waitFor(frozen); err != nil {
 				return err
 			}
@@ -131,13 +131,26 @@ func (s *Store) makeRoom() error {
 		return nil
 	}
 	log, err := wal.Create(s.options.Storage, logName(s.active.number), s.active.number)
+	if err != nil && s.shared != nil {
+		// A put or delete that timed out may still land, so the name is not used again.
+		s.activeLogIsSpent = true
+		return s.stopWrites(err)
+	}
 	if err != nil {
 		// No write is in doubt, so the next one may try again.
 		_ = s.options.Storage.Delete(logName(s.active.number))
 		return fmt.Errorf("start a log: %w", err)
 	}
 	s.log, s.namer, s.active.started = log, newTrackNamer(), s.options.Now()
+	if s.shared != nil {
+		s.shared.checksEveryCell = false
+	}
 	return nil
+}
+
+// logExceeds reports whether a shared store's log has so many times the length it should.
+func (s *Store) logExceeds(times int64) bool {
+	return s.shared != nil && (s.active.logBytes >= times*maxSharedLogBytes || s.active.logRecords >= times*maxSharedLogRecords)
 }
 
 // waitFor waits for a flush, unless that has failed once already.
@@ -167,14 +180,14 @@ func (s *Store) commitRecord(group []*Batch) (n int, err error) {
 	}
 	start := time.Now()
 	if err := s.log.Commit(record); err != nil {
-		return n, s.stopWrites(err)
+		return n, s.failCommit(err)
 	}
 	s.counters.logSyncNanos.Add(int64(time.Since(start)))
 	s.counters.logSyncs.Add(1)
 	s.counters.logBytes.Add(int64(len(record)))
 	s.counters.commits.Add(int64(n))
 	if err := s.apply(wal.Payload(record)); err != nil {
-		return n, s.stopWrites(err)
+		return n, s.failCommit(err)
 	}
 	return n, nil
 }
@@ -196,12 +209,23 @@ func (s *Store) apply(record []byte) error {
 	return err
 }
 
+// failCommit returns the error for a record that may be in the log.
+func (s *Store) failCommit(cause error) error {
+	if err := s.stopWrites(cause); s.shared == nil {
+		return err
+	}
+	return inDoubt(cause)
+}
+
 // stopWrites refuses writes after a failure that leaves what is stored in doubt.
 // Going on could report as durable what a replay would not find.
 func (s *Store) stopWrites(cause error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.err = fmt.Errorf("writes have stopped because storage failed: %w", cause)
+	if s.shared != nil {
+		s.err = unavailable(s.err)
+	}
 	s.options.Logger.Error("storage failed; writes are refused until a flush succeeds", "err", cause)
 	s.flushDue.send()
 	return s.err

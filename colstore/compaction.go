@@ -53,7 +53,7 @@ func (s *Store) compactFully(ctx context.Context, always bool, wanted func(*piec
 		if !wanted(g) {
 			return nil
 		}
-		return g.pickAll(firstFresh, always)
+		return g.pickAll(func(p *piece) bool { return p.file.number < firstFresh || p.file.number >= s.nextFile.Load() }, always)
 	})
 }
 
@@ -64,16 +64,18 @@ func (f *Family) DropBefore(t int64) error {
 	s := f.table.store
 	s.compactMu.Lock()
 	defer s.compactMu.Unlock()
-	v, err := s.view()
-	if err != nil {
-		return err
+	for {
+		v, err := s.view()
+		if err != nil {
+			return err
+		}
+		if old := slices.DeleteFunc(v.layout.piecesOf(f), func(p *piece) bool { return p.Times.To >= t }); len(old) > 0 {
+			err = (&outputs{store: s}).install(old, nil)
+		}
+		if v.layout.release(); !errors.Is(err, errStale) {
+			return err
+		}
 	}
-	defer v.layout.release()
-	old := slices.DeleteFunc(v.layout.piecesOf(f), func(p *piece) bool { return p.Times.To >= t })
-	if len(old) == 0 {
-		return nil
-	}
-	return (&outputs{store: s}).install(old, nil, nil)
 }
 
 // BytesIn estimates the size in files of the family's cells within a span.
@@ -123,12 +125,12 @@ func (s *Store) compactOnce(ctx context.Context, widen bool, pick picker, failed
 	}
 	defer v.layout.release()
 	if expired := v.layout.expiredPieces(); len(expired) > 0 {
-		return true, (&outputs{store: s}).install(expired, nil, nil)
+		return true, unlessStale((&outputs{store: s}).install(expired, nil))
 	}
 	for g := range v.layout.groups() {
 		name := shelfWindow{g.shelf, g.window}
 		if picked := pick(g); len(picked) > 0 && failed[name] == nil {
-			if err := s.run(ctx, g.plan(picked, widen, pick)); err != nil {
+			if err := unlessStale(s.run(ctx, g.plan(picked, widen, pick))); err != nil {
 				failed[name] = err
 			}
 			return true, ctx.Err()
@@ -139,9 +141,9 @@ func (s *Store) compactOnce(ctx context.Context, widen bool, pick picker, failed
 
 // expiredPieces can be dropped without being read.
 func (l *layout) expiredPieces() (expired []*piece) {
-	for _, t := range l.tables {
+	for table, t := range l.tables {
 		for _, p := range t.pieces {
-			if p.family.schema().TTL > 0 && p.Times.To < p.family.liveFrom() {
+			if p.family.schema().TTL > 0 && p.Times.To < p.family.liveFrom() && table.store.ownsPiece(t, p) {
 				expired = append(expired, p)
 			}
 		}
@@ -158,7 +160,7 @@ func (g *pieceGroup) plan(picked []*piece, widen bool, pick picker) *compaction 
 		c.fromSeq = 0
 	}
 	size, next := sizeIn(picked, c.keys), *g
-	for next.region++; next.region < len(t.regions); next.region++ {
+	for next.region++; next.region < len(t.regions) && g.layout.refusal(g.family.table, next.region) == nil; next.region++ {
 		next.pieces = within(t.byRegion[next.region][g.shelf], c.window)
 		_, beside := c.split(next.pieces)
 		size += sizeIn(beside, t.keys(next.region))
@@ -183,7 +185,7 @@ func (c *compaction) split(pieces []*piece) (older, inputs []*piece) {
 
 func (s *Store) run(ctx context.Context, c *compaction) (err error) {
 	newest := c.inputs[len(c.inputs)-1]
-	to := &outputs{store: s, keys: c.keys, seq: newest.seq, written: newest.Written}
+	to := &outputs{store: s, keys: c.keys, seq: newest.seq, written: newest.Written, run: s.self.ID}
 	defer to.discard()
 	job := rewrite{shelf: c.shelf, older: c.older, filter: c.family.filter.Load()}
 	if c.packed {
@@ -204,5 +206,5 @@ func (s *Store) run(ctx context.Context, c *compaction) (err error) {
 		return err
 	}
 	s.counters.compactions.Add(1)
-	return to.install(c.inputs, nil, nil)
+	return to.install(c.inputs, nil)
 }

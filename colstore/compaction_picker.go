@@ -88,6 +88,9 @@ func (l *layout) groups() iter.Seq[*pieceGroup] {
 		for _, table := range l.sortedTables() {
 			t := l.tables[table]
 			for i := range t.regions {
+				if l.refusal(table, i) != nil {
+					continue
+				}
 				for _, f := range t.families {
 					for _, on := range []shelf{{f, false}, {f, true}} {
 						all := pieceGroup{shelf: on, layout: l, table: t, region: i, window: column.AllTime(), pieces: t.byRegion[i][on]}
@@ -138,11 +141,11 @@ func (g pieceGroup) cut(windowOf func(int64) column.Span) (groups []pieceGroup) 
 	return groups
 }
 
-// pickAll takes the whole group, unless all of it was written from file number
-// firstFresh on or, without always, there is nothing to gain.
-func (g *pieceGroup) pickAll(firstFresh uint64, always bool) []*piece {
+// pickAll takes the whole group, unless none of it is older than the request
+// or, without always, there is nothing to gain.
+func (g *pieceGroup) pickAll(isOld func(*piece) bool, always bool) []*piece {
 	oldest := g.pieces[0]
-	isStale := slices.ContainsFunc(g.pieces, func(p *piece) bool { return p.file.number < firstFresh })
+	isStale := slices.ContainsFunc(g.pieces, isOld)
 	mayDrop := oldest.Tombstones || oldest.Clipped || g.family.filter.Load() != nil || oldest.Times.From < g.family.rules().ExpiredBefore
 	if isStale && (always || len(g.pieces) > 1 || len(g.windows) > 1 || mayDrop) {
 		return g.pieces

@@ -22,8 +22,11 @@ var (
 	// ErrNotOwner means that some of the keys are another run's. Nothing was done.
 	ErrNotOwner = errors.New("the region is not served here")
 	// ErrUnavailable means that a shared store cannot reach its storage or its peers,
-	// or cannot be sure that it still owns its regions. A write may have been stored.
+	// or cannot be sure that it still owns its regions. Nothing was done.
 	ErrUnavailable = errors.New("the cluster is unavailable")
+	// ErrInDoubt means that a shared store cannot tell whether a write or a change was
+	// stored, or whether every run knows of it.
+	ErrInDoubt = errors.New("the outcome is unknown")
 
 	ErrNoNamespace     = errors.New("no such namespace")
 	ErrNamespaceExists = errors.New("namespace already exists")
@@ -37,3 +40,14 @@ func invalid(format string, args ...any) error {
 
 // about names the thing that an error concerns.
 func about(name string, err error) error { return fmt.Errorf("%w: %s", err, name) }
+
+// unavailable marks a failure that did nothing. err may be nil.
+func unavailable(err error) error {
+	if err == nil || errors.Is(err, ErrUnavailable) {
+		return err
+	}
+	return fmt.Errorf("%w: %w", ErrUnavailable, err)
+}
+
+// inDoubt keeps only the cause's text, or it might pass for a failure that did nothing.
+func inDoubt(cause error) error { return fmt.Errorf("%w: %s", ErrInDoubt, cause.Error()) }

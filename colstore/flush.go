@@ -55,9 +55,9 @@ func (s *Store) freeze() (inTheWay *memtable) {
 	s.mu.RLock()
 	inTheWay = s.frozen
 	s.mu.RUnlock()
-	if inTheWay == nil && (s.log != nil || s.activeIsReplayed) {
+	if inTheWay == nil && (s.log != nil || s.activeLogIsSpent) {
 		_ = s.closeLog() // all that counts in it was synced
-		s.activeIsReplayed = false
+		s.activeLogIsSpent = false
 		s.swapMemtables()
 		s.flushDue.send()
 	}
@@ -83,7 +83,10 @@ func (s *Store) flushFrozen(ctx context.Context) error {
 	if m == nil {
 		return nil
 	}
-	err := s.flushMemtable(ctx, m)
+	err := s.writeMemtable(ctx, m)
+	if err == nil && s.shared == nil {
+		s.deleteFile(logName(m.number))
+	}
 	if err != nil && ctx.Err() == nil && m.flushErr == nil {
 		m.flushErr = err
 		close(m.flushFailed)
@@ -91,10 +94,19 @@ func (s *Store) flushFrozen(ctx context.Context) error {
 	return err
 }
 
-func (s *Store) flushMemtable(ctx context.Context, m *memtable) error {
+// writeMemtable flushes a memtable of this run, or of one that is being recovered.
+func (s *Store) writeMemtable(ctx context.Context, m *memtable) error {
+	for {
+		if err := s.tryWriteMemtable(ctx, m); !errors.Is(err, errStale) {
+			return err
+		}
+	}
+}
+
+func (s *Store) tryWriteMemtable(ctx context.Context, m *memtable) error {
 	l := s.holdLayout()
 	defer l.release()
-	written := &outputs{store: s, seq: m.lastSeq, written: s.now()}
+	written := &outputs{store: s, seq: m.lastSeq, written: s.now(), run: runOf(m.number)}
 	defer written.discard()
 	for _, f := range m.families {
 		if !l.has(f.family) {
@@ -104,22 +116,58 @@ func (s *Store) flushMemtable(ctx context.Context, m *memtable) error {
 			return err
 		}
 	}
-	err := written.install(nil, func(next *layout) { next.flushedLog, next.flushedSeq = m.number, m.lastSeq }, func() {
-		s.frozen = nil
-		s.resizeCache()
-		for load := range s.layout.loads() {
-			load.frozenBytes = 0
+	return written.install(nil, func(next *layout) error {
+		switch {
+		case s.shared == nil:
+			next.flushedLog, next.flushedSeq = m.number, m.lastSeq
+			return nil
+		case next.isFlushed(m.number):
+			return errUnchanged
+		case m.missesLoad(l, next):
+			return errStale
 		}
+		run := next.run(written.run)
+		run.FlushedLog, run.FlushedSeq = m.number, m.lastSeq
+		next.flushedSeq++
+		written.setSeq(next.flushedSeq)
+		return nil
 	})
-	if err != nil {
-		return err
+}
+
+// missesLoad reports whether a bulk load has come beneath m since its flush began on
+// the layout before. The flush may then have dropped tombstones that hide loaded cells.
+func (m *memtable) missesLoad(before, now *layout) bool {
+	for _, f := range m.families {
+		if !f.hasDeletes || !before.has(f.family) || !now.has(f.family) {
+			continue
+		}
+		t := before.tables[f.family.table]
+		for _, p := range now.tables[f.family.table].pieces {
+			if p.family == f.family && p.seq > before.flushedSeq {
+				first, end := t.regionsIn(p.keys)
+				if slices.ContainsFunc(t.regions[first:end], func(r region) bool { return r.Owner == runOf(m.number) }) {
+					return true
+				}
+			}
+		}
 	}
-	close(m.flushed)
-	s.deleteFile(logName(m.number))
+	return false
+}
+
+// dropFrozen needs mu, and a layout that has all of the frozen memtable.
+func (s *Store) dropFrozen() {
+	close(s.frozen.flushed)
+	s.frozen = nil
+	s.resizeCache()
+	for load := range s.layout.loads() {
+		load.frozenBytes = 0
+	}
 	s.counters.flushes.Add(1)
 	s.compactionDue.send()
 	s.regionsDue.send()
-	return nil
+	if s.shared != nil {
+		s.shared.deleteDue.send()
+	}
 }
 
 // flushFamily writes one file for all regions, or one for each time window.

@@ -43,6 +43,10 @@ func (r KeyRange) EndsAfter(key []byte) bool { return len(r.End) == 0 || bytes.C
 // IsEmpty reports whether r holds no key.
 func (r KeyRange) IsEmpty() bool { return !r.EndsAfter(r.Start) }
 
+func (r KeyRange) equals(o KeyRange) bool {
+	return bytes.Equal(r.Start, o.Start) && bytes.Equal(r.End, o.End)
+}
+
 func (r KeyRange) overlaps(o KeyRange) bool { return !r.Intersect(o).IsEmpty() }
 
 func (r KeyRange) covers(o KeyRange) bool {

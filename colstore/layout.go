@@ -3,6 +3,7 @@ package colstore
 import (
 	"bytes"
 	"cmp"
+	"iter"
 	"maps"
 	"slices"
 	"sort"
@@ -20,7 +21,16 @@ type layout struct {
 	snapshots  map[string]snapshot
 	namespaces []string // sorted; the built-in ones are left out
 	// Every write up to this log, and this sequence number, is in the files.
+	// Where runs share the store, flushedSeq goes on as a count of their flushes and loads.
 	flushedLog, flushedSeq uint64
+	lastRun                uint64
+
+	// These are set only in a shared store.
+	version  uint64 // the manifest's number
+	token    string // tells it from any other of that number
+	runs     []runState
+	nextFile uint64             // for when one store has the storage again
+	access   map[*Table]*access // set by install
 
 	// The rest is set by seal.
 	byName   map[string]*Table
@@ -102,6 +112,12 @@ func (t *tableLayout) keys(i int) KeyRange {
 	return KeyRange{t.regions[i].start, t.regions[i+1].start}
 }
 
+// regionsIn returns the indexes, from first up to end, of the regions that overlap keys.
+func (t *tableLayout) regionsIn(keys KeyRange) (first, end int) {
+	first = t.locate(keys.Start)
+	return first, max(first, sort.Search(len(t.regions), func(i int) bool { return !keys.EndsAfter(t.regions[i].start) }))
+}
+
 func (t *tableLayout) hasRegionsOf(o *tableLayout) bool {
 	return slices.EqualFunc(t.regions, o.regions, func(a, b region) bool { return a.load == b.load })
 }
@@ -125,11 +141,13 @@ func (t *tableLayout) replace(inputs []*piece, keys KeyRange, outputs []*piece) 
 
 func (l *layout) has(f *Family) bool { return f != nil && l.families[f.id] == f }
 
+// piecesOf returns those of the store's own regions.
 func (l *layout) piecesOf(f *Family) []*piece {
 	if !l.has(f) {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(l.tables[f.table].pieces), func(p *piece) bool { return p.family != f })
+	t := l.tables[f.table]
+	return slices.DeleteFunc(slices.Clone(t.pieces), func(p *piece) bool { return p.family != f || !f.table.store.ownsPiece(t, p) })
 }
 
 // serving returns the layout of a table that takes reads.
@@ -165,6 +183,15 @@ func (l *layout) sortedTables() []*Table {
 	return slices.SortedFunc(maps.Keys(l.tables), func(a, b *Table) int { return cmp.Compare(a.Name(), b.Name()) })
 }
 
+// allTables yields those of snapshots too.
+func (l *layout) allTables() iter.Seq[*tableLayout] {
+	all := slices.Collect(maps.Values(l.tables))
+	for _, s := range l.snapshots {
+		all = append(all, s.tableLayout)
+	}
+	return slices.Values(all)
+}
+
 // seal completes the layout, and gives the caller its first reference.
 func (l *layout) seal() {
 	l.byName, l.families, l.files = map[string]*Table{}, map[uint32]*Family{}, map[*storeFile]int64{}
@@ -174,17 +201,14 @@ func (l *layout) seal() {
 		for _, f := range t.families {
 			l.families[f.id] = f
 		}
+	}
+	for t := range l.allTables() {
 		for _, p := range t.pieces {
 			l.files[p.file] += p.Bytes
 		}
 	}
-	for _, s := range l.snapshots {
-		for _, p := range s.pieces {
-			l.files[p.file] += p.Bytes
-		}
-	}
 	for file := range l.files {
-		file.refs.Add(1)
+		file.retain()
 	}
 	l.refs.Store(1)
 }
@@ -197,38 +221,81 @@ func (l *layout) release() {
 	}
 }
 
-// edit makes a changed layout durable, then installs it. change may replace
-// entries of next's tables and snapshots. installed, if not nil, runs in the same hold of mu.
+// clone returns an unsealed copy, for an edit to change.
+func (l *layout) clone() *layout {
+	return &layout{
+		tables: maps.Clone(l.tables), snapshots: maps.Clone(l.snapshots), namespaces: l.namespaces,
+		id: l.id, flushedLog: l.flushedLog, flushedSeq: l.flushedSeq, lastRun: l.lastRun,
+		version: l.version, token: l.token, runs: slices.Clone(l.runs), nextFile: l.nextFile,
+		byName: l.byName, families: l.families,
+	}
+}
+
+// edit makes a changed layout durable, then installs it. change may replace entries of
+// next's tables and snapshots, and in a shared store may be called again with a newer
+// one. installed, if not nil, runs in the same hold of mu.
 func (s *Store) edit(change func(next *layout) error, installed func()) error {
 	s.editMu.Lock()
 	defer s.editMu.Unlock()
-	old := s.layout
-	next := &layout{
-		tables: maps.Clone(old.tables), snapshots: maps.Clone(old.snapshots), namespaces: old.namespaces,
-		id: old.id, flushedLog: old.flushedLog, flushedSeq: old.flushedSeq, byName: old.byName, families: old.families,
+	if s.shared != nil {
+		return s.editShared(change, installed)
 	}
+	old, next := s.layout, s.layout.clone()
 	if err := change(next); err != nil {
 		return err
 	}
 	if err := s.writeManifest(next); err != nil {
 		return err
 	}
-	next.seal()
+	old.refs.Add(1)
+	defer old.release()
+	s.install(next, installed)
 	for file := range old.files {
 		if _, kept := next.files[file]; !kept {
 			file.obsolete.Store(true)
 		}
 	}
+	return nil
+}
+
+// install makes a durable layout the present one. It needs editMu.
+func (s *Store) install(next *layout, installed func()) {
+	old := s.layout
+	next.seal()
+	var placement *Placement
+	if shared := s.shared; shared != nil {
+		if d := shared.leaving; d != nil && d.until > 0 && d.until <= next.version {
+			shared.leaving = nil
+		}
+		placement, next.access = next.placement(), map[*Table]*access{}
+		for table, t := range next.tables {
+			next.access[table] = s.accessTo(table, t)
+		}
+	}
 	s.mu.Lock()
 	s.layout = next
+	s.placement.Store(placement)
 	s.active.follow(next)
+	for table, after := range next.tables {
+		if before := old.tables[table]; before != nil && slices.Equal(before.families, after.families) {
+			inheritLoads(before, after)
+		}
+	}
+	if s.frozen != nil && next.isFlushed(s.frozen.number) {
+		s.dropFrozen()
+	}
 	if installed != nil {
 		installed()
 	}
 	s.mu.Unlock()
 	old.release()
-	return nil
+	if next.version > old.version && s.shared.Edited != nil {
+		s.shared.Edited(next.version)
+	}
 }
+
+// reinstall applies a change in what the store may do with its regions. It needs editMu.
+func (s *Store) reinstall() { s.install(s.layout.clone(), nil) }
 
 // view is what one reader sees: a layout, and the memtables above it up to a
 // sequence number.
@@ -259,4 +326,23 @@ func (s *Store) view() (view, error) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return s.viewLocked()
+}
+
+// readView is a view for a client's read. If the run is alive after taking it, no other
+// had written to its regions before.
+func (s *Store) readView() (view, error) {
+	v, err := s.view()
+	if err == nil && s.shared != nil {
+		if err = s.shared.checkAlive(); err != nil {
+			v.layout.release()
+		}
+	}
+	return v, err
+}
+
+// currentLayout takes no reference, so the caller must not read its files.
+func (s *Store) currentLayout() *layout {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.layout
 }

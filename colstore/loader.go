@@ -109,6 +109,11 @@ func (l *Loader) Commit(ctx context.Context) error {
 	if err := l.write(ctx, l.runs.files, loaded); err != nil || len(loaded.files) == 0 {
 		return err
 	}
+	defer s.compactionDue.send()
+	defer s.regionsDue.send()
+	if s.shared != nil {
+		return s.commitSharedLoad(ctx, loaded)
+	}
 	// A file must lie above all earlier writes, and below all in a memtable. So those
 	// are flushed, and it takes the number that starts the next log, which no cell has.
 	// The empty commit checks the families, and keeps two loads' numbers apart.
@@ -128,18 +133,29 @@ func (l *Loader) Commit(ctx context.Context) error {
 	// A flush under way would not know that its deletes have these files to hide.
 	s.flushMu.Lock()
 	defer s.flushMu.Unlock()
-	flushed := s.holdLayout()
-	defer flushed.release()
-	for _, f := range loaded.files {
-		f.seq = flushed.flushedSeq + 1
+	loaded.setSeq(s.currentLayout().flushedSeq + 1)
+	return loaded.install(nil, nil)
+}
+
+// commitSharedLoad ranks the files as a flush would. One that is under way notices them.
+func (s *Store) commitSharedLoad(ctx context.Context, loaded *outputs) error {
+	if err := s.flushEverywhere(ctx); err != nil {
+		return err
 	}
-	defer s.compactionDue.send()
-	defer s.regionsDue.send()
-	return loaded.install(nil, nil, nil)
+	return s.announce(loaded.install(nil, func(next *layout) error {
+		for _, f := range loaded.files {
+			if err := next.checkWritable(f.family); err != nil {
+				return err
+			}
+		}
+		next.flushedSeq++
+		loaded.setSeq(next.flushedSeq)
+		return nil
+	}))
 }
 
 // Close drops the load's temporary files, and its cells unless they were committed.
 func (l *Loader) Close() {
 	l.runs.discard()
-	l.runs.files, l.cells = nil, map[*Family]*memstore.Cells{}
+	l.cells = map[*Family]*memstore.Cells{}
 }

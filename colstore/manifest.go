@@ -2,6 +2,7 @@ package colstore
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -33,6 +34,10 @@ type manifest struct {
 	Namespaces   []string           `json:"namespaces,omitempty"`
 	Tables       []manifestTable    `json:"tables"`
 	Snapshots    []manifestSnapshot `json:"snapshots,omitempty"`
+
+	Token   string     `json:"token,omitempty"`
+	Runs    []runState `json:"runs,omitempty"`
+	LastRun uint64     `json:"lastRun,omitempty"`
 }
 
 type manifestSnapshot struct {
@@ -52,6 +57,7 @@ type manifestTable struct {
 type manifestRegion struct {
 	Start  []byte `json:"start,omitempty"`
 	Pinned bool   `json:"pinned,omitempty"`
+	tenure
 }
 
 type manifestPiece struct {
@@ -75,7 +81,7 @@ type manifestWriter struct {
 	closed     bool
 }
 
-func (w *manifestWriter) newFamilyID() uint32 {
+func (w *manifestWriter) newFamilyID(int) uint32 {
 	w.lastFamilyID++
 	return w.lastFamilyID
 }
@@ -106,14 +112,25 @@ func (s *Store) describe(l *layout) *manifest {
 	m := &manifest{
 		ID: l.id, FlushedLog: l.flushedLog, FlushedSeq: l.flushedSeq, Clock: s.clock.Load(),
 		NextFile: s.nextFile.Load(), LastFamilyID: s.manifests.lastFamilyID, Namespaces: l.namespaces,
+		LastRun: l.lastRun,
+	}
+	if s.shared != nil {
+		m.Token, m.Runs, m.NextFile = l.token, l.runs, l.nextFile
 	}
 	for _, table := range l.sortedTables() {
 		m.Tables = append(m.Tables, describeTable(l.tables[table]))
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.snapshots)) {
 		m.Snapshots = append(m.Snapshots, manifestSnapshot{name, l.snapshots[name].taken, describeTable(l.snapshots[name].tableLayout)})
+		m.Snapshots[len(m.Snapshots)-1].disown()
 	}
 	return m
+}
+
+func (t *manifestTable) disown() {
+	for i := range t.Regions {
+		t.Regions[i].tenure = tenure{}
+	}
 }
 
 func describeTable(t *tableLayout) manifestTable {
@@ -122,11 +139,11 @@ func describeTable(t *tableLayout) manifestTable {
 		described.FamilyIDs = append(described.FamilyIDs, f.id)
 	}
 	for _, r := range t.regions {
-		described.Regions = append(described.Regions, manifestRegion{r.start, r.pinned})
+		described.Regions = append(described.Regions, manifestRegion{r.start, r.pinned, r.tenure})
 	}
 	for _, p := range t.pieces {
 		described.Pieces = append(described.Pieces,
-			manifestPiece{p.file.number, p.file.blocks.Sum(), p.family.id, p.packed, p.keys.Start, p.keys.End, p.seq, p.pieceFacts})
+			manifestPiece{p.file.number, p.file.sum, p.family.id, p.packed, p.keys.Start, p.keys.End, p.seq, p.pieceFacts})
 	}
 	return described
 }
@@ -136,6 +153,15 @@ func (m *manifest) encode() ([]byte, error) {
 	data := binary.LittleEndian.AppendUint32([]byte(manifestMagic), manifestVersion)
 	data = append(data, cellfile.Zstd.Compress(nil, text)...)
 	return binary.LittleEndian.AppendUint32(data, wire.Checksum(0, data)), err
+}
+
+func (s *Store) readManifest(number uint64) (*manifest, error) {
+	name := fileName(number, manifestSuffix)
+	data, err := storage.ReadFile(s.options.Storage, name)
+	if err != nil {
+		return nil, err
+	}
+	return decodeManifest(name, data)
 }
 
 func decodeManifest(name string, data []byte) (*manifest, error) {
@@ -153,11 +179,8 @@ func decodeManifest(name string, data []byte) (*manifest, error) {
 	if err == nil {
 		err = json.Unmarshal(text, m)
 	}
-	for i := 0; err == nil && i < len(m.Tables); i++ {
-		err = m.Tables[i].validate()
-	}
-	for i := 0; err == nil && i < len(m.Snapshots); i++ {
-		err = m.Snapshots[i].validate()
+	if err == nil {
+		err = m.validate()
 	}
 	if err != nil {
 		return nil, &storage.CorruptionError{File: name, Cause: err}
@@ -165,9 +188,26 @@ func decodeManifest(name string, data []byte) (*manifest, error) {
 	return m, nil
 }
 
-func (t *manifestTable) validate() error {
+func (m *manifest) validate() (err error) {
+	owners := map[uint64]bool{0: true}
+	for _, r := range m.Runs {
+		if owners[r.ID] || r.ID > m.LastRun || runOf(r.FlushedLog) != r.ID {
+			return fmt.Errorf("run %d is not one that the store can have had", r.ID)
+		}
+		owners[r.ID] = true
+	}
+	m.eachTable(func(_ string, t *manifestTable) { err = cmp.Or(err, t.validate(owners)) })
+	return err
+}
+
+func (t *manifestTable) validate(owners map[uint64]bool) error {
 	if len(t.FamilyIDs) != len(t.Schema.Families) || len(t.Regions) == 0 || len(t.Regions[0].Start) > 0 {
 		return errors.New("a table's families or regions are incomplete")
+	}
+	for i, r := range t.Regions {
+		if !owners[r.Owner] || i > 0 && bytes.Compare(t.Regions[i-1].Start, r.Start) >= 0 {
+			return errors.New("a region is out of order, or its owner is no run")
+		}
 	}
 	for _, p := range t.Pieces {
 		if i := slices.Index(t.FamilyIDs, p.Family); i < 0 || p.Packed && t.Schema.Families[i].Packing == nil {
@@ -175,66 +215,4 @@ func (t *manifestTable) validate() error {
 		}
 	}
 	return t.Schema.validate()
-}
-
-// openLayout opens the files that m names.
-func (s *Store) openLayout(m *manifest) (l *layout, err error) {
-	l = &layout{
-		tables: map[*Table]*tableLayout{}, snapshots: map[string]snapshot{}, namespaces: m.Namespaces,
-		id: m.ID, flushedLog: m.FlushedLog, flushedSeq: m.FlushedSeq,
-	}
-	files := map[uint64]*storeFile{}
-	defer func() {
-		if err != nil {
-			for _, opened := range files {
-				opened.release()
-			}
-		}
-	}()
-	for _, described := range m.Tables {
-		table := &Table{store: s, name: described.Schema.Name}
-		if l.tables[table], err = table.openLayout(described, files); err != nil {
-			return nil, err
-		}
-	}
-	for _, described := range m.Snapshots {
-		t, err := (&Table{store: s}).openLayout(described.manifestTable, files)
-		if err != nil {
-			return nil, err
-		}
-		l.snapshots[described.Name] = snapshot{t, described.Taken}
-	}
-	l.seal()
-	return l, nil
-}
-
-// openLayout adds to files those that it opens.
-func (t *Table) openLayout(described manifestTable, files map[uint64]*storeFile) (*tableLayout, error) {
-	ids := described.FamilyIDs
-	state := t.newState(described.Schema, nil, func() (id uint32) {
-		id, ids = ids[0], ids[1:]
-		return id
-	})
-	state.disabled = described.Disabled
-	var regions []region
-	for _, r := range described.Regions {
-		regions = append(regions, newRegion(r.Start, r.Pinned))
-	}
-	var pieces []*piece
-	for _, p := range described.Pieces {
-		if files[p.File] == nil {
-			opened, err := t.store.openFile(p.File, p.Packed)
-			if err != nil {
-				return nil, err
-			}
-			files[p.File] = opened
-		}
-		file := files[p.File]
-		if file.blocks.Sum() != p.Sum {
-			return nil, file.blocks.Corrupt(nil, errOtherFile)
-		}
-		family := state.families[slices.Index(described.FamilyIDs, p.Family)]
-		pieces = append(pieces, &piece{shelf{family, p.Packed}, file, KeyRange{p.Start, p.End}, p.Seq, p.pieceFacts})
-	}
-	return newTableLayout(state, regions, pieces), nil
 }

@@ -25,11 +25,12 @@ const (
 // memtable holds the writes of one log, for all families. Store.mu guards it
 // until it is frozen.
 type memtable struct {
-	number   uint64 // of its log
-	started  time.Time
-	logBytes int64
-	lastSeq  uint64
-	clock    int64
+	number               uint64 // of its log
+	started              time.Time
+	logBytes, logRecords int64
+	lastSeq              uint64
+	// clock is that of the last batch, which may have taken it before an earlier one did.
+	clock, latestClock int64
 
 	families []*familyMemory
 	byFamily map[*Family]*familyMemory
@@ -57,6 +58,8 @@ type familyMemory struct {
 	cells   *memstore.Cells
 	tracks  *memstore.Tracks // nil unless the family is packed
 	times   column.Span      // that its packing can express
+
+	hasDeletes bool
 }
 
 func newMemtable(number, lastSeq uint64) *memtable {
@@ -192,6 +195,7 @@ func (f *familyMemory) delete(row, start, end, expression []byte, times column.S
 		e.Kind, e.Value = cell.DeleteColumn, nil
 	}
 	taken := f.cells.Add(&e)
+	f.hasDeletes = true
 	var buf [maxTrackKey]byte
 	if key, packed := f.packedTimes(buf[:0], row, start, end); packed.Overlaps(times) && len(expression) == 0 {
 		taken += f.tracks.Delete(f.tracks.Slot(key), packed.Intersect(times))

@@ -47,18 +47,18 @@ func (s *Store) CreateNamespace(name string) error {
 	if len(name) > maxNameSize || !namespaceName.MatchString(name) {
 		return invalid("namespace name %q: use up to %d letters, digits and '_'", name, maxNameSize)
 	}
-	return s.edit(func(next *layout) error {
+	return s.administer(func(next *layout) error {
 		if next.hasNamespace(name) {
 			return about(name, ErrNamespaceExists)
 		}
 		next.namespaces = slices.Sorted(slices.Values(append(slices.Clip(next.namespaces), name)))
 		return nil
-	}, nil)
+	})
 }
 
 // DropNamespace removes a namespace that has no tables.
 func (s *Store) DropNamespace(name string) error {
-	return s.edit(func(next *layout) error {
+	return s.administer(func(next *layout) error {
 		switch {
 		case slices.Contains(builtInNamespaces, name):
 			return invalid("namespace %s is built in", name)
@@ -72,5 +72,5 @@ func (s *Store) DropNamespace(name string) error {
 		}
 		next.namespaces = slices.DeleteFunc(slices.Clone(next.namespaces), func(other string) bool { return other == name })
 		return nil
-	}, nil)
+	})
 }

@@ -18,6 +18,7 @@ func (m *memtable) applyRecord(record []byte, l *layout) error {
 		switch op := d.Byte(); op {
 		case opClock:
 			m.clock = d.Varint()
+			m.latestClock = max(m.latestClock, m.clock)
 		case opFollows:
 			if seq := d.Uvarint(); seq != m.lastSeq-1 {
 				return fmt.Errorf("it follows write %d, but the log before it ends at %d", seq, m.lastSeq-1)
@@ -38,6 +39,7 @@ func (m *memtable) applyRecord(record []byte, l *layout) error {
 		}
 	}
 	m.logBytes += int64(len(record))
+	m.logRecords++
 	return nil
 }
 

@@ -24,24 +24,38 @@ func (s *Store) recover() error {
 	if err != nil {
 		return err
 	}
-	if s.layout, err = s.openLayout(m); err != nil {
+	if err := m.checkUnshared(); err != nil {
 		return err
 	}
+	l := s.layoutOf(m, &layout{})
+	if _, err := s.openFiles(l); err != nil {
+		return err
+	}
+	l.seal()
+	s.layout = l
 	s.seq, s.manifests.lastFamilyID = m.FlushedSeq, m.LastFamilyID
 	s.clock.Store(m.Clock)
 	s.nextFile.Store(max(m.NextFile, found.last(cellsSuffix)+1, found.last(tracksSuffix)+1))
 	s.active = newMemtable(m.FlushedLog+1, m.FlushedSeq)
-	if logs := found[logSuffix]; found.last(logSuffix) > m.FlushedLog && !slices.Contains(logs, s.active.number) {
+	own := found.ofRun(0)
+	if own.last(logSuffix) > m.FlushedLog && !slices.Contains(own[logSuffix], s.active.number) {
 		return fmt.Errorf("log %s is missing", logName(s.active.number))
 	}
 	// Before the replay, which may need the room.
 	for _, name := range s.leftovers(found) {
 		s.deleteFile(name)
 	}
-	for number, last := s.active.number, found.last(logSuffix); number <= last; number++ {
+	for number, last := s.active.number, own.last(logSuffix); number <= last; number++ {
 		if err := s.replay(number, number == last); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+func (m *manifest) checkUnshared() error {
+	if len(m.Runs) > 0 {
+		return fmt.Errorf("a cluster is using this storage, or did not stop cleanly (node %s); stop all of its nodes, starting it first if need be", m.Runs[0].Name)
 	}
 	return nil
 }
@@ -75,6 +89,11 @@ func (f fileNumbers) last(suffix string) uint64 {
 	return 0
 }
 
+// ofRun returns just the logs of one run.
+func (f fileNumbers) ofRun(id uint64) fileNumbers {
+	return fileNumbers{logSuffix: slices.DeleteFunc(slices.Clone(f[logSuffix]), func(n uint64) bool { return runOf(n) != id })}
+}
+
 func (f fileNumbers) hasData() bool {
 	return len(f[logSuffix])+len(f[cellsSuffix])+len(f[tracksSuffix]) > 0
 }
@@ -92,13 +111,8 @@ func (s *Store) loadManifest(found fileNumbers) (*manifest, error) {
 		}
 		return &manifest{}, nil
 	}
-	name := fileName(number, manifestSuffix)
-	s.manifests.number, s.manifests.superseded = number, []string{name}
-	data, err := storage.ReadFile(s.options.Storage, name)
-	if err != nil {
-		return nil, err
-	}
-	return decodeManifest(name, data)
+	s.manifests.number, s.manifests.superseded = number, []string{fileName(number, manifestSuffix)}
+	return s.readManifest(number)
 }
 
 func (s *Store) leftovers(found fileNumbers) (names []string) {
@@ -108,7 +122,7 @@ func (s *Store) leftovers(found fileNumbers) (names []string) {
 	}
 	for suffix, isLeftOver := range map[string]func(uint64) bool{
 		manifestSuffix: func(n uint64) bool { return n < s.manifests.number },
-		logSuffix:      func(n uint64) bool { return n <= s.layout.flushedLog },
+		logSuffix:      s.layout.isFlushed,
 		cellsSuffix:    func(n uint64) bool { return !named[n] },
 		tracksSuffix:   func(n uint64) bool { return !named[n] },
 	} {
@@ -133,9 +147,9 @@ func (s *Store) replay(number uint64, isNewest bool) error {
 		return fmt.Errorf("replay: %w", err)
 	}
 	s.options.Logger.Info("replayed log", "file", name, "bytes", m.logBytes)
-	s.advanceClock(m.clock)
+	s.advanceClock(m.latestClock)
 	if s.err != nil {
-		s.activeIsReplayed = true
+		s.activeLogIsSpent = true
 		return nil
 	}
 	s.swapMemtables()

@@ -16,7 +16,8 @@ type region struct {
 	start []byte
 	// pinned means that the start was asked for, so no merge removes it.
 	pinned bool
-	load   *regionLoad
+	tenure
+	load *regionLoad
 }
 
 // regionLoad counts a region's traffic since it opened. Store.mu guards it.
@@ -38,8 +39,8 @@ type regionLoad struct {
 	reads atomic.Int64
 }
 
-func newRegion(start []byte, pinned bool) region {
-	return region{start, pinned, &regionLoad{stride: 1, checked: time.Now()}}
+func newRegion(start []byte, pinned bool, owned tenure) region {
+	return region{start, pinned, owned, &regionLoad{stride: 1, checked: time.Now()}}
 }
 
 // count records a written cell, and reports whether to sample its row.
@@ -98,15 +99,17 @@ func (s *Store) Regions() (regions []RegionInfo) {
 // Regions describes the table's regions, in key order.
 func (t *Table) Regions() (regions []RegionInfo) {
 	s := t.store
-	s.mu.RLock()
-	tl := s.layout.tables[t] // its indexes stay readable without a reference
-	s.mu.RUnlock()
+	l := s.currentLayout() // its indexes stay readable without a reference
+	tl := l.tables[t]
 	if tl == nil {
 		return nil
 	}
 	for i, r := range tl.regions {
 		keys := tl.keys(i)
 		info := RegionInfo{t.name, slices.Clone(keys.Start), slices.Clone(keys.End), s.regionBytes(tl, i), 0, r.load.reads.Load(), ""}
+		if owner := l.run(r.Owner); owner != nil {
+			info.Owner = owner.Name
+		}
 		s.mu.RLock()
 		info.Writes = r.load.writes
 		s.mu.RUnlock()
@@ -117,7 +120,9 @@ func (t *Table) Regions() (regions []RegionInfo) {
 
 func (s *Store) regionBytes(t *tableLayout, i int) (bytes int64) {
 	for _, pieces := range t.byRegion[i] {
-		bytes += sizeIn(pieces, t.keys(i))
+		for _, p := range pieces {
+			bytes += t.bytesOf(p, t.keys(i))
+		}
 	}
 	s.mu.RLock()
 	defer s.mu.RUnlock()

@@ -45,6 +45,9 @@ func (s *Store) checkTable(table *Table) (changed bool, err error) {
 	splitSize := cmp.Or(t.schema.SplitSize, s.options.RegionSplitSize)
 	sizes, splits := make([]int64, len(t.regions)), make([][]byte, len(t.regions))
 	for i, r := range t.regions {
+		if !s.owns(r) {
+			continue
+		}
 		if sizes[i] = s.regionBytes(t, i); sizes[i] > splitSize && !t.schema.NoSplits {
 			splits[i] = s.sizeSamples(t, i).splitKey(t.splitLengths(true))
 		}
@@ -71,11 +74,11 @@ func (s *Store) checkTable(table *Table) (changed bool, err error) {
 	if !changed {
 		return false, nil
 	}
-	return true, s.setBoundaries(table, starts, false)
+	return true, unlessStale(s.setBoundaries(table, t, starts, false))
 }
 
 func (t *tableLayout) mayMerge(left, right region) bool {
-	return !t.schema.NoMerges && !right.pinned && len(right.start) > t.schema.SplitPrefix &&
+	return !t.schema.NoMerges && left.Owner == right.Owner && !right.pinned && len(right.start) > t.schema.SplitPrefix &&
 		min(left.load.coldChecks, right.load.coldChecks) >= coldChecksToMerge
 }
 
@@ -113,31 +116,40 @@ func (s *Store) checkLoad(t *tableLayout, load *regionLoad) []byte {
 }
 
 // setBoundaries makes the table's regions start at the given keys, the new ones
-// pinned or not. The caller holds regionsMu.
-func (s *Store) setBoundaries(table *Table, starts [][]byte, pinNew bool) error {
+// pinned or not, unless they are no longer those seen. The caller holds regionsMu.
+func (s *Store) setBoundaries(table *Table, seen *tableLayout, starts [][]byte, pinNew bool) error {
 	var before, after *tableLayout
 	err := s.edit(func(next *layout) error {
 		if before = next.tables[table]; before == nil {
 			return about(table.name, ErrNoTable)
 		}
+		if !before.hasRegionsOf(seen) {
+			return errStale
+		}
 		regions := make([]region, len(starts))
 		for i, start := range starts {
-			at := before.locate(start)
-			old := before.regions[at]
-			var end []byte
+			keys := KeyRange{Start: start}
 			if i+1 < len(starts) {
-				end = starts[i+1]
+				keys.End = starts[i+1]
 			}
-			if sameStart := slices.Equal(old.start, start); sameStart && slices.Equal(before.keys(at).End, end) {
-				regions[i] = old
-			} else {
-				regions[i] = newRegion(start, sameStart && old.pinned || !sameStart && pinNew)
+			first, end := before.regionsIn(keys)
+			old := before.regions[first]
+			if regions[i] = old; before.keys(first).equals(keys) {
+				continue
+			}
+			sameStart := slices.Equal(old.start, start)
+			regions[i] = newRegion(start, sameStart && old.pinned || !sameStart && pinNew, old.tenure)
+			for _, r := range before.regions[first:end] {
+				if !s.owns(r) {
+					return about(table.name, ErrNotOwner)
+				}
+				regions[i].Epoch = max(regions[i].Epoch, r.Epoch)
 			}
 		}
 		after = newTableLayout(before.tableState, regions, before.pieces)
 		next.tables[table] = after
 		return nil
-	}, func() { inheritLoads(before, after) })
+	}, nil)
 	if err != nil {
 		return err
 	}
@@ -160,8 +172,9 @@ func (s *Store) reportBoundaries(table *Table, a, b *tableLayout, event string, 
 // rows fall.
 func inheritLoads(before, after *tableLayout) {
 	for _, old := range before.regions {
-		from, to := old.load, after.regions[after.locate(old.start)].load
-		if from == to {
+		heir := after.regions[after.locate(old.start)]
+		from, to := old.load, heir.load
+		if from == to || old.Owner != heir.Owner {
 			continue
 		}
 		if len(from.keys) == 0 {

@@ -51,6 +51,9 @@ func Repair(ctx context.Context, o RepairOptions) (*Report, error) {
 	if err := v.Repairable(o.Essential); err != nil || len(v.Damage) == 0 {
 		return &v.Report, err
 	}
+	if err := v.manifest.checkUnshared(); err != nil {
+		return nil, fmt.Errorf("%w, or %w", err, ErrUnrepairable)
+	}
 	for _, name := range v.lostFiles() {
 		if err := copyAside(storage.Unwrap(o.Storage), o.Aside, name); err != nil {
 			return nil, fmt.Errorf("set %s aside: %w", name, err)

@@ -45,6 +45,13 @@ func (t *Table) Apply(ctx context.Context, check *Check, m *Mutation) (Result, e
 		return Result{}, err
 	}
 	defer t.lockRow(m.Row)()
+	if placement := t.store.Placement(); placement != nil {
+		// The row lock binds only this run, so the row must not be another's in between.
+		owner, epoch := placement.Owner(t.name, m.Row)
+		if b.claims.epoch = epoch; owner != t.store.self && placement.Regions(t.name) != nil {
+			return Result{}, about(t.name, ErrNotOwner)
+		}
+	}
 	b.clock = t.store.tick()
 	w := rowWriter{table: t, row: m.Row, expression: expression, reader: m.Authorizations, batch: b}
 	if check != nil {

@@ -97,7 +97,8 @@ type Scanner struct {
 }
 
 // Scan opens a scan of the given ranges, which must ascend and not overlap, or
-// else of the whole table. It refers to its arguments until it is closed.
+// else of the whole table. It refers to its arguments until it is closed. A shared
+// store must own all the ranges now; a later hand-over does not end the scan.
 func (t *Table) Scan(selection Selection, ranges ...KeyRange) (*Scanner, error) {
 	if len(ranges) == 0 {
 		ranges = []KeyRange{{}}
@@ -119,11 +120,17 @@ func (t *Table) Scan(selection Selection, ranges ...KeyRange) (*Scanner, error) 
 }
 
 func (s *Scanner) open(t *Table, selection Selection, ranges []KeyRange) error {
-	v, err := t.store.view()
+	v, err := t.store.readView()
+	if err == nil {
+		err = s.openOn(v, t, selection, ranges)
+	}
 	if err != nil {
 		return err
 	}
-	return s.openOn(v, t, selection, ranges)
+	if err = v.layout.checkReadable(t, ranges...); err != nil {
+		s.Close()
+	}
+	return err
 }
 
 // openOn takes over a reference to the view.
@@ -283,6 +290,13 @@ func (s *Scanner) refreshView(row []byte) error {
 	store := s.table.store
 	store.mu.RLock()
 	v, err := store.viewLocked()
+	if l := v.layout; err == nil && l != s.view.layout && cmp.Or(l.checkReadable(s.table, Row(row)), l.checkReadable(s.table, s.ranges...)) != nil {
+		// The rest has been handed over, so the scan goes on with what the run last had.
+		defer l.release()
+		v = s.view
+		v.seq = v.active.lastSeq
+		v.layout.refs.Add(1)
+	}
 	for _, f := range s.families {
 		if err != nil {
 			break

@@ -27,10 +27,10 @@ func (t *Table) Snapshot(ctx context.Context, name string) error {
 	if len(name) > maxNameSize || !tableName.MatchString(name) {
 		return invalid("snapshot name %q: use up to %d letters, digits, '_', '.' and '-'", name, maxNameSize)
 	}
-	if err := t.store.Flush(ctx); err != nil {
+	if err := t.store.flushEverywhere(ctx); err != nil {
 		return err
 	}
-	return t.store.edit(func(next *layout) error {
+	return t.store.administer(func(next *layout) error {
 		if _, exists := next.snapshots[name]; exists {
 			return about(name, ErrSnapshotExists)
 		}
@@ -39,7 +39,7 @@ func (t *Table) Snapshot(ctx context.Context, name string) error {
 		}
 		next.snapshots[name] = snapshot{next.tables[t], t.store.now()}
 		return nil
-	}, nil)
+	})
 }
 
 func (l *layout) snapshot(name string) (*tableLayout, error) {
@@ -62,11 +62,11 @@ func (s *Store) Snapshots() (all []SnapshotInfo) {
 
 // DeleteSnapshot deletes a snapshot, and the files that only it needed.
 func (s *Store) DeleteSnapshot(name string) error {
-	return s.edit(func(next *layout) error {
+	return s.administer(func(next *layout) error {
 		_, err := next.snapshot(name)
 		delete(next.snapshots, name)
 		return err
-	}, nil)
+	})
 }
 
 // Clone makes a new table from a snapshot. The two share files, and nothing else.
@@ -82,6 +82,6 @@ func (t *Table) Restore(snapshot string) error {
 		if err != nil {
 			return nil, err
 		}
-		return t.copyOf(original).withDisabled(true), nil
+		return t.store.claimAll(t.copyOf(original), l).withDisabled(true), nil
 	})
 }

@@ -5,7 +5,8 @@ import (
 	"time"
 )
 
-// Stats describe a store. The counts run from when it was opened.
+// Stats describe a store. The counts run from when it was opened. A shared store
+// counts the files of its own regions.
 type Stats struct {
 	MemstoreBytes, CacheBytes int64
 	Files                     int
@@ -39,8 +40,10 @@ func (s *Store) Stats() Stats {
 	defer s.mu.RUnlock()
 	stats.MemstoreBytes = s.memstoreBytes()
 	for file := range s.layout.files {
-		stats.Files++
-		stats.FileBytes += file.blocks.Size()
+		if file.blocks != nil {
+			stats.Files++
+			stats.FileBytes += file.blocks.Size()
+		}
 	}
 	return stats
 }

@@ -15,6 +15,7 @@ type Store struct {
 	options Options
 	cache   *blockfile.Cache
 
+	shared    *sharedState // nil unless Options.Sharing is set
 	self      Run
 	placement atomic.Pointer[Placement]
 
@@ -36,7 +37,7 @@ type Store struct {
 	// regionsMu orders changes to tables' regions and schemas, and bulk loads.
 	regionsMu sync.Mutex
 	// editMu orders changes of layout, and guards manifests.
-	editMu    sync.Mutex
+	editMu    editLock
 	manifests manifestWriter
 	nextFile  atomic.Uint64
 
@@ -51,17 +52,22 @@ type Store struct {
 // Open opens the store on options.Storage, or makes an empty one there. What
 // the log holds is replayed and flushed first. If only the flush fails, as on a
 // full disk, the store opens for reading: see [Store.Err].
-func Open(options Options) (*Store, error) {
+func Open(options Options) (s *Store, err error) {
 	if options.Storage == nil {
 		return nil, invalid("Options.Storage is not set")
 	}
 	options = options.withDefaults()
-	s := &Store{
+	s = &Store{
 		options: options, cache: blockfile.NewCache(options.Memory - options.cacheStep()),
-		flushDue: newSignal(), compactionDue: newSignal(), regionsDue: newSignal(),
+		flushDue: newSignal(), compactionDue: newSignal(), regionsDue: newSignal(), editMu: make(editLock, 1),
 	}
 	s.batches.New = func() any { return s.NewBatch() }
-	if err := s.recover(); err != nil {
+	if options.Sharing == nil {
+		err = s.recover()
+	} else if s.shared, err = newSharedState(options.Sharing); err == nil {
+		err = s.join()
+	}
+	if err != nil {
 		if s.layout != nil {
 			s.layout.release()
 		}
@@ -74,24 +80,36 @@ func Open(options Options) (*Store, error) {
 // Close waits for writes in progress and flushes, which leaves no log to replay.
 // Scanners and readers that are still open may fail.
 func (s *Store) Close() error {
-	s.logMu.Lock()
-	s.mu.Lock()
-	alreadyClosed := s.closed
-	s.closed = true
-	s.mu.Unlock()
-	s.logMu.Unlock()
-	if alreadyClosed {
+	if !s.beginClosing() {
 		return nil
 	}
-	s.stop()
-	s.background.Wait()
 	err := s.flush(context.Background())
+	if err == nil && s.shared != nil {
+		err = s.leave()
+	}
+	return errors.Join(err, s.finishClosing())
+}
 
+// beginClosing ends reads, writes and background work, unless they had ended.
+func (s *Store) beginClosing() (wasOpen bool) {
+	s.logMu.Lock()
+	s.mu.Lock()
+	wasOpen, s.closed = !s.closed, true
+	s.mu.Unlock()
+	s.logMu.Unlock()
+	if wasOpen {
+		s.stop()
+		s.background.Wait()
+	}
+	return wasOpen
+}
+
+func (s *Store) finishClosing() error {
 	s.compactMu.Lock() // a caller's Compact may still be running
 	defer s.compactMu.Unlock()
 	s.logMu.Lock()
 	defer s.logMu.Unlock()
-	err = errors.Join(err, s.closeLog())
+	err := s.closeLog()
 	s.editMu.Lock()
 	defer s.editMu.Unlock()
 	s.manifests.closed = true
@@ -113,10 +131,14 @@ func (s *Store) Err() error {
 
 // memstoreBytes needs mu.
 func (s *Store) memstoreBytes() int64 {
-	if s.frozen == nil {
-		return s.active.size()
+	bytes := s.active.size()
+	if s.frozen != nil {
+		bytes += s.frozen.size()
 	}
-	return s.active.size() + s.frozen.size()
+	if s.shared != nil {
+		bytes += s.shared.recoveryBytes
+	}
+	return bytes
 }
 
 // resizeCache gives the block cache the memory that the memtables leave.

@@ -33,15 +33,19 @@ func storeFileName(number uint64, packed bool) string {
 	return fileName(number, cellsSuffix)
 }
 
-// storeFile is an open file of cells or of tracks.
+// storeFile is a file of cells or of tracks. It has readers only if the store serves
+// some of it; another storeFile takes its place when that changes.
 type storeFile struct {
 	store  *Store
 	number uint64
+	packed bool
+	sum    uint32
 	blocks *blockfile.Reader
 	cells  *cellfile.Reader
 	tracks *trackfile.Reader
+	damage error // why a shared store could not open it
 
-	refs     atomic.Int64 // layouts that hold it
+	refs     atomic.Int64 // layouts and outputs that hold it
 	obsolete atomic.Bool  // a durable manifest has dropped it
 }
 
@@ -50,7 +54,7 @@ func (s *Store) openFile(number uint64, packed bool) (*storeFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &storeFile{store: s, number: number, blocks: blocks}
+	f := &storeFile{store: s, number: number, packed: packed, sum: blocks.Sum(), blocks: blocks}
 	if packed {
 		f.tracks, err = trackfile.NewReader(blocks)
 	} else {
@@ -62,11 +66,44 @@ func (s *Store) openFile(number uint64, packed bool) (*storeFile, error) {
 	return f, nil
 }
 
+func (f *storeFile) isClosed() bool { return f.blocks == nil && f.damage == nil }
+
+// closed returns the same file with no readers.
+func (f *storeFile) closed() *storeFile {
+	return &storeFile{store: f.store, number: f.number, packed: f.packed, sum: f.sum}
+}
+
+// open returns the same file with readers of its own.
+func (f *storeFile) open() (*storeFile, error) {
+	opened, err := f.store.openFile(f.number, f.packed)
+	if err == nil && opened.sum != f.sum {
+		defer closeFiles(opened)
+		return nil, opened.blocks.Corrupt(nil, errOtherFile)
+	}
+	return opened, err
+}
+
+// closeFiles is for files that nothing holds.
+func closeFiles(files ...*storeFile) {
+	for _, f := range files {
+		if f != nil && f.blocks != nil {
+			_ = f.blocks.Close() // it was only read
+		}
+	}
+}
+
+func (f *storeFile) retain() {
+	if f.refs.Add(1) == 1 {
+		f.store.holdFile(f.number, 1)
+	}
+}
+
 func (f *storeFile) release() {
 	if f.refs.Add(-1) > 0 {
 		return
 	}
-	_ = f.blocks.Close() // it was only read
+	closeFiles(f)
+	f.store.holdFile(f.number, -1)
 	if f.obsolete.Load() {
 		f.store.deleteFile(f.blocks.Name())
 	}
@@ -95,6 +132,9 @@ func (p *piece) bytesIn(keys KeyRange) (bytes int64) {
 func (p *piece) samples(keys KeyRange) iter.Seq2[[]byte, int64] {
 	keys = keys.Intersect(p.keys)
 	blocks := p.file.blocks
+	if blocks == nil {
+		return func(func([]byte, int64) bool) {}
+	}
 	if !p.packed {
 		return func(yield func([]byte, int64) bool) {
 			for i := p.file.cells.Search(cell.Position{Row: keys.Start}); i < blocks.Blocks(); i++ {

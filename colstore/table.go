@@ -43,15 +43,15 @@ type Family struct {
 type CompactionFilter func(row []byte) (keepFrom int64)
 
 // newState returns a state of t with the given schema. Its families are those
-// of kept that it names, and new ones with IDs from nextID.
-func (t *Table) newState(schema TableSchema, kept []*Family, nextID func() uint32) *tableState {
+// of kept that it names, and new ones with IDs from idOf.
+func (t *Table) newState(schema TableSchema, kept []*Family, idOf func(index int) uint32) *tableState {
 	state := &tableState{schema: schema}
 	for i, described := range schema.Families {
 		if at := slices.IndexFunc(kept, func(f *Family) bool { return f.name == described.Name }); at >= 0 {
 			state.families = append(state.families, kept[at])
 			continue
 		}
-		f := &Family{table: t, id: nextID(), name: described.Name, packing: described.Packing}
+		f := &Family{table: t, id: idOf(i), name: described.Name, packing: described.Packing}
 		f.current.Store(&schema.Families[i])
 		state.families = append(state.families, f)
 	}

@@ -22,7 +22,7 @@ func (s *Store) CreateTable(schema TableSchema, splits ...[]byte) (*Table, error
 	}
 	regions := make([]region, len(starts))
 	for i, start := range starts {
-		regions[i] = newRegion(slices.Clone(start), true)
+		regions[i] = newRegion(slices.Clone(start), true, tenure{})
 	}
 	return s.createTable(schema.Name, func(*layout) (*tableLayout, error) {
 		return &tableLayout{tableState: &tableState{schema: schema}, regions: regions}, nil
@@ -32,7 +32,7 @@ func (s *Store) CreateTable(schema TableSchema, splits ...[]byte) (*Table, error
 // createTable makes a table as a copy of what source returns.
 func (s *Store) createTable(name string, source func(*layout) (*tableLayout, error)) (*Table, error) {
 	table := &Table{store: s, name: canonicalName(name)}
-	err := s.edit(func(next *layout) error {
+	err := s.administer(func(next *layout) error {
 		original, err := source(next)
 		if err != nil {
 			return err
@@ -46,16 +46,16 @@ func (s *Store) createTable(name string, source func(*layout) (*tableLayout, err
 		case !next.hasNamespace(namespace):
 			return about(namespace, ErrNoNamespace)
 		}
-		next.tables[table] = t
+		next.tables[table] = s.claimAll(t, next)
 		return nil
-	}, nil)
+	})
 	if err != nil {
 		return nil, err
 	}
 	return table, nil
 }
 
-// copyOf returns a layout for t with the schema, boundaries and files of another.
+// copyOf returns a layout for t with the schema, regions and files of another.
 // Its families are new, so nothing in a memstore or log belongs to them. It needs editMu.
 func (t *Table) copyOf(original *tableLayout) *tableLayout {
 	schema := original.schema.normalized()
@@ -63,7 +63,7 @@ func (t *Table) copyOf(original *tableLayout) *tableLayout {
 	state := t.newState(schema, nil, t.store.manifests.newFamilyID)
 	regions := make([]region, len(original.regions))
 	for i, r := range original.regions {
-		regions[i] = newRegion(r.start, r.pinned)
+		regions[i] = newRegion(r.start, r.pinned, r.tenure)
 	}
 	pieces := make([]*piece, len(original.pieces))
 	for i, p := range original.pieces {
@@ -73,16 +73,20 @@ func (t *Table) copyOf(original *tableLayout) *tableLayout {
 	return newTableLayout(state, regions, pieces)
 }
 
-// change replaces the table's layout, or drops the table if that is nil. No write
-// is between its check and its commit meanwhile.
+// claimAll gives the store all regions of a table that is new in next.
+func (s *Store) claimAll(t *tableLayout, next *layout) *tableLayout {
+	for i := range t.regions {
+		t.regions[i].tenure = tenure{s.self.ID, next.version}
+	}
+	return t
+}
+
+// change replaces the table's layout, or drops the table if that is nil. Once it
+// returns, no write that the old one admitted is still on its way to a log.
 func (t *Table) change(replace func(old *tableLayout, l *layout) (*tableLayout, error)) error {
 	s := t.store
-	s.regionsMu.Lock()
-	defer s.regionsMu.Unlock()
-	s.logMu.Lock()
-	defer s.logMu.Unlock()
 	proposed := false
-	err := s.edit(func(next *layout) (err error) {
+	change := func(next *layout) (err error) {
 		if next.tables[t] == nil {
 			return about(t.name, ErrNoTable)
 		}
@@ -91,7 +95,15 @@ func (t *Table) change(replace func(old *tableLayout, l *layout) (*tableLayout, 
 		}
 		proposed = err == nil
 		return err
-	}, nil)
+	}
+	if s.shared != nil {
+		return s.administer(change)
+	}
+	s.regionsMu.Lock()
+	defer s.regionsMu.Unlock()
+	s.logMu.Lock()
+	defer s.logMu.Unlock()
+	err := s.edit(change, nil)
 	// A manifest that failed may have landed, and a replay would then pass over writes
 	// to the families that it ends. So none is taken until a newer one overrules it.
 	if err != nil && proposed && !errors.Is(err, ErrClosed) {
@@ -104,6 +116,12 @@ func (t *Table) change(replace func(old *tableLayout, l *layout) (*tableLayout, 
 
 // changeDisabled is change for a table that must be disabled.
 func (t *Table) changeDisabled(replace func(old *tableLayout, l *layout) (*tableLayout, error)) error {
+	// A run that missed the Disable must not go on serving what this replaces.
+	if s := t.store; s.shared != nil {
+		if err := s.tellAll(context.Background(), peerRequest{}); err != nil {
+			return err
+		}
+	}
 	return t.change(func(old *tableLayout, l *layout) (*tableLayout, error) {
 		if !old.disabled {
 			return nil, about(t.name, ErrNotDisabled)
@@ -153,14 +171,14 @@ func (t *Table) Alter(ctx context.Context, change func(*TableSchema) error) erro
 	if err != nil {
 		return err
 	}
-	keepsMore := map[*Family]bool{}
+	var keepsMore []uint32
 	for _, next := range altered.Families {
 		if f, err := t.Family(next.Name); err == nil && next.keepsMoreThan(f.schema()) {
-			keepsMore[f] = true
+			keepsMore = append(keepsMore, f.id)
 		}
 	}
 	if len(keepsMore) > 0 {
-		if err := t.store.compactFully(ctx, true, func(g *pieceGroup) bool { return keepsMore[g.family] }); err != nil {
+		if err := t.rewriteEverywhere(ctx, keepsMore); err != nil {
 			return err
 		}
 	}
@@ -197,6 +215,7 @@ func (f *FamilySchema) keepsMoreThan(old *FamilySchema) bool {
 
 // Split divides the region that holds key there. With no key it divides each
 // region that it can at the middle of its data. No merge undoes it by itself.
+// A shared store splits and merges only its own regions.
 func (t *Table) Split(key []byte) error {
 	return t.moveBoundaries(func(tl *tableLayout, starts [][]byte) ([][]byte, error) {
 		if len(key) > 0 {
@@ -205,7 +224,10 @@ func (t *Table) Split(key []byte) error {
 			}
 			return append(starts, slices.Clone(key)), nil
 		}
-		for i := range tl.regions {
+		for i, r := range tl.regions {
+			if !t.store.owns(r) {
+				continue
+			}
 			if middle := t.store.sizeSamples(tl, i).splitKey(tl.splitLengths(true)); middle != nil {
 				starts = append(starts, middle)
 			}
@@ -226,6 +248,14 @@ func (t *Table) Merge(key []byte) error {
 }
 
 func (t *Table) moveBoundaries(move func(*tableLayout, [][]byte) ([][]byte, error)) error {
+	for {
+		if err := t.tryMoveBoundaries(move); !errors.Is(err, errStale) {
+			return t.store.announce(err)
+		}
+	}
+}
+
+func (t *Table) tryMoveBoundaries(move func(*tableLayout, [][]byte) ([][]byte, error)) error {
 	s := t.store
 	s.regionsMu.Lock()
 	defer s.regionsMu.Unlock()
@@ -249,7 +279,7 @@ func (t *Table) moveBoundaries(move func(*tableLayout, [][]byte) ([][]byte, erro
 		return invalid("a table cannot be split into more than %d regions", maxRegions)
 	}
 	slices.SortFunc(starts, bytes.Compare)
-	return s.setBoundaries(t, starts, true)
+	return s.setBoundaries(t, tl, starts, true)
 }
 
 // FamilySize is the room that a family takes.
@@ -259,7 +289,7 @@ type FamilySize struct {
 	FileBytes, MemstoreBytes int64
 }
 
-// Sizes returns the size of each family, in order of name.
+// Sizes returns the size of each family in the regions that the store owns, in order of name.
 func (t *Table) Sizes() (sizes []FamilySize) {
 	s := t.store
 	s.mu.RLock()

@@ -170,7 +170,7 @@ func (v *verifier) checkStoreFile(number uint64, expected expectedFile) error {
 	if err != nil {
 		return err
 	}
-	defer f.release()
+	defer closeFiles(f)
 	if v.manifest != nil && f.blocks.Sum() != expected.sum {
 		return f.blocks.Corrupt(nil, errOtherFile)
 	}
@@ -180,20 +180,23 @@ func (v *verifier) checkStoreFile(number uint64, expected expectedFile) error {
 // checkLogs replays the unflushed logs as Open would, into memtables that it
 // drops. Past damage, where that cannot be done, it checks only checksums.
 func (v *verifier) checkLogs(ctx context.Context) error {
-	logs := v.found[logSuffix]
 	if v.manifest == nil {
-		return v.checkLogFrames(logs)
+		return v.checkLogFrames(v.found[logSuffix])
 	}
-	schemas := manifest{Tables: slices.Clone(v.manifest.Tables)}
-	schemas.eachTable(func(_ string, t *manifestTable) { t.Pieces = nil })
-	l, err := v.store.openLayout(&schemas)
-	if err != nil {
-		return err
+	l := v.store.layoutOf(v.manifest, &layout{})
+	l.seal()
+	for _, run := range append([]runState{{FlushedLog: l.flushedLog, FlushedSeq: l.flushedSeq}}, l.runs...) {
+		if err := v.checkLogsOf(run, l); err != nil {
+			return err
+		}
 	}
-	defer l.release()
+	return ctx.Err()
+}
 
-	number, seq, clock := v.manifest.FlushedLog+1, v.manifest.FlushedSeq, v.manifest.Clock
-	for ; number <= v.found.last(logSuffix); number++ {
+func (v *verifier) checkLogsOf(run runState, l *layout) error {
+	own := v.found.ofRun(run.ID)
+	logs, seq, clock := own[logSuffix], run.FlushedSeq, v.manifest.Clock
+	for number := run.FlushedLog + 1; number <= own.last(logSuffix); number++ {
 		m := newMemtable(number, seq)
 		err := v.checkLog(number, func(record []byte) error {
 			err := m.applyRecord(record, l)
@@ -213,7 +216,7 @@ func (v *verifier) checkLogs(ctx context.Context) error {
 		v.Files++
 		seq = m.lastSeq
 	}
-	return ctx.Err()
+	return nil
 }
 
 func (v *verifier) checkLogFrames(numbers []uint64) error {
@@ -227,7 +230,7 @@ func (v *verifier) checkLogFrames(numbers []uint64) error {
 }
 
 func (v *verifier) checkLog(number uint64, apply func([]byte) error) error {
-	s, name, isNewest := v.store.options.Storage, logName(number), number == v.found.last(logSuffix)
+	s, name, isNewest := v.store.options.Storage, logName(number), number == v.found.ofRun(runOf(number)).last(logSuffix)
 	if err := wal.Replay(s, name, number, isNewest, apply); err != nil || !isNewest {
 		return err
 	}
