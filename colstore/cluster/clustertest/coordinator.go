@@ -61,6 +61,14 @@ func (c *Coordinator) DeleteKeys() {
 	c.keys = nil
 }
 
+func (c *Coordinator) evict(n *Node) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if i := slices.IndexFunc(c.leases, func(l *lease) bool { return l.node == n }); i >= 0 {
+		c.end(c.leases[i])
+	}
+}
+
 // Entries returns all keys.
 func (c *Coordinator) Entries() (entries []cluster.Entry) {
 	c.mu.Lock()

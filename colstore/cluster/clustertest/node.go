@@ -20,6 +20,7 @@ type Node struct {
 
 	cluster  *Cluster
 	gate     gate
+	network  gate // before the calls to it alone
 	joined   atomic.Bool
 	listener net.Listener
 	serving  sync.WaitGroup
@@ -45,7 +46,7 @@ func (n *Node) join() (err error) {
 			if err != nil {
 				return
 			}
-			n.serving.Go(func() { n.ServeConn(gatedConn{conn, &n.gate}) })
+			n.serving.Go(func() { n.ServeConn(gatedConn{gatedConn{conn, &n.network}, &n.gate}) })
 		}
 	})
 	return nil
@@ -70,6 +71,7 @@ func (n *Node) isRunning() bool { return n.gate.isOpen() && (!n.joined.Load() ||
 // Kill ends the node as a crash would. Its lease runs out within a few heartbeats.
 func (n *Node) Kill() {
 	n.gate.resume(true)
+	n.network.resume(true)
 	n.listener.Close()
 	if n.joined.Load() {
 		n.Abandon()
@@ -86,8 +88,25 @@ func (n *Node) Pause() {
 	n.cluster.Await("the paused node's lease to run out", func() bool { return n.Alive() != nil })
 }
 
-// Resume lets a paused node go on.
-func (n *Node) Resume() { n.gate.resume(false) }
+// Evict is Pause with the node's lease taken from the coordinator while the node still trusts it.
+func (n *Node) Evict() {
+	n.cluster.t.Helper()
+	n.gate.pause()
+	n.cluster.Coordinator.evict(n)
+	n.Pause()
+}
+
+// Isolate holds up the calls to the node until Resume, while it keeps its lease.
+func (n *Node) Isolate() {
+	n.network.pause()
+	n.cluster.t.Cleanup(n.Resume)
+}
+
+// Resume lets a paused or isolated node go on.
+func (n *Node) Resume() {
+	n.gate.resume(false)
+	n.network.resume(false)
+}
 
 // Stop makes the node leave. Several may be stopped at once, by different goroutines.
 func (n *Node) Stop() {
