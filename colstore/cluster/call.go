@@ -52,7 +52,7 @@ func (s *Stream) start(method string, request []byte) (err error) {
 		return err
 	}
 	s.node.counters.calls.Add(1)
-	if s.link, err = s.node.acquire(s.ctx, s.to, speakFrames); err != nil {
+	if s.link, err = s.node.acquire(s.ctx, s.to); err != nil {
 		s.node.counters.failedCalls.Add(1)
 		return err
 	}

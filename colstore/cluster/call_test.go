@@ -8,20 +8,17 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"net/http"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"github.com/valyala/fasthttp"
 
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/cluster"
 	"github.com/halitedb/halite/colstore/cluster/clustertest"
 	"github.com/halitedb/halite/colstore/storage"
-	"github.com/halitedb/halite/httpkit"
 )
 
 func echo(_ context.Context, request, reply []byte) ([]byte, error) {
@@ -231,53 +228,6 @@ func TestRetry(t *testing.T) {
 	require.ErrorIs(t, err, colstore.ErrUnavailable)
 	require.NotErrorIs(t, err, colstore.ErrNotOwner)
 	require.ErrorContains(t, err, colstore.ErrNotOwner.Error())
-}
-
-func TestTransport(t *testing.T) {
-	_, caller, callee := pair(t, cluster.Options{})
-	begun, ended := make(chan struct{}), make(chan struct{})
-	for path, handler := range map[string]httpkit.Handler{
-		"/echo":  func(rc *fasthttp.RequestCtx) { rc.SetBody(rc.PostBody()) },
-		"/panic": func(*fasthttp.RequestCtx) { panic("a bug") },
-		"/wait": func(rc *fasthttp.RequestCtx) {
-			ctx, cancel := httpkit.Context(rc)
-			defer cancel()
-			close(begun)
-			<-ctx.Done()
-			close(ended)
-		},
-	} {
-		callee.Mount([]httpkit.Route{{Methods: []string{http.MethodPost}, Path: path, Handler: handler}})
-	}
-	post := func(ctx context.Context, path, body string) (string, error) {
-		request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://peer"+path, strings.NewReader(body))
-		require.NoError(t, err)
-		response, err := (&http.Client{Transport: caller.Transport(callee.Run())}).Do(request)
-		if err != nil {
-			return "", err
-		}
-		defer response.Body.Close()
-		answer, err := io.ReadAll(response.Body)
-		return string(answer), err
-	}
-	_, err := post(t.Context(), "/panic", "")
-	require.ErrorContains(t, err, "by a bug")
-	_, err = post(t.Context(), "/unknown", "")
-	require.ErrorIs(t, err, cluster.ErrUnreachable)
-	for _, body := range []string{"", "short", strings.Repeat("long", 1<<18)} {
-		answer, err := post(t.Context(), "/echo", body)
-		require.NoError(t, err)
-		require.True(t, answer == body)
-	}
-
-	ctx, cancel := context.WithCancel(t.Context())
-	go func() { <-begun; cancel() }()
-	_, err = post(ctx, "/wait", "")
-	require.ErrorIs(t, err, context.Canceled)
-	<-ended
-	callee.Kill()
-	_, err = post(t.Context(), "/echo", "")
-	require.ErrorIs(t, err, cluster.ErrUnreachable)
 }
 
 func TestStrangersAreRefused(t *testing.T) {

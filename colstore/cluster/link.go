@@ -3,9 +3,7 @@ package cluster
 import (
 	"bufio"
 	"crypto/tls"
-	"errors"
 	"net"
-	"syscall"
 )
 
 // Marker is the first byte of a connection from another node. It starts no text and no TLS record.
@@ -41,14 +39,6 @@ func newLink(conn net.Conn, secure func(net.Conn, *tls.Config) *tls.Conn, config
 
 // Close sends no farewell, which could block. It may be called at any time.
 func (l *link) Close() error { return l.socket.Close() }
-
-// SyscallConn lets httpkit see that the other end has gone.
-func (l *link) SyscallConn() (syscall.RawConn, error) {
-	if socket, ok := l.socket.Conn.(syscall.Conn); ok {
-		return socket.SyscallConn()
-	}
-	return nil, errors.ErrUnsupported
-}
 
 // send writes a frame. If it fails, the other end does not get all of it.
 func (l *link) send(h header, body []byte) error {

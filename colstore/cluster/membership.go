@@ -248,7 +248,7 @@ func (n *Node) checkCoordinator(ctx context.Context) error {
 		// Each is gone in the other's eyes, so the call is nobody's, and on a link of its own.
 		p := n.newPeer(run.ID, 0)
 		defer p.cut()
-		link, err := n.acquireFrom(ctx, p, colstore.Run{}, run, speakFrames)
+		link, err := n.acquireFrom(ctx, p, colstore.Run{}, run)
 		s := Stream{node: n, ctx: ctx, to: run, link: link}
 		if err == nil {
 			err = s.send(methodListed, nil)

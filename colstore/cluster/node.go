@@ -13,11 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/fasthttp/router"
-	"github.com/valyala/fasthttp"
-
 	"github.com/halitedb/halite/colstore"
-	"github.com/halitedb/halite/httpkit"
 )
 
 // The cluster's own methods.
@@ -51,16 +47,13 @@ type Node struct {
 	meter    meter
 	counters counters
 
-	methods, sentinels sync.Map // by name, and by text
-	web                *fasthttp.Server
-	router             atomic.Pointer[router.Router]
+	methods, sentinels sync.Map     // by name, and by text
 	serving            atomic.Int64 // calls
 	closing            atomic.Bool  // no more calls are taken
 
-	mu     sync.Mutex
-	peers  map[uint64]*peer
-	routes []httpkit.Route
-	hooks  []ReleaseHook
+	mu    sync.Mutex
+	peers map[uint64]*peer
+	hooks []ReleaseHook
 
 	handOverMu sync.Mutex
 
@@ -117,8 +110,6 @@ func newNode(options Options) (*Node, error) {
 	n.running, n.end = context.WithCancelCause(context.Background())
 	n.working, n.stopWorking = context.WithCancel(n.running)
 	n.state.Store(Starting)
-	n.web = n.newWebServer()
-	n.Mount(nil)
 	n.CarryErrors(carriedErrors...)
 
 	nothing := func(context.Context, []byte, []byte) ([]byte, error) { return nil, nil }

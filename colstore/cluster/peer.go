@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"bufio"
 	"context"
 	"crypto/tls"
 	"encoding/binary"
@@ -18,16 +17,8 @@ import (
 )
 
 const (
-	maxIdleLinks = 64 // of each language, to each peer
+	maxIdleLinks = 64 // to each peer
 	maxIdleTime  = time.Minute
-)
-
-// language is what a link speaks after its hello.
-type language string
-
-const (
-	speakFrames language = "frames"
-	speakHTTP   language = "http"
 )
 
 var errGone = errors.New("its run has ended")
@@ -42,22 +33,20 @@ type peer struct {
 	calls atomic.Int64 // that are waiting for it
 
 	mu   sync.Mutex
-	idle map[language][]*outboundLink // the last used is last
+	idle []*outboundLink // the last used is last
 }
 
 // outboundLink is a link that this node has opened.
 type outboundLink struct {
 	*link
 	peer      *peer
-	language  language
-	web       *bufio.ReadWriter // if it speaks HTTP
 	idleSince time.Time
 	// Each stops a context from closing the link.
 	leavePeer, leaveCall func() bool
 }
 
 func (n *Node) newPeer(id, since uint64) *peer {
-	p := &peer{id: id, since: since, idle: map[language][]*outboundLink{}}
+	p := &peer{id: id, since: since}
 	p.ctx, p.cut = context.WithCancel(n.running)
 	return p
 }
@@ -74,7 +63,7 @@ func (n *Node) peer(id, since uint64) *peer {
 }
 
 // acquire returns a link to a run, for one call. The link closes if ctx ends before its release.
-func (n *Node) acquire(ctx context.Context, to colstore.Run, speak language) (*outboundLink, error) {
+func (n *Node) acquire(ctx context.Context, to colstore.Run) (*outboundLink, error) {
 	if to == (colstore.Run{}) {
 		return nil, fmt.Errorf("%w: it has no owner yet", colstore.ErrNotOwner)
 	}
@@ -82,17 +71,17 @@ func (n *Node) acquire(ctx context.Context, to colstore.Run, speak language) (*o
 	if n.isGone(placement, to.ID) {
 		return nil, failedCall(ctx, ErrUnreachable, to, errGone)
 	}
-	return n.acquireFrom(ctx, n.peer(to.ID, placement.Version), n.Run(), to, speak)
+	return n.acquireFrom(ctx, n.peer(to.ID, placement.Version), n.Run(), to)
 }
 
-func (n *Node) acquireFrom(ctx context.Context, p *peer, from, to colstore.Run, speak language) (*outboundLink, error) {
+func (n *Node) acquireFrom(ctx context.Context, p *peer, from, to colstore.Run) (*outboundLink, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	l := p.takeIdle(speak)
+	l := p.takeIdle()
 	if l == nil {
 		var err error
-		if l, err = n.dial(ctx, p, from, to, speak); err != nil {
+		if l, err = n.dial(ctx, p, from, to); err != nil {
 			return nil, failedCall(ctx, ErrUnreachable, to, err)
 		}
 	}
@@ -106,13 +95,13 @@ func closeWith(ctx context.Context, conn net.Conn) (stop func() bool) {
 }
 
 // takeIdle passes over links that the other end has closed, on which a call would end in doubt.
-func (p *peer) takeIdle(speak language) *outboundLink {
+func (p *peer) takeIdle() *outboundLink {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for idle := p.idle[speak]; len(idle) > 0; idle = p.idle[speak] {
-		l := idle[len(idle)-1]
-		p.idle[speak] = slices.Delete(idle, len(idle)-1, len(idle))
-		if !httpkit.Disconnected(l.link) {
+	for last := len(p.idle) - 1; last >= 0; last-- {
+		l := p.idle[last]
+		p.idle = slices.Delete(p.idle, last, last+1)
+		if !httpkit.Disconnected(l.socket.Conn) {
 			return l
 		}
 		l.discard()
@@ -126,12 +115,12 @@ func (l *outboundLink) release(finished bool) {
 	p.calls.Add(-1)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if !l.leaveCall() || !finished || len(p.idle[l.language]) >= maxIdleLinks {
+	if !l.leaveCall() || !finished || len(p.idle) >= maxIdleLinks {
 		l.discard()
 		return
 	}
 	l.idleSince = time.Now()
-	p.idle[l.language] = append(p.idle[l.language], l)
+	p.idle = append(p.idle, l)
 }
 
 func (l *outboundLink) discard() {
@@ -142,19 +131,17 @@ func (l *outboundLink) discard() {
 func (p *peer) closeUnusedLinks() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for speak, idle := range p.idle {
-		p.idle[speak] = slices.DeleteFunc(idle, func(l *outboundLink) bool {
-			unused := time.Since(l.idleSince) > maxIdleTime
-			if unused {
-				l.discard()
-			}
-			return unused
-		})
-	}
+	p.idle = slices.DeleteFunc(p.idle, func(l *outboundLink) bool {
+		unused := time.Since(l.idleSince) > maxIdleTime
+		if unused {
+			l.discard()
+		}
+		return unused
+	})
 }
 
 // dial opens a link, and has the other end confirm that it is the run that is meant.
-func (n *Node) dial(ctx context.Context, p *peer, from, to colstore.Run, speak language) (*outboundLink, error) {
+func (n *Node) dial(ctx context.Context, p *peer, from, to colstore.Run) (*outboundLink, error) {
 	ctx, cancel := context.WithTimeout(ctx, n.options.Lease)
 	defer cancel()
 	defer context.AfterFunc(p.ctx, cancel)()
@@ -164,7 +151,7 @@ func (n *Node) dial(ctx context.Context, p *peer, from, to colstore.Run, speak l
 	}
 	l := newLink(conn, tls.Client, n.tls)
 	stop := closeWith(ctx, l)
-	err = n.greet(l, from, to, speak)
+	err = n.greet(l, from, to)
 	if !stop() {
 		err = errors.New("it accepts connections, but says nothing")
 	}
@@ -172,15 +159,15 @@ func (n *Node) dial(ctx context.Context, p *peer, from, to colstore.Run, speak l
 		l.Close()
 		return nil, err
 	}
-	return &outboundLink{link: l, peer: p, language: speak, leavePeer: closeWith(p.ctx, l)}, nil
+	return &outboundLink{link: l, peer: p, leavePeer: closeWith(p.ctx, l)}, nil
 }
 
-func (n *Node) greet(l *link, from, to colstore.Run, speak language) error {
+func (n *Node) greet(l *link, from, to colstore.Run) error {
 	if _, err := l.socket.Write([]byte{Marker}); err != nil {
 		return err
 	}
 	runs := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, from.ID), to.ID)
-	if err := l.send(header{kind: frameHello, version: n.version(), method: string(speak)}, runs); err != nil {
+	if err := l.send(header{kind: frameHello, version: n.version()}, runs); err != nil {
 		return err
 	}
 	h, reason, err := l.receive(nil)

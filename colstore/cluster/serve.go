@@ -70,10 +70,6 @@ func (n *Node) ServeConn(conn net.Conn) {
 		ctx = n.peer(from, hello.version).ctx
 		defer closeWith(ctx, conn)()
 	}
-	if language(hello.method) == speakHTTP {
-		_ = n.web.ServeConn(l) // the caller sees what went wrong
-		return
-	}
 	for n.serveCall(ctx, l) == nil {
 	}
 }
@@ -165,8 +161,10 @@ func (n *Node) serveCall(ctx context.Context, l *link) error {
 func (n *Node) dispatch(ctx context.Context, h header, request, reply []byte, send func([]byte) error) (kind frameKind, body []byte) {
 	n.hearOf(h.version)
 	found, ok := n.methods.Load(h.method)
-	if !ok {
-		return n.lacks(h.method)
+	if !ok && n.state.Load() == Starting {
+		return frameEarly, nil
+	} else if !ok {
+		return frameRefusal, []byte("it does not serve " + h.method)
 	}
 	m := found.(method)
 	if err := n.admit(ctx, m, h.version); err != nil {
@@ -198,14 +196,6 @@ func (n *Node) dispatch(ctx context.Context, h header, request, reply []byte, se
 		return frameFailure, n.encodeError(err)
 	}
 	return frameReply, body
-}
-
-// lacks is the answer to a call of a method that has no handler.
-func (n *Node) lacks(name string) (frameKind, []byte) {
-	if n.state.Load() == Starting {
-		return frameEarly, nil
-	}
-	return frameRefusal, []byte("it does not serve " + name)
 }
 
 // admit readies the node for a call by a run that knows a version, or says why it cannot take it.
