@@ -42,6 +42,9 @@ func (l *link) Close() error { return l.socket.Close() }
 
 // send writes a frame. If it fails, the other end does not get all of it.
 func (l *link) send(h header, body []byte) error {
+	if err := l.Handshake(); err != nil { // which waits for answers, so must not be corked
+		return err
+	}
 	h.size = len(body)
 	l.socket.corked = true
 	defer func() { l.socket.corked = false }()
