@@ -30,6 +30,9 @@ func ReverseDomain(host string) (string, error) {
 		return "[" + ip.String() + "]", nil
 	}
 	name, err := toASCII(host)
+	if err == nil && name != host {
+		_, err = toASCII(name) // from bad UTF-8 it makes Punycode that it then refuses
+	}
 	if name = strings.TrimSuffix(name, "."); err != nil || !asciiHost.MatchString(name) {
 		return "", invalid("%.64q is not a host name or an IP address", host)
 	}
