@@ -80,3 +80,40 @@ func TestCommandsOnABucket(t *testing.T) {
 	sh.exits(1, damaged+" is damaged", "verify", "--storage", prod, withKeys)
 	sh.exits(1, "cannot be repaired", "repair", "--storage", prod, withKeys)
 }
+
+func TestAClusterIsVerifiedAndChangesItsKey(t *testing.T) {
+	t.Parallel()
+	store, keys := s3test.Start(t), filepath.Join(t.TempDir(), "keys")
+	sh, withKeys := bucketCommands{t, store}, "--key-file="+keys
+	sh.exits(0, "Added key", "key", "add", keys)
+	c, load := harness.NewCluster(t, store, withKeys), harness.NewLoad(20)
+	node, bucket := c.Add(), "--storage="+s3test.URL(c.Prefix)
+	require.NoError(t, load.Send(node.Client, 10))
+	node.Destroy()
+	sh.exits(0, "files are sound", "verify", bucket, withKeys)
+
+	// The samples are only in the log, of which a segment now goes missing.
+	stored := store.Open(t, c.Prefix)
+	names, err := stored.List()
+	require.NoError(t, err)
+	var segment string
+	for _, name := range names {
+		if strings.HasSuffix(name, ".log.0000000002") {
+			segment = name
+		}
+	}
+	content, err := stored.ReadFile(segment)
+	require.NoError(t, err)
+	require.NoError(t, stored.Delete(segment))
+	sh.exits(1, "the segment is missing", "verify", bucket, withKeys)
+	require.NoError(t, storage.WriteFile(stored, segment, content))
+
+	sh.exits(0, "Added key", "key", "add", keys)
+	sh.exits(0, "from its next start", "key", "use", bucket, withKeys)
+	node.Start()
+	c.AwaitSpread()
+	load.Verify(node.Client)
+	node.Stop()
+	sh.exits(0, `  [1-9]\d* .* newest, in use\n`, "key", "status", bucket, withKeys)
+	sh.exits(0, "files are sound", "verify", bucket, withKeys)
+}
