@@ -46,7 +46,8 @@ type cleaner struct {
 	state    retentionState
 	doubting time.Time // since when the clock is in doubt, or zero; read monotonically
 
-	sifting sync.Mutex // held by an owner for its part
+	sifting sync.Mutex      // held by an owner for its part
+	bereft  map[string]bool // the metrics that lost a series, until the home has heard of it
 }
 
 // withCleaner calls use at the home, with the cleaner locked and loaded.
@@ -234,7 +235,10 @@ func sift(ctx context.Context, family *colstore.Family, earliest int64, filter c
 
 // removeSeries takes what has expired out of the index, a volume at a time.
 func (db *DB) removeSeries(ctx context.Context, expired index.Expired) (err error) {
-	metrics := map[string]bool{}
+	if db.cleaner.bereft == nil {
+		db.cleaner.bereft = map[string]bool{}
+	}
+	metrics := db.cleaner.bereft
 	for _, removal := range expired.Removals() {
 		if err = ctx.Err(); err == nil {
 			db.gate.Lock()
@@ -245,8 +249,13 @@ func (db *DB) removeSeries(ctx context.Context, expired index.Expired) (err erro
 			break
 		}
 	}
-	if err = errors.Join(err, db.dropMetadata(context.WithoutCancel(ctx), metrics)); err != nil || len(metrics) == 0 {
+	finishing := ctx // a home that is moving waits for this call, and answers nobody meanwhile
+	if !db.Clustered() {
+		finishing = context.WithoutCancel(ctx)
+	}
+	if err = errors.Join(err, db.dropMetadata(finishing, metrics)); err != nil || len(metrics) == 0 {
 		return err
 	}
+	db.cleaner.bereft = nil
 	return db.index.Compact(ctx)
 }
