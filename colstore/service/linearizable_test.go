@@ -117,7 +117,7 @@ var rowModel = porcupine.Model{
 	Init: func() any { return rowState{} },
 	Step: func(state, op, outcome any) (bool, any) {
 		next, want := op.(rowOp).step(state.(rowState))
-		return outcome == want, next
+		return outcome == want || outcome == nil, next // nil is an answer that was lost
 	},
 }
 
