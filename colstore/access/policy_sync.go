@@ -84,7 +84,7 @@ func (p *Policy) Publish(ctx context.Context) error {
 		return err
 	}
 	if unheard := p.peers.Announce(context.WithoutCancel(ctx)); unheard != nil {
-		err = errors.Join(err, fmt.Errorf("a node has not confirmed the change, and may take %v to obey it: %w", maxAge, unheard))
+		err = errors.Join(err, fmt.Errorf("%w: a node has not confirmed the change, and may take %v to obey it: %s", colstore.ErrInDoubt, maxAge, unheard.Error()))
 	}
 	return err
 }
@@ -104,7 +104,7 @@ func (p *Policy) takeUpChange() error {
 // putInDoubt does nothing if a newer state has replaced s.
 func (p *Policy) putInDoubt(s *state, cause error) {
 	doubted := *s
-	doubted.doubt = fmt.Errorf("%w: this node cannot tell who may do what: %v", colstore.ErrUnavailable, cause) //nolint:errorlint // the cause is not the caller's error
+	doubted.doubt = fmt.Errorf("%w: this node cannot tell who may do what: %s", colstore.ErrUnavailable, cause.Error())
 	p.state.CompareAndSwap(s, &doubted)
 }
 

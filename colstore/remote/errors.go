@@ -24,7 +24,7 @@ var errorKinds = []struct {
 	{"invalid", colstore.ErrInvalid, http.StatusBadRequest},
 	{"overloaded", colstore.ErrOverloaded, http.StatusServiceUnavailable},
 	{"unavailable", colstore.ErrUnavailable, http.StatusServiceUnavailable},
-	{"in-doubt", service.ErrInDoubt, http.StatusServiceUnavailable},
+	{"in-doubt", colstore.ErrInDoubt, http.StatusServiceUnavailable},
 	{"closed", colstore.ErrClosed, http.StatusServiceUnavailable},
 	{"no-table", colstore.ErrNoTable, http.StatusNotFound},
 	{"no-family", colstore.ErrNoFamily, http.StatusNotFound},

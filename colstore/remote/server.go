@@ -50,7 +50,7 @@ func route(call string, handle func(*fasthttp.RequestCtx) error) httpkit.Route {
 		rc.SetContentType(answerType)
 		if err := handle(rc); err != nil {
 			body, status := encodeError(err)
-			if rc.SetStatusCode(status); errors.Is(err, colstore.ErrUnavailable) && !errors.Is(err, service.ErrInDoubt) {
+			if rc.SetStatusCode(status); errors.Is(err, colstore.ErrUnavailable) {
 				rc.Response.Header.Set(fasthttp.HeaderRetryAfter, "1")
 			}
 			rc.SetContentType(errorType)

@@ -42,7 +42,7 @@ var statuses = []struct {
 	{fasthttp.StatusConflict, []error{colstore.ErrTableExists, colstore.ErrNamespaceExists}},
 	{fasthttp.StatusRequestEntityTooLarge, []error{httpkit.ErrTooLarge}},
 	{fasthttp.StatusBadRequest, []error{colstore.ErrInvalid, httpkit.ErrEncoding}},
-	{fasthttp.StatusServiceUnavailable, []error{colstore.ErrDisabled, colstore.ErrOverloaded, colstore.ErrUnavailable, lease.ErrTooMany, colstore.ErrClosed, context.Canceled, httpkit.ErrDisconnected}},
+	{fasthttp.StatusServiceUnavailable, []error{colstore.ErrDisabled, colstore.ErrOverloaded, colstore.ErrUnavailable, colstore.ErrInDoubt, lease.ErrTooMany, colstore.ErrClosed, context.Canceled, httpkit.ErrDisconnected}},
 }
 
 // statusOf also says whether err is one that a healthy server gives.
@@ -66,7 +66,7 @@ func (g *Gateway) refuse(rc *fasthttp.RequestCtx, err error) {
 		g.logger.Error("request failed", "method", string(rc.Method()), "path", string(rc.URI().PathOriginal()), "err", err)
 	}
 	httpkit.RefuseInText(rc, status, err.Error())
-	if errors.Is(err, colstore.ErrUnavailable) && !errors.Is(err, service.ErrInDoubt) {
+	if errors.Is(err, colstore.ErrUnavailable) {
 		rc.Response.Header.Set(fasthttp.HeaderRetryAfter, "1")
 	}
 }

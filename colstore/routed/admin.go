@@ -134,3 +134,45 @@ func (s *Service) Do(ctx context.Context, table string, action service.Action) e
 		return together(len(owners), func(i int) error { return s.at(owners[i]).Do(ctx, table, action) })
 	})
 }
+
+// Split implements [service.Admin].
+func (s *Service) Split(ctx context.Context, table string, key []byte) error {
+	var w write
+	var done []colstore.Run // which must not halve their regions again
+	return w.outcome(s.retry(ctx, s.node.Retry, table, func(p *colstore.Placement) error {
+		owners := ownersOf(p.Regions(table))
+		if len(key) > 0 {
+			owner, _ := p.Owner(table, key)
+			owners = []colstore.Run{owner}
+		}
+		for _, owner := range owners {
+			if slices.Contains(done, owner) {
+				continue
+			}
+			if err := w.note(s.at(owner).Split(ctx, table, key)); err != nil {
+				return err
+			}
+			done = append(done, owner)
+		}
+		return nil
+	}))
+}
+
+// Merge implements [service.Admin]. It first brings the two regions to one node.
+func (s *Service) Merge(ctx context.Context, table string, key []byte) error {
+	var w write
+	return w.outcome(s.retry(ctx, s.node.Retry, table, func(p *colstore.Placement) error {
+		regions := p.Regions(table)
+		owner, _ := p.Owner(table, key)
+		i := slices.IndexFunc(regions, func(r colstore.PlacedRegion) bool { return bytes.Equal(r.Keys.Start, key) })
+		if i > 0 && regions[i-1].Owner != owner {
+			if owner = regions[i-1].Owner; owner == (colstore.Run{}) {
+				return colstore.ErrNotOwner
+			}
+			if err := s.node.Move(ctx, table, key, owner); err != nil {
+				return err
+			}
+		}
+		return w.note(s.at(owner).Merge(ctx, table, key))
+	}))
+}

@@ -4,7 +4,7 @@
 //
 // Invariants:
 //   - A write is sent again only if it surely was not applied. If that is not known, it
-//     fails with service.ErrInDoubt.
+//     fails with colstore.ErrInDoubt.
 //   - A scan returns each row at most once, as it was at one moment no earlier than the
 //     scan's opening. It ends without an error only if it has left nothing out.
 //   - A node that is not sure of its lease answers nothing.

@@ -70,7 +70,7 @@ func TestANodeWithoutItsLeaseAnswers503(t *testing.T) {
 	require.ErrorIs(t, err, colstore.ErrUnavailable)
 	err = client.Mutate(ctx, "t", put("a", "q", "1"))
 	require.ErrorIs(t, err, colstore.ErrUnavailable)
-	require.NotErrorIs(t, err, service.ErrInDoubt)
+	require.NotErrorIs(t, err, colstore.ErrInDoubt)
 }
 
 func address(n *clustertest.Node) string { return cluster.Address(n.Run()) }

@@ -36,6 +36,7 @@ type Service struct {
 // called once for a node, which others cannot use until then.
 func New(node *cluster.Node) *Service {
 	s := &Service{Service: service.Embed(node.Store()), node: node}
+	node.CarryErrors(colstore.ErrInDoubt)
 	for call, answer := range remote.Answers(s.Service) {
 		s.serve(methodPrefix+call, answer)
 	}
@@ -94,10 +95,6 @@ func (s *Service) retry(ctx context.Context, retry retrier, table string, attemp
 	})
 }
 
-func wasNotDone(err error) bool {
-	return errors.Is(err, colstore.ErrNotOwner) || errors.Is(err, cluster.ErrUnreachable)
-}
-
 // together runs n jobs at once, and returns the error that is least fit for a retry.
 func together(n int, job func(i int) error) error {
 	if n == 1 {
@@ -122,7 +119,7 @@ func gravity(err error) int {
 	switch {
 	case err == nil:
 		return 0
-	case wasNotDone(err):
+	case errors.Is(err, colstore.ErrNotOwner), errors.Is(err, cluster.ErrUnreachable):
 		return 1
 	case errors.Is(err, colstore.ErrUnavailable):
 		return 2

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/colstore/cluster"
 	"github.com/halitedb/halite/colstore/service"
 )
 
@@ -81,19 +82,18 @@ type write struct{ begun atomic.Bool }
 // note takes an owner's answer to one commit, and returns it as a retry must see it.
 func (w *write) note(err error) error {
 	switch {
-	case wasNotDone(err):
-	case errors.Is(err, colstore.ErrClosed) && !errors.Is(err, colstore.ErrUnavailable):
-		return fmt.Errorf("%w: its node has stopped", colstore.ErrNotOwner)
-	case err == nil || errors.Is(err, colstore.ErrUnavailable):
+	case err == nil, errors.Is(err, cluster.ErrInterrupted):
 		w.begun.Store(true)
+	case errors.Is(err, colstore.ErrUnavailable), errors.Is(err, colstore.ErrClosed):
+		return fmt.Errorf("%w: %s", colstore.ErrNotOwner, err.Error()) // it did nothing, and will be replaced
 	}
 	return err
 }
 
-// outcome tells the caller whether a call that failed for want of a node can be repeated.
+// outcome keeps a call that may have left something from passing for one that did nothing.
 func (w *write) outcome(err error) error {
 	if w.begun.Load() && errors.Is(err, colstore.ErrUnavailable) {
-		return fmt.Errorf("%w; %w", err, service.ErrInDoubt)
+		return fmt.Errorf("%w: the write may or may not have been applied: %s", colstore.ErrInDoubt, err.Error())
 	}
 	return err
 }

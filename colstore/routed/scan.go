@@ -100,7 +100,7 @@ func (c *scanner) turnPage() error {
 		case c.ctx.Err() != nil:
 			return c.ctx.Err()
 		case c.mark.Stage == withinRow:
-			return fmt.Errorf("%w: the scan was cut off within a row of over %d MiB: %v", colstore.ErrUnavailable, maxPageSize>>20, err) //nolint:errorlint // a move is not the caller's error
+			return fmt.Errorf("%w: the scan was cut off within a row of over %d MiB: %s", colstore.ErrUnavailable, maxPageSize>>20, err.Error())
 		}
 	}
 	return c.service.retry(c.ctx, c.service.node.RetryIdempotent, c.table.Name(), func(p *colstore.Placement) error {

@@ -57,7 +57,7 @@ func TestRowOperationsAreLinearizableInACluster(t *testing.T) {
 				op := rowOp{rowOpKind(rng.IntN(int(rowOpKinds))), row, rowState{called, fmt.Sprint(called, ",")}, lastText[row]}
 				outcome, err := op.run(ctx, door)
 				entry := porcupine.Operation{ClientId: client, Input: op, Call: called, Output: outcome, Return: clock.Add(1)}
-				if errors.Is(err, service.ErrInDoubt) {
+				if errors.Is(err, colstore.ErrInDoubt) {
 					entry.Output, entry.Return = nil, math.MaxInt64
 				}
 				if err == nil || entry.Output == nil { // any other failure promises that nothing was done
@@ -66,7 +66,7 @@ func TestRowOperationsAreLinearizableInACluster(t *testing.T) {
 					histories[row] = append(histories[row], entry)
 					mu.Unlock()
 				}
-				if err != nil && !assert.ErrorIs(t, err, colstore.ErrUnavailable) {
+				if err != nil && entry.Output != nil && !assert.ErrorIs(t, err, colstore.ErrUnavailable) {
 					err = nil // let the test run to its end
 				}
 				tell := answered

@@ -22,10 +22,6 @@ var ErrSchemaChanged = errors.New("the table's schema has changed since it was r
 // ErrTooManyScans refuses a scan while too many others are open.
 var ErrTooManyScans = errors.New("too many scanners")
 
-// ErrInDoubt comes with colstore.ErrUnavailable when a write lost its node on the way.
-// Sending it again may apply it twice.
-var ErrInDoubt = errors.New("the write may or may not have been applied")
-
 // Service is a wide-column store.
 type Service interface {
 	Data

@@ -179,7 +179,7 @@ func (s *Shell) explain(ctx context.Context, err error, table string) error {
 	switch {
 	case ctx.Err() != nil:
 		return errors.New("interrupted")
-	case errors.Is(err, colstore.ErrUnavailable) && !errors.Is(err, service.ErrInDoubt):
+	case errors.Is(err, colstore.ErrUnavailable):
 		return fmt.Errorf("%w; try again shortly", err)
 	case table == "":
 		return err

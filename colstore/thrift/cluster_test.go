@@ -2,7 +2,6 @@ package thrift
 
 import (
 	"context"
-	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -25,7 +24,7 @@ func (troubledCluster) Get(context.Context, string, service.Read, ...[]byte) ([]
 }
 
 func (troubledCluster) Mutate(context.Context, string, ...*colstore.Mutation) error {
-	return fmt.Errorf("%w; %w", colstore.ErrUnavailable, service.ErrInDoubt)
+	return colstore.ErrInDoubt
 }
 
 func TestAClustersNodesAndFailuresAreNamed(t *testing.T) {
@@ -33,6 +32,6 @@ func TestAClustersNodesAndFailuresAreNamed(t *testing.T) {
 	require.Regexp(t, `6=one.example 7=4242\).* 6=::1 7=4243\)`, c.call("getTableRegions", "t"))
 	c.wantError("IOError", "NotServingRegionException", "getRow", "t", "r")
 	inDoubt := c.call("mutateRow", "t", "r", list{put("f:a", "1")})
-	require.Contains(t, inDoubt, "may or may not have been applied")
+	require.Contains(t, inDoubt, "the outcome is unknown")
 	require.NotContains(t, inDoubt, "NotServingRegionException")
 }

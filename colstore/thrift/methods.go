@@ -131,7 +131,7 @@ func (m method) throw(err error) result {
 		kind = illegalArgument
 	}
 	for cause, name := range javaNames {
-		if errors.Is(err, cause) && !errors.Is(err, service.ErrInDoubt) { // which must not look fit for a retry
+		if errors.Is(err, cause) {
 			kind, message = ioError, name+": "+message
 		}
 	}

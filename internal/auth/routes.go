@@ -48,7 +48,7 @@ func (u *Users) serveChange(rc *fasthttp.RequestCtx, logger *slog.Logger) {
 	outcome, err := u.Apply(ctx, c)
 	if _, refused := errors.AsType[*InvalidError](err); refused {
 		httpkit.RefuseInText(rc, fasthttp.StatusBadRequest, err.Error())
-	} else if errors.Is(err, colstore.ErrUnavailable) {
+	} else if errors.Is(err, colstore.ErrUnavailable) || errors.Is(err, colstore.ErrInDoubt) {
 		httpkit.RefuseInText(rc, fasthttp.StatusServiceUnavailable, err.Error())
 	} else if err != nil {
 		httpkit.RefuseInText(rc, fasthttp.StatusInternalServerError, err.Error())
