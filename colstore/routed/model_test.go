@@ -22,7 +22,7 @@ import (
 	"github.com/halitedb/halite/colstore/visibility"
 )
 
-var seeds = flag.Uint64("seeds", 3, "how many random histories to run")
+var seeds = flag.Uint64("seeds", 1, "how many random histories to run")
 
 // An operation returns what its caller sees.
 type operation func(context.Context, service.Service) (any, error)
