@@ -57,7 +57,7 @@ func (r *ColumnReader) Read(trackKey []byte, dst *column.Run) error {
 	mu.RLock()
 	r.tracks.snapshot(r.family, trackKey, r.view.frozen, r.view.active)
 	mu.RUnlock()
-	return r.tracks.read(r.family, r.view.layout, trackKey, r.span, dst)
+	return markUnreachable(r.tracks.read(r.family, r.view.layout, trackKey, r.span, dst))
 }
 
 // Close releases the reader's files.

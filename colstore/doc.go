@@ -17,6 +17,20 @@
 //     and outlive every reader that uses them.
 //   - One log holds exactly the writes of one memtable, which spans all tables.
 //
+// With [Sharing], several stores use one Storage and one chain of manifests. Each is a
+// [Run] that serves the regions it owns. Then also:
+//   - Every change is one put of the next manifest, which fails if another run has made
+//     it. The loser reads that one, and makes its change again or drops it.
+//   - A memtable and its log have only keys that their run owns. So a hand-over refuses
+//     writes and flushes before its edit, and a recovery flushes the logs before its own.
+//   - No piece lies in regions of two owners, and a run opens only its own pieces' files.
+//   - Pieces rank by the manifest's count of flushes and loads, and a memtable above all.
+//   - Writes are fenced by sealing logs and edits by the manifest, whatever clocks say.
+//     Only the freshness of reads rests on the lease, through Sharing.Alive.
+//   - A manifest whose put failed may still land, so the keys that it would move stay
+//     refused, and the files that it names are kept, until its number is taken.
+//
 // Locks are taken in this order: appendGate, row locks, logMu, editMu, mu;
-// regionsMu before all but the first two; and compactMu or flushMu before editMu.
+// regionsMu before all but the first two; compactMu or flushMu before editMu; and
+// handOverMu or recoverMu before any. None is held while another run is asked.
 package colstore

@@ -3,6 +3,8 @@ package colstore
 import (
 	"errors"
 	"fmt"
+
+	"github.com/halitedb/halite/colstore/storage"
 )
 
 // Errors that callers act on. Damaged data gives a *storage.CorruptionError.
@@ -51,3 +53,12 @@ func unavailable(err error) error {
 
 // inDoubt keeps only the cause's text, or it might pass for a failure that did nothing.
 func inDoubt(cause error) error { return fmt.Errorf("%w: %s", ErrInDoubt, cause.Error()) }
+
+// markUnreachable gives the failure of a remote storage, in a call that changed
+// nothing, the error that callers act on.
+func markUnreachable(err error) error {
+	if err != nil && errors.Is(err, storage.ErrUnavailable) {
+		return unavailable(err)
+	}
+	return err
+}

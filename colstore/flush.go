@@ -16,12 +16,13 @@ import (
 // erasPerPass weighs the files open at once against the walks of a memstore.
 const erasPerPass = 16
 
-// Flush writes to files all that was committed before the call.
+// Flush writes to files all that was committed before the call. Like Compact, in
+// a shared store it concerns only this run.
 func (s *Store) Flush(ctx context.Context) error {
 	if err := s.Err(); err != nil {
 		return err
 	}
-	return s.flush(ctx)
+	return markUnreachable(s.flush(ctx))
 }
 
 func (s *Store) flush(ctx context.Context) error {

@@ -50,11 +50,29 @@ func FuzzRecord(f *testing.F) {
 func FuzzManifest(f *testing.F) {
 	seed, _ := json.Marshal(manifest{Tables: []manifestTable{{fuzzSchema, []uint32{1, 2}, []manifestRegion{{}}, []manifestPiece{{Family: 2}}, false}}})
 	f.Add(seed)
+	seed, _ = json.Marshal(manifest{LastRun: 1, Runs: []runState{{Run: Run{1, "a"}, FlushedLog: runSpan}}, Tables: []manifestTable{
+		{fuzzSchema, []uint32{1, 2}, []manifestRegion{{}, {[]byte("m"), true, tenure{1, 2}}}, []manifestPiece{{Family: 1, End: []byte("x")}}, false},
+	}})
+	f.Add(seed)
 	f.Fuzz(func(t *testing.T, text []byte) {
 		data := binary.LittleEndian.AppendUint32([]byte(manifestMagic), manifestVersion)
 		data = append(data, cellfile.NoCompression.Compress(nil, text)...)
-		_, err := decodeManifest("m", binary.LittleEndian.AppendUint32(data, wire.Checksum(0, data)))
+		m, err := decodeManifest("m", binary.LittleEndian.AppendUint32(data, wire.Checksum(0, data)))
 		if _, isDamage := errors.AsType[*storage.CorruptionError](err); err != nil && !isDamage {
+			t.Fatal(err)
+		}
+		if err != nil {
+			return
+		}
+		// Whatever is accepted must make a layout that a run can install and edit.
+		s := &Store{shared: &sharedState{}, self: Run{ID: 1}}
+		l := s.layoutOf(m, &layout{})
+		l.cutAtOwners()
+		l.placement()
+		for table, tl := range l.tables {
+			s.accessTo(table, tl)
+		}
+		if err := s.describe(l).validate(); err != nil {
 			t.Fatal(err)
 		}
 	})

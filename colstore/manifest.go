@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"slices"
 
@@ -95,9 +96,11 @@ func (s *Store) writeManifest(l *layout) error {
 	if err != nil {
 		return err
 	}
-	w.number++
-	name := fileName(w.number, manifestSuffix)
-	if err = storage.WriteFile(s.options.Storage, name, data); err == nil {
+	name := fileName(w.number+1, manifestSuffix)
+	if err = storage.WriteFile(s.options.Storage, name, data); errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("another store has begun to use this storage: %w", err)
+	}
+	if w.number++; err == nil {
 		for _, old := range w.superseded {
 			s.deleteFile(old)
 		}

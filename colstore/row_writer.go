@@ -166,5 +166,5 @@ func (w *rowWriter) buryPushedOut(columns Columns, times column.Span) error {
 			w.batch.delete(f.family, w.row, &Deletion{Column(f.family.name, qualifier), &column.Span{From: math.MinInt64, To: oldest - 1}}, w.expression)
 		}
 	}
-	return s.err
+	return s.Err()
 }

@@ -45,7 +45,7 @@ func (t *Table) get(row []byte, selection Selection, pending *memtable) ([]Cell,
 		s.found, s.text = found, text
 	}
 	if s.err != nil || len(found) == 0 {
-		return nil, s.err
+		return nil, s.Err()
 	}
 	text = bytes.Clone(text)
 	cut := func(n int) (part []byte) {
@@ -168,7 +168,7 @@ func (s *Scanner) Next() bool {
 func (s *Scanner) Cell() *Cell { return &s.cell }
 
 // Err returns the failure that ended the scan, if any.
-func (s *Scanner) Err() error { return s.err }
+func (s *Scanner) Err() error { return markUnreachable(s.err) }
 
 // Close releases the scan's files.
 func (s *Scanner) Close() {

@@ -68,6 +68,13 @@ type simulation struct {
 func pickOne[T any](rng *rand.Rand, from ...T) T { return from[rng.IntN(len(from))] }
 
 func newSimulation(t *testing.T, seed uint64) *simulation {
+	sim := prepareSimulation(t, seed)
+	sim.open(sim.options.Storage.(*storage.Memory))
+	return sim
+}
+
+// prepareSimulation leaves a closed store with an empty table.
+func prepareSimulation(t *testing.T, seed uint64) *simulation {
 	rng := rand.New(rand.NewPCG(seed, 0))
 	sim := &simulation{T: t, rng: rng, model: model{map[string]FamilySchema{}, map[modelColumn][]modelVersion{}}}
 	sim.snapshots = map[string]model{}
@@ -95,7 +102,6 @@ func newSimulation(t *testing.T, seed uint64) *simulation {
 	sim.must(err)
 	_, err = store.CreateTable(schema)
 	sim.must(errors.Join(err, store.Close()))
-	sim.open(sim.options.Storage.(*storage.Memory))
 	return sim
 }
 
