@@ -10,7 +10,8 @@ import (
 const Marker = 0xC1
 
 // link is a connection between two nodes. It carries one call at a time, in the caller's
-// own goroutine, so a call needs no scheduling and closing the link cancels it.
+// own goroutine, so a call needs no scheduling and closing the link cancels it. That takes
+// about half the CPU of a request by net/http, and shows whether a failed call was sent whole.
 type link struct {
 	*tls.Conn
 	socket *corkedConn

@@ -40,6 +40,24 @@ func TestJoiningNodesTakeTheirShare(t *testing.T) {
 	assert.Zero(t, unstarted.Stats().Regions)
 }
 
+func TestHotRegionsAreSpread(t *testing.T) {
+	c := start(t, 3, cluster.Options{BalanceInterval: 100 * time.Millisecond})
+	hot := []int{0, 3, 6, 9, 12, 15} // all on the first node, though the counts are even
+	written := 0
+	c.Await("two hot regions on each node", func() bool {
+		owned := map[*clustertest.Node]int{}
+		for _, b := range hot {
+			for range 20 {
+				_, err := route(c.Nodes[0], "put", row(b, written))
+				require.NoError(t, err)
+				written++
+			}
+			owned[c.Owner(table, row(b, 0))]++
+		}
+		return !slices.ContainsFunc(c.Nodes, func(n *clustertest.Node) bool { return owned[n] != 2 })
+	})
+}
+
 func TestUnitsAreReunited(t *testing.T) {
 	c := start(t, 3, cluster.Options{Unit: byBucket, BalanceInterval: time.Hour})
 	fill(t, c.Nodes[0], buckets)

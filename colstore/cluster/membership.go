@@ -62,7 +62,7 @@ func (r *roll) lists(name string) bool { _, ok := r.values[key(keyNode, name)]; 
 func (n *Node) enrol(ctx context.Context) (err error) {
 	n.roll.Store(&roll{})
 	n.beatDue, n.exclusive = newSignal(), make(chan struct{}, 1)
-	limited, cancel := context.WithTimeout(ctx, n.options.Patience)
+	limited, cancel := context.WithTimeout(ctx, joinTimeout)
 	defer cancel()
 	lease, err := n.options.Coordinator.Grant(limited, n.options.Lease)
 	if err != nil {

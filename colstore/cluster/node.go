@@ -16,6 +16,9 @@ import (
 	"github.com/halitedb/halite/colstore"
 )
 
+// joinTimeout bounds each wait of a joining node for the coordinator.
+const joinTimeout = 15 * time.Second
+
 // The cluster's own methods.
 const (
 	methodPing     = "cluster.ping"
@@ -141,7 +144,7 @@ func (n *Node) openStore(ctx context.Context) (err error) {
 	}
 	n.opened.Store(true)
 	n.beatDue.raise()
-	limited, cancel := context.WithTimeout(ctx, n.options.Patience)
+	limited, cancel := context.WithTimeout(ctx, joinTimeout)
 	defer cancel()
 	if err := n.await(limited, func() bool { return n.roll.Load().version > 0 }); err != nil {
 		return fmt.Errorf("list the nodes: %w", err)
