@@ -105,13 +105,45 @@ func (s *activeSeries) lookup(found []*activeEntry, keys []Fingerprint) {
 	}
 }
 
-func (s *activeSeries) find(key *Fingerprint) *activeEntry {
-	for position := range s.tableOf(key).candidates(uint32(key[0])) {
-		if e := s.entryAt(position); e.fingerprint == *key {
-			return e
+// lookupRuns is lookup for keys that mostly come in the order in which they were
+// added. It tries the entry after the last, which spares the table's cache misses.
+func (s *activeSeries) lookupRuns(found []*activeEntry, keys []Fingerprint) {
+	var run []activeEntry // what follows the last in its chunk
+	i := 0
+	s.mu.RLock()
+	for misses := 0; i < len(keys) && misses < 8+i/8; i++ {
+		if len(run) == 0 || run[0].fingerprint != keys[i] || run[0].seen.Load() == forgotten {
+			misses++
+			position, ok := s.positionOf(&keys[i])
+			if !ok {
+				found[i] = nil
+				continue
+			}
+			chunk := &s.chunks[position/chunkEntries]
+			run = chunk.entries[position%chunkEntries : chunk.used]
+		}
+		if found[i], run = &run[0], run[1:]; found[i].seen.Load() != s.sweeps {
+			found[i].seen.Store(s.sweeps)
 		}
 	}
+	s.mu.RUnlock()
+	s.lookup(found[i:], keys[i:])
+}
+
+func (s *activeSeries) find(key *Fingerprint) *activeEntry {
+	if position, ok := s.positionOf(key); ok {
+		return s.entryAt(position)
+	}
 	return nil
+}
+
+func (s *activeSeries) positionOf(key *Fingerprint) (uint32, bool) {
+	for position := range s.tableOf(key).candidates(uint32(key[0])) {
+		if s.entryAt(position).fingerprint == *key {
+			return position, true
+		}
+	}
+	return 0, false
 }
 
 // addAll calls found with the entry for each fingerprint, adding those missing.

@@ -3,6 +3,7 @@ package tsdb
 import (
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/halitedb/halite/colstore/cluster/clustertest"
 )
@@ -21,6 +22,9 @@ func openTestCluster(t testing.TB, n int, opts Options) *testCluster {
 	c := &testCluster{t: t, options: opts, dbs: map[int]*testDB{}}
 	options := clustertest.Options{Setup: c.open}
 	options.Node.Unit, options.Node.Store.Memory = Unit, 1<<30
+	if _, ok := t.(*testing.B); ok {
+		options.Node.Heartbeat = 500 * time.Millisecond // as often as a server's
+	}
 	c.Cluster = clustertest.New(t, n, options)
 	for i := range n {
 		check(t, c.db(i).Start(t.Context()))

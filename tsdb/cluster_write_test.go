@@ -145,6 +145,18 @@ func TestLateCopyOfAParcelOverwritesNothing(t *testing.T) {
 	require.ErrorIs(t, arrivesLate(request), colstore.ErrUnavailable, "after its sender's death")
 }
 
+func TestCommitInDoubtIsRepeated(t *testing.T) {
+	c := openTestCluster(t, 2, Options{SaltBuckets: 1})
+	c.arrange(1, 1)
+	owner := c.db(1)
+	owner.handle(parcelMethod, func(context.Context, uint64, []byte, []byte) ([]byte, error) {
+		owner.handle(parcelMethod, owner.receive)
+		return nil, colstore.ErrInDoubt
+	})
+	c.db(0).write(at(named("m"), midnight, 1))
+	require.Len(t, owner.read(column.AllTime(), "m"), 1)
+}
+
 func TestWhatWasQueuedEndsWithItsTenure(t *testing.T) {
 	c := openTestCluster(t, 2, Options{SaltBuckets: 1})
 	c.arrange(0, 0)

@@ -124,5 +124,9 @@ func (db *DB) takeCall(ctx context.Context, method string, h laneHandler, reques
 	case len(request) == laneHeaderLen: // it only raises the generation
 		return reply, nil
 	}
-	return h(ctx, version, request[laneHeaderLen:], reply)
+	reply, err := h(ctx, version, request[laneHeaderLen:], reply)
+	if errors.Is(err, colstore.ErrInDoubt) { // every method may be repeated
+		err = fmt.Errorf("%w: %w", colstore.ErrUnavailable, err)
+	}
+	return reply, err
 }

@@ -75,7 +75,7 @@ func (a *Appender) storeReceived(ctx context.Context, version uint64, buckets Bu
 func (a *Appender) findReceived() error {
 	r := &a.received
 	a.entries = slices.Grow(a.entries, len(r.keys))[:len(r.keys)]
-	a.db.active.lookup(a.entries, r.fingerprints)
+	a.db.active.lookupRuns(a.entries, r.fingerprints)
 	var idle unknownSeries
 	spelled := a.unknown.refs
 	for ref, e := range a.entries {

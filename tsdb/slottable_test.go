@@ -4,6 +4,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/halitedb/halite/tsdb/internal/index"
 )
 
 func TestSlotTableMatchesList(t *testing.T) {
@@ -31,6 +33,21 @@ func TestSlotTableMatchesList(t *testing.T) {
 		}
 		if found != len(want) {
 			t.Fatalf("step %d: found %d of %d slots", step, found, len(want))
+		}
+	}
+}
+
+func TestLookupRunsFindsWhatLookupFinds(t *testing.T) {
+	s := newSender(t, Options{}, devops, 3*chunkEntries)
+	s.scrape(100, len(s.keys), midnight)
+	s.active.forget(func(key index.Key) (stale, gone bool) { return false, key.ID%50 == 0 })
+	shuffled := slices.Clone(s.keys)
+	rand.New(rand.NewPCG(1, 1)).Shuffle(len(shuffled), func(i, j int) { shuffled[i], shuffled[j] = shuffled[j], shuffled[i] })
+	for _, keys := range [][]Fingerprint{s.keys, s.keys[97:], shuffled} {
+		got, want := make([]*activeEntry, len(keys)), make([]*activeEntry, len(keys))
+		s.active.lookupRuns(got, keys)
+		if s.active.lookup(want, keys); !slices.Equal(got, want) {
+			t.Errorf("the entries of %d keys differ", len(keys))
 		}
 	}
 }
