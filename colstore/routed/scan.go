@@ -51,7 +51,7 @@ func (s *Service) Scan(ctx context.Context, name string, scan service.Scan) (ser
 		return nil, err
 	}
 	empty.Close()
-	if c.scan.Ranges, err = checkRanges(c.scan.Ranges); err != nil {
+	if c.scan.Ranges, err = c.scan.Keys(); err != nil {
 		return nil, err
 	}
 	if !c.isOver() {
@@ -61,20 +61,6 @@ func (s *Service) Scan(ctx context.Context, name string, scan service.Scan) (ser
 		}
 	}
 	return c, nil
-}
-
-// checkRanges returns a copy of a scan's ranges, without the empty ones.
-func checkRanges(ranges []colstore.KeyRange) ([]colstore.KeyRange, error) {
-	if len(ranges) == 0 {
-		return []colstore.KeyRange{{}}, nil
-	}
-	ranges = slices.DeleteFunc(slices.Clone(ranges), colstore.KeyRange.IsEmpty)
-	for i := 1; i < len(ranges); i++ {
-		if ranges[i-1].EndsAfter(ranges[i].Start) {
-			return nil, fmt.Errorf("%w: scan ranges must ascend and not overlap", colstore.ErrInvalid)
-		}
-	}
-	return ranges, nil
 }
 
 func (c *scanner) isOver() bool { return len(c.scan.Ranges) == 0 }

@@ -59,6 +59,9 @@ func scanFiltered(ctx context.Context, table *colstore.Table, scan Scan) (Scanne
 	if err != nil {
 		return nil, err
 	}
+	if _, err := scan.Keys(); err != nil { // also among keys that the filter would pass over
+		return nil, err
+	}
 	scanner, err := reader.Scan(ctx, scan.Limit, scan.Ranges...)
 	if err != nil {
 		return nil, err

@@ -24,3 +24,12 @@ func TestAProtectedNameCannotBeTakenWhileItIsFree(t *testing.T) {
 	require.ErrorIs(t, user.Restore(ctx, "s"), service.ErrProtected)
 	require.Empty(t, store.Tables())
 }
+
+func TestAFilterDoesNotHideRangesThatAreOutOfOrder(t *testing.T) {
+	svc := service.Embed(servicetest.Store(t, colstore.Options{}))
+	require.NoError(t, svc.CreateTable(t.Context(), colstore.TableSchema{Name: "t", Families: []colstore.FamilySchema{{Name: "f"}}}))
+	_, err := svc.Scan(t.Context(), "t", service.Scan{
+		Read: service.Read{Filter: "PrefixFilter('a')"}, Ranges: []colstore.KeyRange{colstore.Row([]byte("c")), colstore.Row([]byte("b"))},
+	})
+	require.ErrorIs(t, err, colstore.ErrInvalid)
+}

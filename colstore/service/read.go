@@ -2,6 +2,8 @@ package service
 
 import (
 	"bytes"
+	"fmt"
+	"slices"
 
 	"github.com/halitedb/halite/colstore"
 )
@@ -21,6 +23,21 @@ type Scan struct {
 	Ranges []colstore.KeyRange
 	// Limit, if set, is the most rows to return, counted after the filter.
 	Limit int
+}
+
+// Keys returns a copy of the scan's ranges without the empty ones, and with the whole
+// table spelled out. It refuses ranges that are out of order.
+func (s Scan) Keys() ([]colstore.KeyRange, error) {
+	if len(s.Ranges) == 0 {
+		return []colstore.KeyRange{{}}, nil
+	}
+	ranges := slices.DeleteFunc(slices.Clone(s.Ranges), colstore.KeyRange.IsEmpty)
+	for i := 1; i < len(ranges); i++ {
+		if ranges[i-1].EndsAfter(ranges[i].Start) {
+			return nil, fmt.Errorf("%w: scan ranges must ascend and not overlap", colstore.ErrInvalid)
+		}
+	}
+	return ranges, nil
 }
 
 // Between returns the rows that HBase scans from a start row, included, to a stop
