@@ -6,11 +6,11 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/valyala/fasthttp"
 
-	"github.com/halitedb/halite/tsdb/tsdbtest"
+	"github.com/halitedb/halite/query/internal/querytest"
 )
 
 func TestExportsAtOnceAreBounded(t *testing.T) {
-	db, _ := tsdbtest.Open(t)
+	db := querytest.Open(t, nil).DB
 	api := New(db)
 	begin := func(parameters string, status int) *fasthttp.Response {
 		t.Helper()

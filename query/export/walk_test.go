@@ -9,13 +9,13 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/query/internal/querytest"
 	"github.com/halitedb/halite/tsdb"
 	"github.com/halitedb/halite/tsdb/dump"
-	"github.com/halitedb/halite/tsdb/tsdbtest"
 )
 
 func TestListingByMetricChangesNothing(t *testing.T) {
-	db, _ := tsdbtest.Open(t)
+	db := querytest.Open(t, nil).DB
 	a := db.Appender()
 	defer a.Close()
 	for i := range 30 {

@@ -15,8 +15,9 @@ import (
 
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/httpkit/httpkittest"
+	"github.com/halitedb/halite/query/executor"
+	"github.com/halitedb/halite/query/internal/querytest"
 	"github.com/halitedb/halite/tsdb"
-	"github.com/halitedb/halite/tsdb/tsdbtest"
 )
 
 // t0 is 2024-06-01T00:00:00Z, a Saturday. In requests and answers, @ stands for
@@ -35,8 +36,11 @@ type server struct {
 
 // newServer serves an empty database, at ten minutes past t0.
 func newServer(t testing.TB, opts Options) *server {
-	db, store := tsdbtest.Open(t)
-	return serve(t, db, store, opts)
+	d := querytest.Open(t, func(db *tsdb.DB) {
+		executor.Serve(db, nil, Language())
+		New(db, Options{})
+	})
+	return serve(t, d.DB, d, opts)
 }
 
 // compactor is the store of one node, or those of a cluster.

@@ -25,13 +25,12 @@ import (
 	"github.com/halitedb/halite/query/internal/querytest"
 	"github.com/halitedb/halite/query/promapi"
 	"github.com/halitedb/halite/tsdb"
-	"github.com/halitedb/halite/tsdb/tsdbtest"
 )
 
 // newAPI holds three series that rise by 1, 2 and 3 a second, sampled every
 // 10 s from 0 to 600 s. Its clock stands at 600 s.
 func newAPI(t testing.TB, opts promapi.Options) *promapi.API {
-	db, _ := tsdbtest.Open(t)
+	db := querytest.Open(t, answerPeers).DB
 	querytest.Load(t, db, 0, 10*time.Second,
 		`requests_total{host="a"} 0+10x60`, `requests_total{host="b"} 0+20x60`, `{"sys.cpu", Zone="é", "service.name"='"x"'} 0+30x60`)
 	querytest.Write(t, db, `requests_total{host="a"}`, func(app *tsdb.Appender, ref tsdb.Ref) {

@@ -6,26 +6,24 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/httpkit/httpkittest"
 	"github.com/halitedb/halite/query/internal/querytest"
 	"github.com/halitedb/halite/query/promapi"
 	"github.com/halitedb/halite/tsdb"
-	"github.com/halitedb/halite/tsdb/tsdbtest"
 )
 
 // site is an API over a database that the test fills. Its clock stands at 600 s.
 type site struct {
 	t     *testing.T
 	db    *tsdb.DB
-	store *colstore.Store
+	store querytest.Database
 	url   string
 }
 
 func newSite(t *testing.T) site {
-	db, store := tsdbtest.Open(t)
-	api := promapi.New(db, promapi.Options{Now: func() time.Time { return time.Unix(600, 0) }})
-	return site{t, db, store, httpkittest.Serve(t, api.Routes()...)}
+	store := querytest.Open(t, answerPeers)
+	api := promapi.New(store.DB, promapi.Options{Now: func() time.Time { return time.Unix(600, 0) }})
+	return site{t, store.DB, store, httpkittest.Serve(t, api.Routes()...)}
 }
 
 // load stores series with one value a minute.

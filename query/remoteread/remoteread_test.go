@@ -30,7 +30,6 @@ import (
 	"github.com/halitedb/halite/query/internal/querytest"
 	"github.com/halitedb/halite/query/remoteread"
 	"github.com/halitedb/halite/tsdb"
-	"github.com/halitedb/halite/tsdb/tsdbtest"
 )
 
 const (
@@ -197,7 +196,8 @@ func writeRandom(t *testing.T, db *tsdb.DB, rng *rand.Rand, name string) (points
 func TestBothAnswersHoldWhatWasWritten(t *testing.T) {
 	for seed := range uint64(10) {
 		rng := rand.New(rand.NewPCG(seed, 0))
-		db, store := tsdbtest.Open(t)
+		store := querytest.Open(t, nil)
+		db := store.DB
 		var all []point
 		for _, name := range []string{"a", "b", "c", "d"} {
 			all = append(all, writeRandom(t, db, rng, name)...)
@@ -230,7 +230,7 @@ func TestBothAnswersHoldWhatWasWritten(t *testing.T) {
 
 // openNoisy holds series of samples that do not compress, every 15 s.
 func openNoisy(t testing.TB, series, samples int) *tsdb.DB {
-	db, _ := tsdbtest.Open(t)
+	db := querytest.Open(t, nil).DB
 	for i := range series {
 		querytest.Write(t, db, "m"+strconv.Itoa(i), func(app *tsdb.Appender, ref tsdb.Ref) {
 			for j := range int64(samples) {

@@ -1,0 +1,9 @@
+package opentsdb
+
+import (
+	"testing"
+
+	"github.com/halitedb/halite/query/internal/querytest"
+)
+
+func TestMain(m *testing.M) { querytest.Main(m) }
