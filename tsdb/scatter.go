@@ -116,6 +116,7 @@ func (db *DB) Handle(method string, h Handler) {
 func (db *DB) serveReads() {
 	db.node.CarryErrors(allowance.ErrExceeded)
 	selecting.serve(db)
+	findingStretches.serve(db)
 	listingNames.serve(db)
 	listingValues.serve(db)
 	suggestingTags.serve(db)

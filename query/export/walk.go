@@ -59,7 +59,11 @@ func newWalk(db *tsdb.DB, s selection, out sink) *walk {
 }
 
 func (w *walk) run(ctx context.Context) error {
-	if err := w.eachOccupied(ctx, w.span, dayMillis, func(day column.Span) error { return w.writeDay(ctx, day) }); err != nil {
+	days, err := w.db.Stretches(ctx, w.span, dayMillis, w.selectors...)
+	for i := 0; i < len(days) && err == nil; i++ {
+		err = w.writeDay(ctx, days[i])
+	}
+	if err != nil {
 		return err
 	}
 	if err := w.writeMetadata(ctx); err != nil {
@@ -71,33 +75,6 @@ func (w *walk) run(ctx context.Context) error {
 		}
 		return w.out.Err()
 	})
-}
-
-// eachOccupied cuts span at the multiples of width, and visits in order the parts
-// in which the index has series. Halving skips any stretch of empty time at once.
-func (w *walk) eachOccupied(ctx context.Context, span column.Span, width int64, visit func(column.Span) error) error {
-	if span.IsEmpty() {
-		return nil
-	}
-	if series, err := w.find(ctx, span, 1); err != nil || len(series) == 0 {
-		return err
-	}
-	first, last := floorDiv(span.From, width), floorDiv(span.To, width)
-	if first == last {
-		return visit(span)
-	}
-	middle := (first + (last-first+1)/2) * width
-	if err := w.eachOccupied(ctx, column.Span{From: span.From, To: middle - 1}, width, visit); err != nil {
-		return err
-	}
-	return w.eachOccupied(ctx, column.Span{From: middle, To: span.To}, width, visit)
-}
-
-func floorDiv(t, width int64) int64 {
-	if t < 0 {
-		t -= width - 1
-	}
-	return t / width
 }
 
 // find returns up to limit series for each selector, so one may occur twice.
@@ -113,12 +90,8 @@ func (w *walk) find(ctx context.Context, span column.Span, limit int, also ...*l
 }
 
 func (w *walk) writeDay(ctx context.Context, day column.Span) error {
-	var windows []column.Span
-	err := w.eachOccupied(ctx, day, windowMillis, func(window column.Span) error {
-		windows = append(windows, window)
-		return nil
-	})
-	if err != nil {
+	windows, err := w.db.Stretches(ctx, day, windowMillis, w.selectors...)
+	if err != nil || len(windows) == 0 {
 		return err
 	}
 	series, err := w.find(ctx, day, w.manySeries)

@@ -35,27 +35,10 @@ func newSelection(ctx context.Context, db *tsdb.DB, q query) (*selection, error)
 		return s, err
 	}
 	promkit.SortByLabels(s.series)
-	return s, s.addStretches(ctx, s.span, q.matchers)
-}
-
-// addStretches halves span until its parts are short, and skips the empty ones,
-// since clients ask for all time.
-func (s *selection) addStretches(ctx context.Context, span column.Span, matchers []*labels.Matcher) error {
-	if span.To-span.From < maxStretch {
-		s.stretches = append(s.stretches, span)
-		return nil
+	if s.stretches = []column.Span{s.span}; s.span.To-s.span.From >= maxStretch { // clients ask for all time
+		s.stretches, err = db.Stretches(ctx, s.span, maxStretch, q.matchers)
 	}
-	middle := span.From + (span.To-span.From)/2
-	for _, half := range []column.Span{{From: span.From, To: middle}, {From: middle + 1, To: span.To}} {
-		found, err := s.db.SeriesIn(ctx, half, 1, matchers...)
-		if len(found) > 0 {
-			err = s.addStretches(ctx, half, matchers)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return s, err
 }
 
 // sink receives series one after another, and the samples of each in time order.
