@@ -102,6 +102,7 @@ func searchTwin(ctx context.Context, db *tsdb.DB, seed uint64) (answers []any) {
 		}
 		note(sets, err)
 	}
+	note(db.Stretches(ctx, span, 3_600_000, matchers))
 	note(db.LabelNames(ctx, span, matchers...))
 	note(db.LabelValues(ctx, span, "host", matchers...))
 	note(db.Cardinality(ctx, span, 1+rng.IntN(20)))

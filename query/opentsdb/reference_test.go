@@ -13,6 +13,7 @@ import (
 
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/query/internal/jsontext"
+	"github.com/halitedb/halite/query/internal/querytest"
 )
 
 // TestMatchesReference compares the API with an evaluator that holds every
@@ -31,7 +32,7 @@ func TestMatchesReference(t *testing.T) {
 	s.fromMemoryAndFiles(t, func(t *testing.T) {
 		for seed, d := range datasets {
 			rng := rand.New(rand.NewPCG(uint64(seed), uint64(len(t.Name()))))
-			for range 60 {
+			for range querytest.Fewer(60, 10) {
 				q := randomQuery(rng, d)
 				if diff := diffResults(t, q.evaluate(d), s.results(q.url(d.metric))); diff != "" {
 					t.Fatalf("%s\n%s", q.url(d.metric), diff)

@@ -194,7 +194,7 @@ func writeRandom(t *testing.T, db *tsdb.DB, rng *rand.Rand, name string) (points
 }
 
 func TestBothAnswersHoldWhatWasWritten(t *testing.T) {
-	for seed := range uint64(10) {
+	for seed := range uint64(querytest.Fewer(10, 4)) {
 		rng := rand.New(rand.NewPCG(seed, 0))
 		store := querytest.Open(t, nil)
 		db := store.DB
@@ -266,7 +266,7 @@ func TestLongSeries(t *testing.T) {
 // whose shutdown waits for it, must give up when the client has left.
 func TestStreamStopsWhenItsClientLeaves(t *testing.T) {
 	url := serve(t, openNoisy(t, 10, 50_000), remoteread.Options{})
-	resp, err := http.Post(url, "", bytes.NewReader(encode(t, asChunks, slices.Repeat([]*prompb.Query{newQuery(0, 1<<40, ".+")}, 100_000)...)))
+	resp, err := http.Post(url, "", bytes.NewReader(encode(t, asChunks, slices.Repeat([]*prompb.Query{newQuery(0, 1<<40, ".+")}, querytest.Fewer(100_000, 500))...)))
 	require.NoError(t, err)
 	_, err = io.CopyN(io.Discard, resp.Body, 5<<20)
 	require.NoError(t, err)

@@ -28,6 +28,14 @@ func Main(m *testing.M) {
 	os.Exit(code)
 }
 
+// Fewer returns n in Main's first pass and less in its second, where a round costs more.
+func Fewer(n, less int) int {
+	if clustered {
+		return less
+	}
+	return n
+}
+
 // Database is an empty database, of one node or of three.
 type Database struct {
 	// DB is that of the node to ask.

@@ -58,7 +58,7 @@ func TestEveryAPISaysWhenDataIsOutOfReach(t *testing.T) {
 	mute := c.Add()
 	c.Move(tsdb.TableName, []byte{3}, mute)
 	for _, path := range []string{
-		"/api/v1/query?time=60&query=sum(up)", "/api/v1/query?time=60&query=up[5m]", "/api/v1/query?time=60&query=info(up)",
+		"/api/v1/query?time=60&query=sum(up)", "/api/v1/query?time=60&query=up[5m]", "/api/v1/query?time=60&query=count_values(%22v%22,up)",
 		"/api/v1/query_range?start=0&end=60&step=60&query=rate(up[5m])", "/api/v1/query_exemplars?query=up",
 		"/api/v1/series?match[]=up", "/api/v1/labels", "/api/v1/label/job/values", "/api/v1/status/tsdb", "/federate?match[]=up",
 		export.Path, "/api/query?start=1&m=sum:up", "/api/query/gexp?start=1&exp=scale(sum:up,2)", "/api/query/last?timeseries=up",
