@@ -61,6 +61,25 @@ type File interface {
 // had, or will have, its name.
 type Versioned interface{ Version() string }
 
+// Cached is a File whose reads may come from a copy of what was once downloaded.
+type Cached interface {
+	// Forget has the next read of a range download it again.
+	Forget(offset, length int64)
+}
+
+// Refresh reports whether a read that failed with err is worth repeating: it found
+// damage, which may lie only in a copy of the range, and that copy is now gone.
+func Refresh(file File, offset, length int64, err error) bool {
+	if _, isDamage := errors.AsType[*CorruptionError](err); !isDamage {
+		return false
+	}
+	cached, ok := file.(Cached)
+	if ok {
+		cached.Forget(offset, length)
+	}
+	return ok
+}
+
 // CorruptionError reports stored bytes that are not what was written.
 type CorruptionError struct {
 	File   string

@@ -42,6 +42,9 @@ func Open(s storage.Storage, name string, cache *Cache) (*Reader, error) {
 	}
 	r := &Reader{name: name, file: file, cache: cache}
 	index, err := r.locateIndex()
+	if storage.Refresh(file, file.Size()-footerSize, footerSize, err) {
+		index, err = r.locateIndex()
+	}
 	if err == nil {
 		err = r.readIndex(index)
 	}
@@ -176,6 +179,14 @@ func (r *Reader) readAt(buf []byte, offset int64) error {
 }
 
 func (r *Reader) read(b *Block) ([]byte, error) {
+	payload, err := r.readOnce(b)
+	if err != nil && storage.Refresh(r.file, b.offset, b.Size(), err) {
+		return r.readOnce(b)
+	}
+	return payload, err
+}
+
+func (r *Reader) readOnce(b *Block) ([]byte, error) {
 	buf := make([]byte, b.Size())
 	if err := r.readAt(buf, b.offset); err != nil {
 		return nil, err

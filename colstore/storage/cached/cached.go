@@ -5,6 +5,7 @@
 //   - The remote storage alone says which files exist. The cache only supplies bytes.
 //   - Each cached page has a checksum that also covers which version of which file it
 //     is from, and where. Whatever befalls the directory, a read is right or a miss.
+//   - A download is taken on trust. A reader whose own checksum fails has it forgotten.
 //   - Nothing is synced, and no failure of the local disk fails a caller.
 package cached
 

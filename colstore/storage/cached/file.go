@@ -50,6 +50,13 @@ func (f *file) ReadAt(p []byte, offset int64) (n int, err error) {
 	return n, nil
 }
 
+// Forget implements storage.Cached.
+func (f *file) Forget(offset, length int64) {
+	for number := offset / chunkSize; number*chunkSize < offset+length; number++ {
+		f.cache.slots.forget(chunk{f.id, number})
+	}
+}
+
 // fetch reads and caches chunks from first on. It aims for last, or further.
 func (f *file) fetch(first, last int64) ([]byte, error) {
 	wanted := last - first + 1

@@ -159,6 +159,14 @@ func (s *slots) put(c chunk, data []byte) {
 	}
 }
 
+func (s *slots) forget(c chunk) {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	if i, ok := s.index[c]; ok {
+		s.assign(i, chunk{}) // of no file
+	}
+}
+
 // victim returns a slot that has not been read since the hand last passed it, or -1.
 func (s *slots) victim() int {
 	for range 2 * len(s.all) {

@@ -68,7 +68,10 @@ func (s *Storage) Open(name string) (storage.File, error) {
 		return nil, err
 	}
 	r := &reader{inner: inner, name: name}
-	if err := r.open(s.keys); err != nil {
+	if err = r.open(s.keys); storage.Refresh(inner, 0, headerSize, err) {
+		err = r.open(s.keys)
+	}
+	if err != nil {
 		return nil, errors.Join(err, inner.Close())
 	}
 	return r, nil

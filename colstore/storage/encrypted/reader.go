@@ -140,6 +140,14 @@ func (r *reader) ReadAt(p []byte, offset int64) (n int, err error) {
 
 // readChunks fetches first to last in one read, and fills p from offset on.
 func (r *reader) readChunks(p []byte, offset int64, first, last chunk) (n int, err error) {
+	n, err = r.readChunksOnce(p, offset, first, last)
+	if err != nil && storage.Refresh(r.inner, first.storedAt, last.storedEnd()-first.storedAt, err) {
+		return r.readChunksOnce(p, offset, first, last)
+	}
+	return n, err
+}
+
+func (r *reader) readChunksOnce(p []byte, offset int64, first, last chunk) (n int, err error) {
 	s := scratches.Get().(*scratch)
 	defer scratches.Put(s)
 	size := int(last.storedEnd() - first.storedAt)
