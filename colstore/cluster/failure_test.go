@@ -172,6 +172,44 @@ func TestRecoveryOutlastsABucketOutage(t *testing.T) {
 	requireFilled(t, c.Nodes[0], 50)
 }
 
+func TestNodeThatAloneLosesTheBucketGivesWay(t *testing.T) {
+	t.Run("when its writes fail", func(t *testing.T) {
+		c := start(t, 2, cluster.Options{})
+		fill(t, c.Nodes[0], 50)
+		c.Nodes[1].LoseBucket()
+		require.Error(t, putHere(t.Context(), c.Nodes[1], row(1, 1)))
+		c.Await("its run to end", func() bool { return c.Nodes[1].Err() != nil })
+		c.Settle()
+		requireFilled(t, c.Nodes[0], 50)
+	})
+	t.Run("when it is an idle master with a node to recover", func(t *testing.T) {
+		c := start(t, 3, cluster.Options{})
+		fill(t, c.Nodes[0], 50)
+		c.Nodes[0].LoseBucket()
+		c.Nodes[1].Kill()
+		c.Await("its run to end", func() bool { return c.Nodes[0].Err() != nil })
+		c.Settle()
+		requireFilled(t, c.Nodes[2], 50)
+	})
+}
+
+func TestNodesThatAllLoseTheBucketStay(t *testing.T) {
+	c := start(t, 2, cluster.Options{})
+	fill(t, c.Nodes[0], 50)
+	var probes atomic.Int64
+	c.Bucket.SetFault(func(_, name string) error {
+		if name == cluster.IdentityFile {
+			probes.Add(1)
+		}
+		return errors.New("the bucket is away")
+	})
+	require.Error(t, putHere(t.Context(), c.Nodes[1], row(1, 1)))
+	c.Await("the node to ask the other", func() bool { return probes.Load() > 5 })
+	c.Bucket.SetFault(nil)
+	fill(t, c.Nodes[0], 100)
+	require.Len(t, c.Running(), 2)
+}
+
 func TestOneBucketWithTwoCoordinators(t *testing.T) {
 	c := start(t, 1, cluster.Options{})
 	fill(t, c.Nodes[0], 20)

@@ -36,6 +36,8 @@ type membership struct {
 	newest atomic.Uint64
 	// inDoubt means that there may be manifests that nobody will tell of.
 	inDoubt atomic.Bool
+	// lagging means that the last try to read newer manifests failed.
+	lagging atomic.Bool
 
 	exclusive chan struct{} // holds a token while the node is in Exclusive
 	ticket    atomic.Value  // a string that names that call, or is empty
@@ -198,14 +200,13 @@ func (n *Node) catchUp(ctx context.Context) error {
 }
 
 // follow keeps the store's manifest fresh, at no cost to the storage while nothing changes.
-func (n *Node) follow(ctx context.Context) error {
+func (n *Node) follow(ctx context.Context) (err error) {
 	if !n.inDoubt.Swap(false) {
-		return n.catchUp(ctx)
-	}
-	err := n.store.CatchUp(ctx, 0)
-	if err != nil {
+		err = n.catchUp(ctx)
+	} else if err = n.store.CatchUp(ctx, 0); err != nil {
 		n.inDoubt.Store(true)
 	}
+	n.lagging.Store(err != nil)
 	return err
 }
 

@@ -24,6 +24,7 @@ const (
 	methodPing     = "cluster.ping"
 	methodCatchUp  = "cluster.catch-up"
 	methodListed   = "cluster.listed"
+	methodProbe    = "cluster.probe"
 	methodReport   = "cluster.report"
 	methodHandOver = "cluster.hand-over"
 	methodStore    = "cluster.store"
@@ -32,6 +33,7 @@ const (
 // Why a run ends, besides ErrLeaseLost and ErrOtherCoordinator.
 var (
 	errLeft   = errors.New("the node has left the cluster")
+	errCutOff = errors.New("the node cannot reach the storage, though other nodes can")
 	errFenced = errors.New("the other nodes took this one for dead")
 )
 
@@ -118,6 +120,7 @@ func newNode(options Options) (*Node, error) {
 	nothing := func(context.Context, []byte, []byte) ([]byte, error) { return nil, nil }
 	n.register(methodPing, method{own: true, quick: true, whole: nothing})
 	n.register(methodListed, method{own: true, quick: true, whole: n.serveListed})
+	n.register(methodProbe, method{own: true, quick: true, whole: n.serveProbe})
 	n.register(methodReport, method{own: true, quick: true, whole: n.serveReport})
 	n.register(methodCatchUp, method{own: true, whole: nothing})
 	n.register(methodHandOver, method{whole: n.serveHandOver})
@@ -162,6 +165,7 @@ func (n *Node) startDuties() {
 		}
 	})
 	n.repeat("read the manifest", o.Heartbeat, n.followDue, n.follow)
+	n.repeat("give way if cut off", o.Heartbeat, nil, n.giveWayIfCutOff)
 	n.repeat("end calls to dead nodes", o.Heartbeat, nil, n.cutGonePeers)
 	n.repeat("end calls to silent nodes", o.Lease, nil, n.cutSilentPeers)
 	n.repeat("look for another etcd", o.Heartbeat, nil, func(ctx context.Context) error {

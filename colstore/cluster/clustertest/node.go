@@ -21,6 +21,7 @@ type Node struct {
 	cluster  *Cluster
 	gate     gate
 	network  gate // before the calls to it alone
+	bucket   gate // before its dealings with the bucket alone
 	joined   atomic.Bool
 	listener net.Listener
 	serving  sync.WaitGroup
@@ -28,7 +29,7 @@ type Node struct {
 
 func (n *Node) join() (err error) {
 	c := n.cluster
-	files := segmented.Wrap(gatedStorage{c.Bucket, &n.gate})
+	files := segmented.Wrap(gatedStorage{gatedStorage{c.Bucket, &n.bucket}, &n.gate})
 	options := c.options.Node
 	options.Store.Storage, options.Address = files, n.listener.Addr().String()
 	options.Coordinator, options.Clock = client{c.Coordinator, n}, c.Coordinator.clock
@@ -101,6 +102,9 @@ func (n *Node) Isolate() {
 	n.network.pause()
 	n.cluster.t.Cleanup(n.Resume)
 }
+
+// LoseBucket fails the node's dealings with the bucket for good, while it keeps its lease.
+func (n *Node) LoseBucket() { n.bucket.resume(true) }
 
 // Resume lets a paused or isolated node go on.
 func (n *Node) Resume() {
