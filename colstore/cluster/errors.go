@@ -37,7 +37,7 @@ var carriedErrors = []error{
 	colstore.ErrInvalid, colstore.ErrOverloaded, colstore.ErrClosed, colstore.ErrNotOwner, colstore.ErrUnavailable,
 	colstore.ErrNoTable, colstore.ErrNoFamily, colstore.ErrTableExists, colstore.ErrDisabled, colstore.ErrNotDisabled,
 	colstore.ErrReadOnly, colstore.ErrNoNamespace, colstore.ErrNamespaceExists, colstore.ErrNoSnapshot,
-	colstore.ErrSnapshotExists, context.Canceled, context.DeadlineExceeded, fs.ErrNotExist,
+	colstore.ErrSnapshotExists, colstore.ErrInDoubt, context.Canceled, context.DeadlineExceeded, fs.ErrNotExist,
 }
 
 // CarryErrors makes errors.Is know sentinels in the errors of other nodes, as it does those of

@@ -3,6 +3,7 @@ package cluster_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -15,6 +16,7 @@ import (
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/cluster"
 	"github.com/halitedb/halite/colstore/cluster/clustertest"
+	"github.com/halitedb/halite/colstore/storage"
 	"github.com/halitedb/halite/colstore/storage/segmented"
 )
 
@@ -37,7 +39,9 @@ func TestDeathLosesNoWrite(t *testing.T) {
 
 // The harness fails a test in which a run is recovered while it trusts its lease.
 func TestPausedNodeServesNothing(t *testing.T) {
-	for name, pause := range map[string]func(*clustertest.Node){"its lease runs out": (*clustertest.Node).Pause, "its lease is taken": (*clustertest.Node).Evict} {
+	for name, pause := range map[string]func(*clustertest.Node){
+		"its lease runs out": (*clustertest.Node).Pause, "its lease is taken": (*clustertest.Node).Evict, "its machine sleeps": (*clustertest.Node).Suspend,
+	} {
 		for victim := range 2 {
 			t.Run(name, func(t *testing.T) {
 				c := start(t, 3, cluster.Options{})
@@ -208,6 +212,36 @@ func TestNodesThatAllLoseTheBucketStay(t *testing.T) {
 	c.Bucket.SetFault(nil)
 	fill(t, c.Nodes[0], 100)
 	require.Len(t, c.Running(), 2)
+}
+
+// This is the way out that docs/cluster.md gives.
+func TestDamagedLogIsGivenUpOnlyByHand(t *testing.T) {
+	c := start(t, 2, cluster.Options{})
+	fill(t, c.Nodes[0], 20)
+	dead := c.Nodes[1]
+	require.NoError(t, dead.Store().Flush(t.Context()))
+	require.NoError(t, putHere(t.Context(), dead, row(1, 100)))
+	log := fmt.Sprintf("%d0000000002.log", dead.Run().ID)
+	require.NoError(t, c.Bucket.Delete(log+".0000000001"))
+	require.NoError(t, storage.WriteFile(c.Bucket, log+".0000000001", []byte("junk")))
+	var reads atomic.Int64
+	c.Bucket.SetFault(func(op, name string) error {
+		if op == "read" && name == log+".0000000001" {
+			reads.Add(1)
+		}
+		return nil
+	})
+	dead.Kill()
+	c.Await("the recovery to fail again", func() bool { return reads.Load() > 2 })
+	require.Equal(t, dead, c.Owner(table, row(1, 100)))
+
+	c.Nodes[0].Stop()
+	parts, err := storage.ListPrefix(c.Bucket, log)
+	require.NoError(t, err)
+	require.NoError(t, storage.DeleteAll(c.Bucket, parts))
+	restarted := c.Add()
+	c.Settle()
+	requireFilled(t, restarted, 20)
 }
 
 func TestOneBucketWithTwoCoordinators(t *testing.T) {

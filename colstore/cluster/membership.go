@@ -28,10 +28,11 @@ const (
 // membership is a node's standing with the coordinator.
 type membership struct {
 	lease Lease
-	// trustedUntil is by Options.Clock.
-	trustedUntil atomic.Int64
-	roll         atomic.Pointer[roll]
-	beatDue      signal
+	// The lease is trusted until either of these, by Options.Clock and Options.WallClock.
+	trustedUntil, trustedUntilWall atomic.Int64
+
+	roll    atomic.Pointer[roll]
+	beatDue signal
 	// newest is the highest version of the manifest that the node has heard of.
 	newest atomic.Uint64
 	// inDoubt means that there may be manifests that nobody will tell of.
@@ -86,7 +87,7 @@ func (n *Node) Alive() error {
 	if n.running.Err() != nil {
 		return fmt.Errorf("%w: %w", colstore.ErrUnavailable, n.Err())
 	}
-	if int64(n.options.Clock()) >= n.trustedUntil.Load() {
+	if int64(n.options.Clock()) >= n.trustedUntil.Load() || n.options.WallClock().UnixNano() >= n.trustedUntilWall.Load() {
 		return errLapsed
 	}
 	return nil
@@ -97,7 +98,7 @@ func (n *Node) Alive() error {
 func (n *Node) beat(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, n.options.Lease/2)
 	defer cancel()
-	sent := n.options.Clock()
+	sent, sentWall := n.options.Clock(), n.options.WallClock()
 	var r *roll
 	var unpublished error
 	err := n.lease.Renew(ctx)
@@ -117,6 +118,7 @@ func (n *Node) beat(ctx context.Context) error {
 		return err
 	}
 	n.trustedUntil.Store(int64(sent + n.options.trust()))
+	n.trustedUntilWall.Store(sentWall.Add(n.options.trust()).UnixNano())
 	n.roll.Store(r)
 	n.hearOf(r.announced)
 	return unpublished

@@ -30,6 +30,9 @@ type Options struct {
 	Heartbeat time.Duration
 	// Clock measures leases. It is the monotonic time since any fixed moment.
 	Clock func() time.Duration
+	// WallClock can only end a node's trust in its lease sooner. Unlike Clock, it counts the
+	// time for which a machine was suspended. Default time.Now.
+	WallClock func() time.Time
 	// Patience is how long [Node.Retry] goes on. Default 15 s.
 	Patience time.Duration
 	// BalanceInterval is how often the master measures load and evens it out. Default 5 s.
@@ -49,6 +52,9 @@ func (o Options) withDefaults() Options {
 	if o.Clock == nil {
 		start := time.Now()
 		o.Clock = func() time.Duration { return time.Since(start) }
+	}
+	if o.WallClock == nil {
+		o.WallClock = time.Now
 	}
 	if o.Unit == nil {
 		o.Unit = func(string, []byte) string { return "" }

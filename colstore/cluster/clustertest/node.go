@@ -5,6 +5,7 @@ import (
 	"net"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -20,8 +21,9 @@ type Node struct {
 
 	cluster  *Cluster
 	gate     gate
-	network  gate // before the calls to it alone
-	bucket   gate // before its dealings with the bucket alone
+	network  gate                          // before the calls to it alone
+	bucket   gate                          // before its dealings with the bucket alone
+	stopped  atomic.Pointer[time.Duration] // where its monotonic clock stands, once suspended
 	joined   atomic.Bool
 	listener net.Listener
 	serving  sync.WaitGroup
@@ -32,7 +34,8 @@ func (n *Node) join() (err error) {
 	files := segmented.Wrap(gatedStorage{gatedStorage{c.Bucket, &n.bucket}, &n.gate})
 	options := c.options.Node
 	options.Store.Storage, options.Address = files, n.listener.Addr().String()
-	options.Coordinator, options.Clock = client{c.Coordinator, n}, c.Coordinator.clock
+	options.Coordinator, options.Clock = client{c.Coordinator, n}, n.clock
+	options.WallClock = func() time.Time { return time.Unix(0, int64(c.Coordinator.clock())) }
 	options.Seal = func(log string) (bool, error) {
 		n.checkFencing()
 		return files.Seal(log)
@@ -51,6 +54,13 @@ func (n *Node) join() (err error) {
 		}
 	})
 	return nil
+}
+
+func (n *Node) clock() time.Duration {
+	if stopped := n.stopped.Load(); stopped != nil {
+		return *stopped
+	}
+	return n.cluster.Coordinator.clock()
 }
 
 // checkFencing fails the test if the node is recovering a run that would still serve a read.
@@ -87,6 +97,13 @@ func (n *Node) Pause() {
 	n.gate.pause()
 	n.cluster.t.Cleanup(n.Resume)
 	n.cluster.Await("the paused node's lease to run out", func() bool { return n.Alive() != nil })
+}
+
+// Suspend is Pause with the node's monotonic clock stopped, as that of a sleeping machine is.
+func (n *Node) Suspend() {
+	n.cluster.t.Helper()
+	n.stopped.Store(new(n.clock()))
+	n.Pause()
 }
 
 // Evict is Pause with the node's lease taken from the coordinator while the node still trusts it.
