@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
@@ -208,10 +207,11 @@ func TestNodeRefusesToStart(t *testing.T) {
 	first.Bucket.Set(s3test.Fault{})
 
 	// Clients that fill a node's connections do not keep other nodes out.
-	first.Dial("")
-	first.Dial("")
-	_, err := first.Within(time.Second).TryOK("GET", "/-/ready", "")
-	require.Error(t, err)
+	for range 2 {
+		_, err := first.Dial("version\n").Read(make([]byte, 1))
+		require.NoError(t, err)
+	}
+	require.Equal(t, http.StatusServiceUnavailable, first.Do("GET", "/-/ready", "").Status)
 	second := c.Add()
 	require.Empty(t, second.Telnet("put m 1700000000 1 a=b\n"))
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -115,5 +116,6 @@ func (s *server) mayPass(err error) bool {
 }
 
 func isOutage(err error) bool {
-	return errors.Is(err, colstore.ErrUnavailable) || errors.Is(err, storage.ErrUnavailable) || errors.Is(err, cluster.ErrLeaseLost)
+	outages := []error{colstore.ErrUnavailable, colstore.ErrInDoubt, storage.ErrUnavailable, cluster.ErrLeaseLost}
+	return slices.ContainsFunc(outages, func(outage error) bool { return errors.Is(err, outage) })
 }
