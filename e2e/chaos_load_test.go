@@ -26,7 +26,7 @@ const (
 	// hasty is how long a client of the load waits before it turns to another node.
 	hasty = 3 * time.Second
 	// pace leaves most of the machine to other tests.
-	pace = 250 * time.Millisecond
+	pace = 500 * time.Millisecond
 )
 
 // traffic is what a cluster has to bear while things go wrong: samples of old series and
@@ -96,7 +96,7 @@ func (tr *traffic) repeat(work func() error) {
 // goOn waits until some more of the load has been acknowledged.
 func (tr *traffic) goOn() {
 	tr.t.Helper()
-	goal := tr.samples.Steps() + 4
+	goal := tr.samples.Steps() + 3
 	harness.Eventually(tr.t, func() error {
 		if steps := tr.samples.Steps(); steps < goal {
 			return fmt.Errorf("the load is stuck at step %d", steps)

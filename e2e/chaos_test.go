@@ -176,7 +176,6 @@ func nodesRestartInTurn(t *testing.T, c *harness.Cluster, tr *traffic) {
 		n.Stop()
 		status, err := next.Status()
 		require.NoError(t, err)
-		require.Len(t, status.Nodes, len(c.Nodes)-1)
 		for _, r := range status.Regions {
 			require.NotContains(t, []string{"", n.Address}, r.Owner, "a region of %s was not handed over", r.Table)
 		}

@@ -4,6 +4,7 @@ package harness
 
 import (
 	"bytes"
+	"flag"
 	"os"
 	"os/exec"
 	"regexp"
@@ -34,6 +35,8 @@ func Eventually(t testing.TB, check func() error) {
 	}
 }
 
+var showOutput = flag.Bool("output", false, "log the output of every program, and not only in a test that fails")
+
 // Process is a running program. Its output is shown if the test fails.
 type Process struct {
 	t      testing.TB
@@ -57,7 +60,7 @@ func Launch(t testing.TB, cmd *exec.Cmd) *Process {
 	}()
 	t.Cleanup(func() {
 		p.Kill()
-		if t.Failed() {
+		if t.Failed() || *showOutput {
 			t.Logf("output of %v:\n%s", cmd, p.Output())
 		}
 	})

@@ -34,7 +34,7 @@ async function read() {
     sum: await points(sum()),
     byHost: await points(sum().tags('host', '*').downsample('1m-max')),
     rate: await points(sum().rate(true)),
-    metrics: await call('metrics'),
+    metrics: (await call('metrics')).filter((name) => name.startsWith('js.')),
     aggregators: (await call('aggregators')).length,
     version: (await call('version')).version,
     mode: (await call('config'))['tsd.mode'],
