@@ -122,8 +122,9 @@ func answerExcerpts(ctx context.Context, share Share, request []byte) (reply []b
 		if err := cmp.Or(ctx.Err(), w.write(&Series{Key: item.key}, item.span)); err != nil {
 			return nil, err
 		}
-		if i == 0 {
-			reply = make([]byte, 0, min(q.budget, (len(w.encoded)+8)*len(q.items))+len(w.encoded))
+		if size := len(w.encoded) + binary.MaxVarintLen32; cap(reply)-len(reply) < size {
+			// Make room for the rest, as if all were a little larger than this one.
+			reply = slices.Grow(reply, size+min(q.budget-len(reply), (size+size/4)*(len(q.items)-i-1)))
 		}
 		if reply = wire.AppendText(reply, w.encoded); len(reply) > q.budget {
 			break
