@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"math"
+
+	"github.com/halitedb/halite/tsdb"
 )
 
 // checkFill refuses, before any bucket is made, a fill that is sure to exceed
@@ -22,20 +24,29 @@ func (e *evaluation) checkFill(ctx context.Context) error {
 	}
 
 	// The index also lists series that only come near the window, so count the members.
-	var k *kernel
-	var members map[int32]int64
+	var suspects []tsdb.Series
+	var groupOf []int32
 	for series, group := range e.groups.Of {
-		if int64(e.sizes[group]) <= room {
-			continue
+		if int64(e.sizes[group]) > room {
+			suspects, groupOf = append(suspects, e.series[series]), append(groupOf, group)
 		}
-		if k == nil {
-			k, members = newKernel(&pass{evaluation: e}), map[int32]int64{}
-			defer k.Close()
-		}
-		if err := cmp.Or(ctx.Err(), k.readMargin(&k.before, series, w.members)); err != nil {
+	}
+	if len(suspects) == 0 {
+		return nil
+	}
+	reader, err := e.db.NewReader(w.members)
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	reader.Expect(ctx, suspects, tsdb.ReadSamples)
+	k, members := newKernel(&pass{evaluation: e}), map[int32]int64{}
+	defer k.Close()
+	for i, group := range groupOf {
+		if err := cmp.Or(ctx.Err(), reader.Read(&suspects[i], &k.before)); err != nil {
 			return err
 		}
-		if k.before.Len() > 0 {
+		if k.keepPoints(&k.before.Run); k.before.Len() > 0 {
 			members[group]++
 		}
 		if members[group] > room {
