@@ -37,7 +37,7 @@ type Task struct {
 
 // Serve makes this node perform the tasks that others send it in some languages.
 // Each passes the gate, which must not be the one that admits queries: a query
-// holds its place while it waits for tasks, but a task waits for nothing.
+// holds its place while it waits for tasks, but a task waits for no other.
 func Serve(db *tsdb.DB, gate *admission.Gate, languages ...Language) {
 	for _, l := range languages {
 		db.Handle(l.method(), func(ctx context.Context, share tsdb.Share, request []byte) ([]byte, error) {

@@ -11,7 +11,7 @@
 //   - In a cluster the owner of each salt bucket runs its part of the plan, and
 //     sends back folds. They merge in order of first bucket, and only once every
 //     bucket is in exactly one part that succeeded.
-//   - An owner's part asks nothing of another node, so it never waits for one.
+//   - An owner hands none of its part on, so no two nodes wait for each other's turn.
 //   - Run leaves no goroutine behind, and a panic in one comes back as an error.
 package executor
 
