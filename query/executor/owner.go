@@ -57,11 +57,15 @@ func (l Language) performAdmitted(ctx context.Context, gate *admission.Gate, db 
 	const patience = time.Hour // the asker's deadline comes first
 	asker := allowance.Of(ctx)
 	var final error
-	err = gate.Run(ctx, nil, patience, func(ctx context.Context, _ bool) (err error) {
+	err = gate.Run(ctx, nil, patience, func(ctx context.Context, _ bool) error {
+		task, err := DecodeTask(request)
+		if err != nil {
+			return err
+		}
 		if allowance.Of(ctx).Left() < asker.Left() {
-			reply, err = l.perform(ctx, db, request)
+			reply, err = l.perform(ctx, db, task)
 		} else { // a larger place would not help
-			reply, final = l.perform(withCopyOf(ctx, asker), db, request)
+			reply, final = l.perform(withCopyOf(ctx, asker), db, task)
 		}
 		return err
 	})
@@ -81,9 +85,8 @@ type taskKey struct{}
 // taskSeriesBytes is what a task is charged for each series: its key, group and marks.
 const taskSeriesBytes = 64
 
-func (l Language) perform(ctx context.Context, db *tsdb.DB, request []byte) ([]byte, error) {
-	task, err := DecodeTask(request)
-	if err = cmp.Or(err, allowance.Of(ctx).Spend(len(task.Series)*taskSeriesBytes)); err != nil {
+func (l Language) perform(ctx context.Context, db *tsdb.DB, task *Task) ([]byte, error) {
+	if err := allowance.Of(ctx).Spend(len(task.Series) * taskSeriesBytes); err != nil {
 		return nil, err
 	}
 	reply, err := l.Perform(context.WithValue(ctx, taskKey{}, true), db, task)

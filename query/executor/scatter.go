@@ -39,7 +39,7 @@ type WireFold interface {
 type Part struct {
 	Series, Groups []int32
 
-	groupOf []int32 // by series, in the owner's numbers; nil if the plan has no groups
+	groups *Groups // in the owner's numbers; nil if the plan has no groups
 }
 
 // AppendMarks adds a flag for each of an owner's series.
@@ -70,23 +70,29 @@ func (p *Part) Marked(d *wire.Decoder) iter.Seq[int] {
 type scattering[V any, F Fold[V, F]] struct {
 	Plan[V, F]
 	db       *tsdb.DB
-	byBucket [math.MaxUint8 + 1][]int32
+	byBucket [math.MaxUint8 + 1][]stretch
 }
+
+// stretch is consecutive series of a plan. In storage order a bucket has only one.
+type stretch struct{ first, end int }
 
 // runOnOwners is Run in a cluster. This node's share is a task like any other, so
 // that an answer which is dropped for a retry has left no trace.
 func runOnOwners[V any, F Fold[V, F]](ctx context.Context, db *tsdb.DB, p Plan[V, F]) ([]F, error) {
 	s, language, memory := &scattering[V, F]{Plan: p, db: db}, p.Recipe.Language(), allowance.Of(ctx)
-	for i := range p.Series {
-		bucket := p.Series[i].Bucket()
-		s.byBucket[bucket] = append(s.byBucket[bucket], int32(i))
+	for first, end := 0, 0; first < len(p.Series); first = end {
+		bucket := p.Series[first].Bucket()
+		for end < len(p.Series) && p.Series[end].Bucket() == bucket {
+			end++
+		}
+		s.byBucket[bucket] = append(s.byBucket[bucket], stretch{first, end})
 	}
 	answers, err := tsdb.Scatter(ctx, db, tsdb.BucketsOf(p.Series), tsdb.Question[[]byte]{
 		Method:  language.method(),
 		Request: s.request,
 		Decode:  func(_ tsdb.BucketSet, reply []byte) ([]byte, error) { return reply, language.failureIn(reply) },
 		Local: func(ctx context.Context, share tsdb.Share) ([]byte, error) {
-			reply, err := language.perform(withCopyOf(ctx, memory), share.DB, s.request(share.Buckets))
+			reply, err := language.perform(withCopyOf(ctx, memory), share.DB, s.task(share.Buckets))
 			if err == nil {
 				err = memory.Spend(len(reply))
 			}
@@ -110,25 +116,49 @@ func runOnOwners[V any, F Fold[V, F]](ctx context.Context, db *tsdb.DB, p Plan[V
 
 // part returns the share of some buckets, which is the same each time.
 func (s *scattering[V, F]) part(buckets tsdb.BucketSet) *Part {
-	part := new(Part)
+	var stretches []stretch
 	for bucket := range buckets.All() {
-		part.Series = append(part.Series, s.byBucket[bucket]...)
+		stretches = append(stretches, s.byBucket[bucket]...)
+	}
+	count := 0
+	for _, in := range stretches {
+		count += in.end - in.first
+	}
+	part := &Part{Series: make([]int32, 0, count)}
+	for _, in := range stretches {
+		for series := in.first; series < in.end; series++ {
+			part.Series = append(part.Series, int32(series))
+		}
 	}
 	if s.Groups == nil {
 		part.Groups = part.Series
 		return part
 	}
-	part.groupOf = make([]int32, len(part.Series))
+	part.groups = &Groups{Of: make([]int32, len(part.Series))}
 	ordinals := make([]int32, len(s.Groups.First)) // from 1; 0 is not in the part
 	for i, series := range part.Series {
 		group := s.Groups.Of[series]
 		if ordinals[group] == 0 {
-			part.Groups = append(part.Groups, group)
+			part.Groups, part.groups.First = append(part.Groups, group), append(part.groups.First, int32(i))
 			ordinals[group] = int32(len(part.Groups))
 		}
-		part.groupOf[i] = ordinals[group] - 1
+		part.groups.Of[i] = ordinals[group] - 1
 	}
 	return part
+}
+
+func (s *scattering[V, F]) seriesOf(part *Part) []tsdb.Series {
+	series := make([]tsdb.Series, len(part.Series))
+	for i, at := range part.Series {
+		series[i] = s.Series[at]
+	}
+	return series
+}
+
+// task is what DecodeTask would make of the request.
+func (s *scattering[V, F]) task(buckets tsdb.BucketSet) *Task {
+	part := s.part(buckets)
+	return &Task{Series: s.seriesOf(part), Span: s.Span, Groups: part.groups, Recipe: wire.NewDecoder(s.Recipe.AppendRecipe(nil, part))}
 }
 
 // request encodes what decodeTask reads.
@@ -136,13 +166,11 @@ func (s *scattering[V, F]) request(buckets tsdb.BucketSet) []byte {
 	const typicalSeriesBytes, typicalRecipeBytes = 10, 128
 	part := s.part(buckets)
 	dst := wire.AppendSpan(make([]byte, 0, len(part.Series)*typicalSeriesBytes+typicalRecipeBytes), s.Span)
-	series := make([]tsdb.Series, len(part.Series))
-	for i, at := range part.Series {
-		series[i] = s.Series[at]
-	}
-	dst = wire.AppendBool(s.db.AppendKeys(dst, series), s.Groups != nil)
-	for _, group := range part.groupOf {
-		dst = wire.AppendInt(dst, int(group))
+	dst = wire.AppendBool(s.db.AppendKeys(dst, s.seriesOf(part)), s.Groups != nil)
+	if part.groups != nil {
+		for _, group := range part.groups.Of {
+			dst = wire.AppendInt(dst, int(group))
+		}
 	}
 	return s.Recipe.AppendRecipe(dst, part)
 }
