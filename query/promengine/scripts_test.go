@@ -11,9 +11,11 @@ import (
 	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/promql/promqltest"
 	"github.com/prometheus/prometheus/storage"
+	"github.com/stretchr/testify/require"
 
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/query/executor/executortest"
 	"github.com/halitedb/halite/tsdb"
 	"github.com/halitedb/halite/tsdb/tsdbtest"
 )
@@ -22,18 +24,27 @@ import (
 // on. A server has both off, so in that configuration each query must instead
 // match Prometheus's engine on Prometheus's TSDB. No script is skipped.
 func TestPrometheusScripts(t *testing.T) {
-	for name, flush := range map[string]bool{"in memory": false, "in files": true} {
+	const onCluster = "on three nodes"
+	for name, prepare := range map[string]func(*testing.T) storageOpener{
+		"in memory": onOneNode(false), "in files": onOneNode(true), onCluster: onThreeNodes,
+	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
+			open := prepare(t)
 			engines := scriptEngines{
 				scripts: New(Options{Syntax: promqltest.TestParserOpts, DelayedNameRemoval: true, UseStartTimestamps: true}),
 				server:  New(Options{Syntax: promqltest.TestParserOpts}),
 			}
+			checked := []*Engine{engines.scripts, engines.server}
+			if name == onCluster { // the random queries cover a server's settings there, in less time
+				engines.server, checked = nil, checked[:1]
+			}
 			promqltest.RunBuiltinTestsWithStorage(t, engines, func(t testing.TB) storage.Storage {
-				db, store := tsdbtest.OpenWith(t, tsdb.Options{SaltBuckets: 2})
-				return &scriptStorage{Queryable: NewQueryable(db), t: t, store: store, flush: flush, prometheus: openPrometheus(t)}
+				s := open(t)
+				s.t, s.prometheus = t, openPrometheus(t)
+				return s
 			})
-			for _, engine := range []*Engine{engines.scripts, engines.server} {
+			for _, engine := range checked {
 				stats := engine.Stats()
 				t.Logf("%+v", stats)
 				if total := stats.Whole + stats.Partial + stats.Plain; stats.Whole <= total/5 || stats.Partial <= total/50 {
@@ -44,7 +55,35 @@ func TestPrometheusScripts(t *testing.T) {
 	}
 }
 
-// scriptEngines answers with one engine, after checking the other.
+// storageOpener returns an empty storage, each time that a script clears its data.
+type storageOpener func(testing.TB) *scriptStorage
+
+func onOneNode(flush bool) func(*testing.T) storageOpener {
+	return func(*testing.T) storageOpener {
+		return func(t testing.TB) *scriptStorage {
+			db, store := tsdbtest.OpenWith(t, tsdb.Options{SaltBuckets: 2})
+			if !flush {
+				store = nil
+			}
+			return &scriptStorage{Queryable: NewQueryable(db), flushed: store}
+		}
+	}
+}
+
+// onThreeNodes empties one cluster again and again, which is quicker than starting another.
+func onThreeNodes(t *testing.T) storageOpener {
+	c := executortest.Open(t, Language(), nil)
+	t.Cleanup(func() {
+		require.Greater(t, min(c.Tasks[1].Load(), c.Tasks[2].Load()), int64(500), "tasks of each peer")
+	})
+	return func(t testing.TB) *scriptStorage {
+		all := labels.MustNewMatcher(labels.MatchRegexp, "__name__", ".*")
+		require.NoError(t, c.DBs[0].Delete(t.Context(), column.AllTime(), all))
+		return &scriptStorage{Queryable: NewQueryable(c.DBs[0])}
+	}
+}
+
+// scriptEngines answers with one engine, after checking the other, if there is one.
 type scriptEngines struct{ scripts, server *Engine }
 
 func (e scriptEngines) NewInstantQuery(ctx context.Context, source storage.Queryable, opts promql.QueryOpts, text string, ts time.Time) (promql.Query, error) {
@@ -61,6 +100,9 @@ func (e scriptEngines) NewRangeQuery(ctx context.Context, source storage.Queryab
 
 func (e scriptEngines) newQuery(ctx context.Context, source storage.Queryable, prepare func(*Engine, storage.Queryable) (promql.Query, error)) (promql.Query, error) {
 	s := source.(*scriptStorage)
+	if e.server == nil {
+		return prepare(e.scripts, s)
+	}
 	ours, err := prepare(e.server, s)
 	if err != nil {
 		return nil, err
@@ -81,8 +123,7 @@ type scriptStorage struct {
 	storage.ChunkQueryable // nor this
 
 	t          testing.TB
-	store      *colstore.Store
-	flush      bool
+	flushed    *colstore.Store // after each load, unless nil
 	prometheus storage.Storage
 }
 
@@ -110,8 +151,8 @@ func (a *scriptAppender) Commit() error {
 	defer a.ours.Close()
 	ctx := a.storage.t.Context()
 	err := errors.Join(a.AppenderV2.Commit(), a.ours.Commit(ctx))
-	if err == nil && a.storage.flush {
-		return a.storage.store.Flush(ctx)
+	if err == nil && a.storage.flushed != nil {
+		return a.storage.flushed.Flush(ctx)
 	}
 	return err
 }
