@@ -9,7 +9,7 @@ import (
 )
 
 // BenchmarkForward reports the CPU time of the whole process, and so of all nodes, from
-// Lookup to the end of Commit. Every node takes requests for every series.
+// Lookup until the samples are in files. Every node takes requests for every series.
 func BenchmarkForward(b *testing.B) {
 	cpuNanos := func() int64 {
 		var usage syscall.Rusage
@@ -40,6 +40,9 @@ func BenchmarkForward(b *testing.B) {
 				before = cpuNanos()
 				for b.Loop() {
 					scrape()
+				}
+				for _, db := range dbs {
+					check(b, db.store.Flush(b.Context()))
 				}
 				b.ReportMetric(float64(cpuNanos()-before)/float64(b.N*count), "cpu-ns/sample")
 				b.ReportMetric(float64(created)/float64(count), "cpu-ns/new-series")
