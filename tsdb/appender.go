@@ -97,7 +97,11 @@ func (a *Appender) Lookup(dst []Ref, keys []Fingerprint) []Ref {
 	}
 	first := len(a.entries)
 	a.entries = slices.Grow(a.entries, len(keys))[:first+len(keys)]
-	a.db.known.lookup(a.entries[first:], keys)
+	if a.db.Clustered() {
+		a.db.known.lookupRuns(a.entries[first:], keys)
+	} else {
+		a.db.known.lookup(a.entries[first:], keys)
+	}
 	for i, e := range a.entries[first:] {
 		if e == nil {
 			dst = append(dst, NoRef)

@@ -89,11 +89,13 @@ func (a *Appender) sendRound(ctx context.Context, placement *colstore.Placement)
 			for bucket := range p.buckets.All() {
 				f.pending[bucket] = max(f.pending[bucket], end)
 			}
-			p.err = a.learnKeys(p)
+			for i, key := range p.receipt.keys {
+				a.unknown.requests[p.unknown[i]].Key = key
+			}
 		}
 		err = cmp.Or(err, p.err)
 	}
-	return err
+	return cmp.Or(err, a.learnKeys())
 }
 
 // address begins a parcel for each owner.
@@ -158,19 +160,22 @@ func (db *DB) deliver(ctx context.Context, placement *colstore.Placement, p *par
 	}
 }
 
-// learnKeys lets Lookup find the series that a stored parcel spelled out.
-func (a *Appender) learnKeys(p *parcel) error {
-	if len(p.unknown) == 0 {
+// learnKeys lets Lookup find the series whose keys the round's receipts gave. It adds
+// them in the order of their arrival, which is that of the next scrape.
+func (a *Appender) learnKeys() error {
+	u := &a.unknown
+	if len(u.refs) == 0 {
 		return nil
 	}
 	// A notice can overtake the receipt with the key that it ends.
 	a.db.noticing.Lock()
 	defer a.db.noticing.Unlock()
-	fingerprints, answers := make([]Fingerprint, 0, len(p.unknown)), make([]index.Request, 0, len(p.unknown))
-	for i, key := range p.receipt.keys {
-		if a.notice.labelsIfDropped(key, a.db.notice.Load()) == nil {
-			fingerprints, answers = append(fingerprints, a.unknown.fingerprints[p.unknown[i]]), append(answers, index.Request{Key: key})
+	fingerprints, answers := make([]Fingerprint, 0, len(u.refs)), make([]index.Request, 0, len(u.refs))
+	for i, r := range u.requests {
+		if r.Key.ID != 0 && a.notice.labelsIfDropped(r.Key, a.db.notice.Load()) == nil {
+			fingerprints, answers = append(fingerprints, u.fingerprints[i]), append(answers, r)
 		}
+		u.requests[i].Key = index.Key{}
 	}
 	return a.db.known.addAll(fingerprints, answers, a.activeCapacity(), func(int, *activeEntry) {})
 }
