@@ -36,7 +36,6 @@ type Service struct {
 // called once for a node, which others cannot use until then.
 func New(node *cluster.Node) *Service {
 	s := &Service{Service: service.Embed(node.Store()), node: node}
-	node.CarryErrors(colstore.ErrInDoubt)
 	for call, answer := range remote.Answers(s.Service) {
 		s.serve(methodPrefix+call, answer)
 	}
