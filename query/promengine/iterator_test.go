@@ -72,6 +72,11 @@ func TestIteratorMatchesPrometheus(t *testing.T) {
 		}
 		g.addStarts(samples)
 		db, _ := tsdbtest.OpenWith(t, tsdb.Options{SaltBuckets: 1})
+		if seed%2 == 1 { // the series is another node's
+			c := tsdbtest.OpenCluster(t, 1, tsdb.Options{SaltBuckets: 1})
+			c.Add()
+			db = c.DBs[1]
+		}
 		prometheus := openPrometheus(t)
 		writeSamples(t, db, seriesH, samples...)
 		for _, s := range samples {
