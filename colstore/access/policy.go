@@ -72,7 +72,17 @@ func (p *Policy) Allows(who *Principal, rights Rights, scope Scope) bool {
 // Check is [Policy.Allows] with an error that says what is lacking: ErrDenied,
 // ErrUnauthenticated for nobody, or that of [Policy.Current].
 func (p *Policy) Check(who *Principal, rights Rights, scope Scope) error {
-	s := p.state.Load()
+	return p.state.Load().check(who, rights, scope)
+}
+
+// CheckLastKnown is Check by the grants that were read last, even if they may be outdated.
+func (p *Policy) CheckLastKnown(who *Principal, rights Rights, scope Scope) error {
+	s := *p.state.Load()
+	s.doubt = nil
+	return s.check(who, rights, scope)
+}
+
+func (s *state) check(who *Principal, rights Rights, scope Scope) error {
 	if lacking := rights &^ s.rights(who, scope); lacking != 0 {
 		return s.denied(who, lacking.String(), scope)
 	}

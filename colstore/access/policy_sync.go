@@ -30,6 +30,8 @@ type Peers interface {
 	Listen(heard func())
 	// Alive fails while the others may have stopped waiting for this node. It is quick.
 	Alive() error
+	// Persist repeats f, for some seconds, while it fails with colstore.ErrUnavailable.
+	Persist(f func() error) error
 }
 
 // Current fails, with colstore.ErrUnavailable, while the policy may lack a change that
@@ -43,6 +45,15 @@ func (p *Policy) Reachable() error {
 		return nil
 	}
 	return p.peers.Alive()
+}
+
+// Persist repeats a check while it fails for an outage of the cluster, as long as a write
+// would wait for it.
+func (p *Policy) Persist(check func() error) error {
+	if p.peers == nil {
+		return check()
+	}
+	return p.peers.Persist(check)
 }
 
 // Include has reload called now and with each reload of the policy, so that what it
@@ -145,7 +156,7 @@ func (p *Policy) poll() {
 	if err := p.reload(p.life); err != nil && !errors.Is(err, colstore.ErrClosed) {
 		p.poller.Reset(pollInterval)
 	}
-	if p.Reachable() != nil { // age counts from its return, so that a node without users still tells of its state
+	if p.Reachable() != nil { // age counts from its return, so that it serves again at once
 		p.expiry.Reset(maxAge)
 	}
 }

@@ -55,6 +55,7 @@ type Gate struct {
 	users     *Users
 	opts      GateOptions
 	passwords *verifier
+	lastKnown bool
 }
 
 // NewGate returns a gate that lets users in.
@@ -62,10 +63,21 @@ func NewGate(users *Users, opts GateOptions) *Gate {
 	return &Gate{users: users, opts: opts, passwords: newVerifier(users.iterations)}
 }
 
+// LastKnown returns a gate that goes by the users and grants that were read last, even
+// while they may be outdated. It is for what an operator needs in an outage.
+func (g *Gate) LastKnown() *Gate {
+	lenient := *g
+	lenient.lastKnown = true
+	return &lenient
+}
+
 func (g *Gate) isOpen(r *roster) bool { return g.opts.OpenWithoutUsers && len(r.accounts) == 0 }
 
 // checkCurrent fails while the users or their rights may have changed unnoticed.
 func (g *Gate) checkCurrent() error {
+	if g.lastKnown {
+		return nil
+	}
 	if err := g.users.policy.Current(); err != nil || !g.users.Any() {
 		return err
 	}
@@ -107,22 +119,29 @@ func (c *Caller) Context() context.Context {
 
 // Permit implements [httpkit.Caller].
 func (c *Caller) Permit(need httpkit.Access) error {
-	who, policy := c.Principal(), c.gate.users.policy
+	who, g := c.Principal(), c.gate
 	switch {
 	case need == httpkit.Open:
 		return nil
 	case who == nil:
 		return access.ErrUnauthenticated
 	case need == httpkit.Identified:
-		return policy.Current()
+		return g.users.policy.Current()
 	case need == httpkit.Read:
-		return policy.Check(who, access.Read, metricsScope)
+		return g.check(who, access.Read, metricsScope)
 	case need == httpkit.Write:
-		return policy.Check(who, access.Write, metricsScope)
+		return g.check(who, access.Write, metricsScope)
 	case need == httpkit.Admin:
-		return policy.Check(who, access.Admin, metricsScope)
+		return g.check(who, access.Admin, metricsScope)
 	}
-	return policy.Check(who, access.Admin, access.Global())
+	return g.check(who, access.Admin, access.Global())
+}
+
+func (g *Gate) check(who *access.Principal, rights access.Rights, scope access.Scope) error {
+	if g.lastKnown {
+		return g.users.policy.CheckLastKnown(who, rights, scope)
+	}
+	return g.users.policy.Check(who, rights, scope)
 }
 
 // IdentifyConn returns the caller on a connection of a protocol without passwords,
@@ -148,13 +167,16 @@ func (g *Gate) IdentifyConn(conn net.Conn) (*Caller, error) {
 	return nil, noSuchUser(user)
 }
 
-// PermitConn returns nil if the caller on such a connection has the access.
+// PermitConn returns nil if the caller on such a connection has the access. It waits
+// out a short outage, since a telnet client does not send its lines again.
 func (g *Gate) PermitConn(conn net.Conn, need httpkit.Access) error {
-	caller, err := g.IdentifyConn(conn)
-	if err != nil {
-		return err
-	}
-	return caller.Permit(need)
+	return g.users.policy.Persist(func() error {
+		caller, err := g.IdentifyConn(conn)
+		if err != nil {
+			return err
+		}
+		return caller.Permit(need)
+	})
 }
 
 func noSuchUser(user string) error {
