@@ -25,8 +25,9 @@
 //     writes and flushes before its edit, and a recovery flushes the logs before its own.
 //   - No piece lies in regions of two owners, and a run opens only its own pieces' files.
 //   - Pieces rank by the manifest's count of flushes and loads, and a memtable above all.
-//   - Writes are fenced by sealing logs and edits by the manifest, whatever clocks say.
-//     Only the freshness of reads rests on the lease, through Sharing.Alive.
+//   - Writes are fenced by sealing logs and edits by the manifest. The lease, through
+//     Sharing.Alive, keeps reads fresh. Edits and the collection of files rest on it only
+//     if one paused run puts a deleted manifest again, and a second builds on that.
 //   - A manifest whose put failed may still land, so the keys that it would move stay
 //     refused, and the files that it names are kept, until its number is taken.
 //
