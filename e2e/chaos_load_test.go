@@ -34,8 +34,9 @@ const (
 type traffic struct {
 	t       *testing.T
 	cluster *harness.Cluster
+	client  atomic.Pointer[harness.Client]
 	samples *harness.Load
-	points  *sideLoad
+	points  int // acknowledged
 	rows    rowHistory
 
 	running context.Context
@@ -45,8 +46,8 @@ type traffic struct {
 
 // startTraffic sends to the nodes that the cluster has now.
 func startTraffic(t *testing.T, c *harness.Cluster) *traffic {
-	client := c.Site().Within(hasty)
-	tr := &traffic{t: t, cluster: c, samples: harness.NewLoad(48), points: pointLoad(&harness.Server{Client: client}, "point", sendByHTTP)}
+	tr := &traffic{t: t, cluster: c, samples: harness.NewLoad(48)}
+	tr.sendTo(c.Site().Client)
 	tr.running, tr.stop = context.WithCancel(t.Context())
 	t.Cleanup(tr.workers.Wait)
 	for i, n := range c.Nodes { // a table starts on the node that makes it
@@ -56,12 +57,12 @@ func startTraffic(t *testing.T, c *harness.Cluster) *traffic {
 	}
 	require.NoError(t, tr.samples.Send(c.Site().Client, 1))
 
-	tr.repeat(func() error { return tr.samples.Send(client, tr.samples.Steps()+1) })
-	tr.repeat(func() error { return tr.samples.Query(client) })
+	tr.repeat(func() error { return tr.samples.Send(tr.client.Load(), tr.samples.Steps()+1) })
+	tr.repeat(func() error { return tr.samples.Query(tr.client.Load()) })
 	tr.repeat(func() error {
-		err := tr.points.send(tr.points.acked)
+		err := pointLoad(&harness.Server{Client: tr.client.Load()}, "point", sendByHTTP).send(tr.points)
 		if err == nil {
-			tr.points.acked++
+			tr.points++
 		}
 		return err
 	})
@@ -78,6 +79,9 @@ func startTraffic(t *testing.T, c *harness.Cluster) *traffic {
 	tr.goOn()
 	return tr
 }
+
+// sendTo does a load balancer's part. The calls on rows stay with their nodes.
+func (tr *traffic) sendTo(nodes *harness.Client) { tr.client.Store(nodes.Within(hasty)) }
 
 // repeat lets work fail only in ways after which a client tries again.
 func (tr *traffic) repeat(work func() error) {
@@ -140,7 +144,7 @@ func (tr *traffic) verify() {
 	for _, n := range tr.cluster.Nodes {
 		tr.samples.Verify(n.Client)
 		points := pointLoad(&n.Server, "point", nil)
-		points.acked = tr.points.acked
+		points.acked = tr.points
 		points.verify(t)
 	}
 	for _, table := range tr.rows.tables {
@@ -149,7 +153,7 @@ func (tr *traffic) verify() {
 		}
 		tr.rows.verify(t, table)
 	}
-	t.Logf("%d samples and %d calls on rows were checked", tr.samples.Steps()*tr.samples.Series()+tr.points.acked, tr.rows.clock.Load()/2)
+	t.Logf("%d samples and %d calls on rows were checked", tr.samples.Steps()*tr.samples.Series()+tr.points, tr.rows.clock.Load()/2)
 }
 
 // rowHistory records the calls on one row of each table. A write appends a word of its

@@ -65,6 +65,7 @@ func nodePausesPastItsLease(t *testing.T, c *harness.Cluster, tr *traffic) {
 	tables := victim.Tables()
 	victim.Signal(syscall.SIGSTOP)
 	tr.awaitService(other, "SIGSTOP", time.Now())
+	tr.sendTo(other.Client)
 	tr.goOn()
 
 	// These wait in its socket, and are the first that it sees on waking with old data.
@@ -78,6 +79,7 @@ func nodePausesPastItsLease(t *testing.T, c *harness.Cluster, tr *traffic) {
 	victim.Signal(syscall.SIGCONT)
 	woke := time.Now()
 	waiting.Wait()
+	tr.sendTo(c.Site().Client)
 	tr.awaitService(victim, "SIGCONT, on the node that was paused", woke)
 	require.Contains(t, victim.Output(), "joined the cluster again")
 }

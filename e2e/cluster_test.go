@@ -122,6 +122,7 @@ func identity(item any) string {
 func describesItself(t *testing.T, site harness.Site) {
 	sh := terminal{t, site.Server(1).Address}
 	text := sh.ok("cluster", "status", "--regions")
+	t.Log(text)
 	require.Contains(t, text, ": 3 nodes, ")
 	require.Equal(t, 1, strings.Count(text, "serving, master"), text)
 	for _, server := range site.Servers {

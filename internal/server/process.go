@@ -104,7 +104,7 @@ func (p *process) serve(ctx context.Context, files storage.Storage) error {
 			return s.stop()
 		case <-s.runOver():
 		}
-		p.opts.Logger.Warn("the node has lost its place in the cluster, and joins again", "cause", s.node.Err())
+		p.opts.Logger.Info("joining the cluster again, as a new run")
 		lost := s
 		s = p.newServer()
 		s.serveClients()
