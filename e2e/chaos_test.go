@@ -45,6 +45,7 @@ func TestChaos(t *testing.T) {
 	}
 	f("bucket", 3, bucketFailsAndCrawls)
 	f("etcd", 3, etcdIsAwayThenWiped)
+	f("cut off", 3, nodeIsCutOffFromTheBucket)
 	f("pause", 3, nodePausesPastItsLease)
 	f("rolling restart", 3, nodesRestartInTurn, "--region-split-size", "16KiB")
 	f("master", 3, masterDiesWhileSplitting, "--region-split-size", "16KiB")
@@ -120,11 +121,7 @@ func masterDiesWhileSplitting(t *testing.T, c *harness.Cluster, tr *traffic) {
 func etcdIsAwayThenWiped(t *testing.T, c *harness.Cluster, tr *traffic) {
 	c.Etcd.Kill()
 	for _, n := range c.Nodes {
-		awaitUnavailable(t, func() error {
-			_, err := n.TryOK("GET", "/-/ready", "")
-			return err
-		})
-		n.OK("GET", "/-/healthy", "")
+		awaitUnready(t, n.Server)
 	}
 	awaitUnavailable(t, func() error { return writeEverywhere(c.Nodes[0].Client) })
 	c.Etcd.Restart()
@@ -140,15 +137,13 @@ func etcdIsAwayThenWiped(t *testing.T, c *harness.Cluster, tr *traffic) {
 	tr.awaitService(c.Nodes[2], "etcd's return with nothing in it", wiped)
 }
 
-func awaitUnavailable(t *testing.T, try func() error) {
-	t.Helper()
-	harness.Eventually(t, func() error {
-		err := try()
-		if answer, ok := errors.AsType[*harness.StatusError](err); ok && answer.Status == http.StatusServiceUnavailable {
-			return nil
-		}
-		return errors.Join(errors.New("no 503"), err)
-	})
+func nodeIsCutOffFromTheBucket(t *testing.T, c *harness.Cluster, tr *traffic) {
+	victim, other := c.Master()
+	victim.Bucket.Set(s3test.Fault{Status: http.StatusBadGateway})
+	tr.awaitService(other, "the cut", time.Now())
+	awaitUnready(t, victim.Server)
+	victim.Bucket.Set(s3test.Fault{})
+	tr.awaitService(victim, "its end, on the node that was cut off", time.Now())
 }
 
 func bucketFailsAndCrawls(t *testing.T, c *harness.Cluster, tr *traffic) {

@@ -28,7 +28,7 @@ func TestRulesHoldAcrossNodes(t *testing.T) {
 	t.Run("HA election", func(t *testing.T) { electionHolds(t, c.Site()) })
 	t.Run("encryption", func(t *testing.T) { encryptionHolds(t, c) })
 	retentionHolds(t, c) // it starts a node, which has to outlive a subtest
-	t.Run("users and grants", func(t *testing.T) { usersHold(t, c.Site()) })
+	t.Run("users and grants", func(t *testing.T) { usersHold(t, c) })
 }
 
 func electionHolds(t *testing.T, site harness.Site) {
@@ -96,8 +96,8 @@ func retentionHolds(t *testing.T, c *harness.Cluster) {
 }
 
 // usersHold makes each change through one node, and expects it on all at once.
-func usersHold(t *testing.T, site harness.Site) {
-	tokens := map[string]string{}
+func usersHold(t *testing.T, c *harness.Cluster) {
+	site, tokens := c.Site(), map[string]string{}
 	as := func(user string, node int, stdin string, args ...string) (stdout, stderr string, status int) {
 		if user != "" {
 			file := filepath.Join(t.TempDir(), "token")
@@ -136,4 +136,13 @@ func usersHold(t *testing.T, site harness.Site) {
 	// The first byte of a peer opens no way round the users.
 	answer, _ := io.ReadAll(site.Dial(string([]byte{cluster.Marker}) + "GET /api/v1/labels HTTP/1.1\r\nHost: x\r\n\r\n")) // it may be reset
 	require.NotContains(t, string(answer), "HTTP/1.1")
+
+	// Without its lease a node serves no data, but still tells its operator why.
+	c.Etcd.Kill()
+	node, root := site.Server(0), "Authorization: Bearer "+tokens["root"]
+	awaitUnready(t, node)
+	require.Equal(t, http.StatusServiceUnavailable, node.Do("GET", "/api/v1/labels", "", root).Status)
+	require.Equal(t, http.StatusUnauthorized, node.Do("GET", "/metrics", "").Status)
+	require.Contains(t, node.OK("GET", "/metrics", "", root), "halite_cluster_lease_held 0\n")
+	require.Contains(t, change("root", 0, "", "cluster", "status"), "lapsed")
 }

@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -122,7 +123,6 @@ func identity(item any) string {
 func describesItself(t *testing.T, site harness.Site) {
 	sh := terminal{t, site.Server(1).Address}
 	text := sh.ok("cluster", "status", "--regions")
-	t.Log(text)
 	require.Contains(t, text, ": 3 nodes, ")
 	require.Equal(t, 1, strings.Count(text, "serving, master"), text)
 	for _, server := range site.Servers {
@@ -215,4 +215,24 @@ func TestNodeRefusesToStart(t *testing.T) {
 	require.Equal(t, http.StatusServiceUnavailable, first.Do("GET", "/-/ready", "").Status)
 	second := c.Add()
 	require.Empty(t, second.Telnet("put m 1700000000 1 a=b\n"))
+}
+
+func awaitUnavailable(t *testing.T, try func() error) {
+	t.Helper()
+	harness.Eventually(t, func() error {
+		err := try()
+		if answer, ok := errors.AsType[*harness.StatusError](err); ok && answer.Status == http.StatusServiceUnavailable {
+			return nil
+		}
+		return errors.Join(errors.New("no 503"), err)
+	})
+}
+
+func awaitUnready(t *testing.T, node harness.Server) {
+	t.Helper()
+	awaitUnavailable(t, func() error {
+		_, err := node.TryOK("GET", "/-/ready", "")
+		return err
+	})
+	node.OK("GET", "/-/healthy", "")
 }

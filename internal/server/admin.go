@@ -14,6 +14,7 @@ import (
 )
 
 const (
+	clusterPath = "/api/admin/cluster"
 	healthyPath = "/-/healthy"
 	healthyText = "Halite is healthy.\n"
 )
@@ -30,7 +31,7 @@ func (s *server) adminRoutes() []httpkit.Route {
 		{Methods: post, Path: "/api/admin/compact", Access: httpkit.Operate, Handler: s.compact},
 		{Methods: post, Path: "/api/admin/backup", Access: httpkit.Operate, Handler: s.backup},
 		{Methods: get, Path: "/api/admin/regions", Access: httpkit.Operate, Handler: s.regions},
-		{Methods: get, Path: "/api/admin/cluster", Access: httpkit.Operate, Handler: s.clusterStatus},
+		{Methods: get, Path: clusterPath, Access: httpkit.Operate, Handler: s.clusterStatus},
 		{Methods: get, Path: "/debug/pprof/{profile:*}", Access: httpkit.Operate, Handler: pprofhandler.PprofHandler},
 	}
 }

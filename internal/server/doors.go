@@ -45,13 +45,17 @@ func (s *server) newDoors() doors {
 		metrics.routes(),
 	)
 	for i := range routes {
-		routes[i].Handler = s.admit(routes[i].Access, opentsdbkit.Refuse, routes[i].Handler)
+		gate := s.gate
+		if path := routes[i].Path; path == metricsPath || path == clusterPath { // what an operator needs in an outage
+			gate = gate.LastKnown()
+		}
+		routes[i].Handler = s.admit(gate, routes[i].Access, opentsdbkit.Refuse, routes[i].Handler)
 		routes[i].Handler = metrics.observe(routes[i])
 	}
 	gateway := rest.New(s.tables, rest.Options{Version: info.Version(), Logger: s.opts.Logger})
 	return doors{
 		routes: routes, http: httpkit.NewRouterWith(routes, opentsdbkit.Refuse).Handler, telnet: telnetServer,
-		rest: gateway, serveREST: s.admit(httpkit.Identified, httpkit.RefuseInText, gateway.ServeHTTP),
+		rest: gateway, serveREST: s.admit(s.gate, httpkit.Identified, httpkit.RefuseInText, gateway.ServeHTTP),
 	}
 }
 

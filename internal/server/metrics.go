@@ -18,6 +18,8 @@ import (
 	"github.com/halitedb/halite/tsdb"
 )
 
+const metricsPath = "/metrics"
+
 // metrics are the server's figures about itself.
 type metrics struct {
 	registry  *prometheus.Registry
@@ -51,7 +53,7 @@ func newMetrics(store *colstore.Store, db *tsdb.DB) *metrics {
 
 func (m *metrics) routes() []httpkit.Route {
 	handler := fasthttpadaptor.NewFastHTTPHandler(promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{}))
-	return []httpkit.Route{{Methods: get, Path: "/metrics", Access: httpkit.Read, Handler: handler}}
+	return []httpkit.Route{{Methods: get, Path: metricsPath, Access: httpkit.Read, Handler: handler}}
 }
 
 // observe returns route's handler, counted and timed.

@@ -85,8 +85,8 @@ func (s *server) warnOfSecurity() {
 }
 
 // admit returns a handler that checks the caller, and only then reads the body.
-func (s *server) admit(need httpkit.Access, refuse httpkit.Refuser, next httpkit.Handler) httpkit.Handler {
-	return s.gate.Guard(need, refuse, s.admission.budget.Wrap(next))
+func (s *server) admit(gate *auth.Gate, need httpkit.Access, refuse httpkit.Refuser, next httpkit.Handler) httpkit.Handler {
+	return gate.Guard(need, refuse, s.admission.budget.Wrap(next))
 }
 
 // identifyConn is for a door whose protocol has no passwords.
