@@ -154,14 +154,13 @@ func (h *historyReader) newest(name seriesName, from int64, exemplars bool) (_ i
 	if err != nil || s.ID == 0 {
 		return math.MinInt64, err
 	}
-	always, part := column.Span{From: MinTime, To: MaxTime}, ReadSamples
+	span, part := column.Span{From: from, To: MaxTime}, ReadSamples
 	if h.reader == nil {
-		if h.reader, err = h.db.newReader(always, h.db.expiry()); err != nil {
+		if h.reader, err = h.db.newReader(span, h.db.expiry()); err != nil {
 			return 0, err
 		}
 	}
-	if h.reader.SetSpan(column.Span{From: from, To: MaxTime}); exemplars {
-		h.reader.SetSpan(always) // the family is opened for the span of its first read
+	if h.reader.SetSpan(span); exemplars {
 		part = ReadExemplars
 	}
 	if err := h.reader.readTrack(part, &s, &h.run); err != nil || h.run.Len() == 0 {
