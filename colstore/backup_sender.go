@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 	"io"
+	"slices"
 
 	"github.com/halitedb/halite/colstore/internal/blockfile"
 )
@@ -17,13 +18,37 @@ const backupStreamMagic = "HALITEb1"
 // Pin is a store at one moment. Its files stay on disk until Release, whatever
 // compactions do meanwhile.
 type Pin struct {
-	layout   *layout
+	layouts  []*layout // which hold the manifest's files
 	manifest *manifest
 }
 
 // Pin flushes, and holds a state that has all that was committed before the call.
-// That of a shared store has all runs' regions, and no trace of their owners.
-func (s *Store) Pin(ctx context.Context) (*Pin, error) {
+//
+// That of a shared store has all runs' regions, and no trace of their owners. Each run
+// flushes at a moment of its own, so tables whose rows others refer to must be named:
+// they are taken later than all the rest.
+func (s *Store) Pin(ctx context.Context, referredTo ...string) (*Pin, error) {
+	first, err := s.pin(ctx)
+	if err != nil || s.shared == nil || len(referredTo) == 0 {
+		return first, err
+	}
+	later, err := s.pin(ctx)
+	if err != nil {
+		first.Release()
+		return nil, err
+	}
+	old, m := first.manifest, later.manifest
+	for _, t := range m.Tables {
+		i := slices.IndexFunc(old.Tables, func(o manifestTable) bool { return o.Schema.Name == t.Schema.Name })
+		if i >= 0 && slices.Contains(referredTo, t.Schema.Name) {
+			old.Tables[i] = t
+		}
+	}
+	m.Namespaces, m.Tables, m.Snapshots = old.Namespaces, old.Tables, old.Snapshots
+	return &Pin{append(first.layouts, later.layouts...), m}, nil
+}
+
+func (s *Store) pin(ctx context.Context) (*Pin, error) {
 	if err := s.flushEverywhere(ctx); err != nil {
 		return nil, err
 	}
@@ -45,7 +70,7 @@ func (s *Store) Pin(ctx context.Context) (*Pin, error) {
 	m := s.describe(v.layout)
 	m.Token, m.Runs = "", nil
 	m.eachTable(func(_ string, t *manifestTable) { t.disown() })
-	return &Pin{v.layout, m}, nil
+	return &Pin{[]*layout{v.layout}, m}, nil
 }
 
 func assignID(next *layout) error {
@@ -54,7 +79,11 @@ func assignID(next *layout) error {
 }
 
 // Release must be called once.
-func (p *Pin) Release() { p.layout.release() }
+func (p *Pin) Release() {
+	for _, l := range p.layouts {
+		l.release()
+	}
+}
 
 // Send writes the stream that [BackupTarget.Receive] reads, leaving out the files
 // that the target holds. It verifies every block, so damage never reaches a backup.
@@ -67,8 +96,10 @@ func (p *Pin) Send(w io.Writer, held []string) error {
 	for _, name := range held {
 		isHeld[name] = true
 	}
-	for file := range p.layout.files {
-		byNumber[file.number] = file
+	for _, l := range p.layouts {
+		for file := range l.files {
+			byNumber[file.number] = file
+		}
 	}
 	header := append(binary.LittleEndian.AppendUint64([]byte(backupStreamMagic), uint64(len(encoded))), encoded...)
 	var missing []*storeFile

@@ -214,6 +214,11 @@ var dropCachesEverywhere = announcement[nothing]{"tsdb.dropcaches", func(db *DB,
 	return nil
 }}
 
+// Pin is [colstore.Store.Pin] for a backup, in which every series' metric has its UID.
+func (db *DB) Pin(ctx context.Context) (*colstore.Pin, error) {
+	return db.store.Pin(ctx, index.UIDTableName)
+}
+
 // SaltBuckets returns the number of salt buckets.
 func (db *DB) SaltBuckets() int { return db.opts.SaltBuckets }
 
