@@ -74,7 +74,7 @@ func (o *outputs) install(inputs []*piece, prepare func(next *layout) error) err
 		added := map[*Table][]*piece{}
 		for _, p := range inputs {
 			table := p.family.table
-			if t := next.tables[table]; next.has(p.family) && !(slices.Contains(t.pieces, p) && o.store.ownsPiece(t, p)) {
+			if t := next.tables[table]; next.has(p.family) && (!slices.Contains(t.pieces, p) || !o.store.ownsPiece(t, p)) {
 				return errStale
 			}
 			added[table] = nil

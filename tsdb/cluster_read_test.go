@@ -123,7 +123,7 @@ func readWhole(t testing.TB, reader *tsdb.Reader, s *tsdb.Series) string {
 	assert.NoError(t, err)
 	exemplars, err := reader.Exemplars(s)
 	assert.NoError(t, err)
-	text := fmt.Sprint(s.Labels, samples.Times, samples.Kinds, starts, exemplars)
+	text := fmt.Sprintf("%v %v %v %v %v", s.Labels, samples.Times, samples.Kinds, starts, exemplars)
 	for i := range samples.Len() {
 		text += " " + strconv.FormatUint(samples.At(i).Bits, 16)
 	}

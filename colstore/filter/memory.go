@@ -27,7 +27,7 @@ func (s *Scanner) noteMemory() {
 	}
 }
 
-// Recall, before the first Next, gives the filter the Memory of a scan with the same
+// Recall gives the filter, before the first Next, the Memory of a scan with the same
 // one. Nil is that of no rows.
 func (s *Scanner) Recall(memory Memory) error {
 	if len(memory) > 0 && len(memory) != len(s.counters) {

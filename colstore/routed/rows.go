@@ -41,10 +41,11 @@ func (s *Service) divide(ctx context.Context, retry retrier, table string, n int
 			}
 			return err
 		})
-		left = left[:0]
+		var again []int
 		for _, failed := range shares {
-			left = append(left, failed.places...)
+			again = append(again, failed.places...)
 		}
+		left = again
 		return err
 	})
 }

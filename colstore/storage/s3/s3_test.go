@@ -262,7 +262,7 @@ func TestParsePlace(t *testing.T) {
 	for text, want := range map[string]s3.Place{
 		"s3://db1":            {Bucket: "db1"},
 		"s3://db1/":           {Bucket: "db1"},
-		" S3://db1/a/b%20/\r": {Bucket: "db1", Prefix: "a/b%20/"},
+		" S3://db1/a/b%20/\r": {Bucket: "db1", Prefix: "a/b%20/"}, //nolint:gocritic // the spaces are the case
 	} {
 		got, err := s3.ParsePlace(text)
 		require.NoError(t, err)
