@@ -3,7 +3,7 @@
 // Invariants:
 //   - Every key has a lease, so etcd holds nothing that must be kept.
 //   - Each write is one small key, in no transaction, so etcd's limits of 128 operations
-//     and 1.5 MiB a request are never near. Only joining, leaving and taking turns write.
+//     and 1.5 MiB a request are never near.
 //   - Nothing is watched, so compaction and a revision that starts again go unnoticed.
 package etcd
 
@@ -43,7 +43,7 @@ type Options struct {
 }
 
 // Coordinator is a connection to etcd, which mends itself. It is safe for concurrent use.
-type Coordinator struct{ client *clientv3.Client }
+type Coordinator struct{ members }
 
 var _ cluster.Coordinator = (*Coordinator)(nil)
 
@@ -65,7 +65,7 @@ func Dial(ctx context.Context, options Options) (*Coordinator, error) {
 	if err != nil {
 		return nil, fmt.Errorf("log in to etcd at %s: %w", where, err)
 	}
-	return &Coordinator{client}, nil
+	return &Coordinator{members{client: client, endpoints: options.Endpoints}}, nil
 }
 
 // reach waits for any answer, even a refusal. It asks through gRPC itself, whose
@@ -91,19 +91,27 @@ func (c *Coordinator) Close() { _ = c.client.Close() }
 
 // Grant implements [cluster.Coordinator]. etcd counts in whole seconds.
 func (c *Coordinator) Grant(ctx context.Context, ttl time.Duration) (cluster.Lease, error) {
-	granted, err := c.client.Grant(clientv3.WithRequireLeader(ctx), int64((ttl+time.Second-1)/time.Second))
-	if err != nil {
-		return nil, explain(err)
+	l := &lease{members: &c.members}
+	if err := c.ask(ctx, func(ctx context.Context) error {
+		granted, err := c.client.Grant(ctx, int64((ttl+time.Second-1)/time.Second))
+		if err == nil {
+			l.id = granted.ID
+		}
+		return err
+	}); err != nil {
+		return nil, err
 	}
-	return &lease{client: c.client, id: granted.ID}, nil
+	return l, nil
 }
 
 // List implements [cluster.Coordinator].
 func (c *Coordinator) List(ctx context.Context, prefix string) ([]cluster.Entry, error) {
-	found, err := c.client.Get(clientv3.WithRequireLeader(ctx), prefix,
-		clientv3.WithPrefix(), clientv3.WithSort(clientv3.SortByCreateRevision, clientv3.SortAscend))
-	if err != nil {
-		return nil, explain(err)
+	var found *clientv3.GetResponse
+	if err := c.ask(ctx, func(ctx context.Context) (err error) {
+		found, err = c.client.Get(ctx, prefix, clientv3.WithPrefix(), clientv3.WithSort(clientv3.SortByCreateRevision, clientv3.SortAscend))
+		return err
+	}); err != nil {
+		return nil, err
 	}
 	entries := make([]cluster.Entry, len(found.Kvs))
 	for i, kv := range found.Kvs {

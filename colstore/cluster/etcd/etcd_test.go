@@ -3,6 +3,8 @@ package etcd
 import (
 	"context"
 	"errors"
+	"net"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -146,4 +148,51 @@ func TestUserNeedsOnlyItsPrefix(t *testing.T) {
 	l := grant(t, c, time.Hour, "halite/node")
 	require.Equal(t, []string{"halite/node"}, values(t, c, "halite/"))
 	require.NoError(t, l.Revoke(ctx))
+}
+
+// relay stands for a member. It passes connections on to address until it is silenced,
+// and then swallows what they send.
+func relay(t *testing.T, address string, silent *atomic.Bool) string {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	t.Cleanup(func() { listener.Close() })
+	pass := func(to, from net.Conn) {
+		defer to.Close()
+		for buffer := make([]byte, 1<<12); ; {
+			n, err := from.Read(buffer)
+			if err != nil {
+				return
+			}
+			if !silent.Load() {
+				_, _ = to.Write(buffer[:n]) // the other direction's read fails too
+			}
+		}
+	}
+	go func() {
+		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
+			if server, err := net.Dial("tcp", address); err == nil {
+				go pass(client, server)
+				go pass(server, client)
+			}
+		}
+	}()
+	return listener.Addr().String()
+}
+
+func TestASilentMemberFailsNoRequest(t *testing.T) {
+	t.Parallel()
+	var silent [3]atomic.Bool
+	server, endpoints := etcdtest.Start(t), make([]string, len(silent))
+	for i := range endpoints {
+		endpoints[i] = relay(t, server.Address, &silent[i])
+	}
+	c := dial(t, Options{Endpoints: endpoints})
+	l := grant(t, c, time.Hour, "node")
+	for _, member := range []int{0, 1} {
+		silent[member].Store(true)
+		for range 6 {
+			require.NoError(t, l.Renew(t.Context()))
+			require.Equal(t, []string{"node"}, values(t, c, "node"))
+		}
+	}
 }

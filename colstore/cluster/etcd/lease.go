@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 
 	"go.etcd.io/etcd/api/v3/etcdserverpb"
@@ -16,11 +15,11 @@ import (
 )
 
 type lease struct {
-	client *clientv3.Client
-	id     clientv3.LeaseID
+	*members
+	id clientv3.LeaseID
 
 	// Renewals share a stream until one fails. KeepAliveOnce would open one each time, and
-	// so have etcd check the password, and take turns with a member that has gone silent.
+	// so have etcd check the password twice a second.
 	mu        sync.Mutex
 	stream    etcdserverpb.Lease_LeaseKeepAliveClient
 	endStream context.CancelFunc // nil while there is no stream
@@ -29,14 +28,16 @@ type lease struct {
 func (l *lease) Renew(ctx context.Context) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	ttl, err := l.keepAlive(ctx)
-	if err == nil && ttl <= 0 {
-		err = rpctypes.ErrLeaseNotFound
-	}
-	if err != nil {
-		l.dropStream() // or a late answer would pass for that of the next renewal
-	}
-	return explain(cmp.Or(ctx.Err(), err))
+	return l.ask(ctx, func(ctx context.Context) error {
+		ttl, err := l.keepAlive(ctx)
+		if err == nil && ttl <= 0 {
+			err = rpctypes.ErrLeaseNotFound
+		}
+		if err = cmp.Or(ctx.Err(), err); err != nil {
+			l.dropStream() // or a late answer would pass for that of the next renewal
+		}
+		return err
+	})
 }
 
 func (l *lease) keepAlive(ctx context.Context) (ttl int64, err error) {
@@ -64,33 +65,29 @@ func (l *lease) dropStream() {
 }
 
 func (l *lease) Put(ctx context.Context, key, value string) error {
-	_, err := l.client.Put(clientv3.WithRequireLeader(ctx), key, value, clientv3.WithLease(l.id))
-	return explain(err)
+	return l.ask(ctx, func(ctx context.Context) error {
+		_, err := l.client.Put(ctx, key, value, clientv3.WithLease(l.id))
+		return err
+	})
 }
 
 func (l *lease) Delete(ctx context.Context, key string) error {
-	_, err := l.client.Delete(clientv3.WithRequireLeader(ctx), key)
-	return explain(err)
+	return l.ask(ctx, func(ctx context.Context) error {
+		_, err := l.client.Delete(ctx, key)
+		return err
+	})
 }
 
 func (l *lease) Revoke(ctx context.Context) error {
 	l.mu.Lock()
 	l.dropStream()
 	l.mu.Unlock()
-	_, err := l.client.Revoke(clientv3.WithRequireLeader(ctx), l.id)
-	if errors.Is(err, rpctypes.ErrLeaseNotFound) {
+	err := l.ask(ctx, func(ctx context.Context) error {
+		_, err := l.client.Revoke(ctx, l.id)
+		return err
+	})
+	if errors.Is(err, cluster.ErrLeaseLost) {
 		return nil
 	}
-	return explain(err)
-}
-
-func explain(err error) error {
-	switch err = rpctypes.Error(err); {
-	case err == nil:
-		return nil
-	case errors.Is(err, rpctypes.ErrLeaseNotFound):
-		return cluster.ErrLeaseLost
-	default:
-		return fmt.Errorf("etcd: %w", err)
-	}
+	return err
 }
