@@ -46,6 +46,9 @@ func (s *Store) commit(ctx context.Context, b *Batch) error {
 	s.queueMu.Lock()
 	s.queue = append(s.queue, b)
 	leads := len(s.queue) == 1
+	if s.shared != nil && len(s.queue) == s.shared.gathering.writers {
+		s.shared.gathering.complete.send()
+	}
 	s.queueMu.Unlock()
 	if leads {
 		s.lead()
@@ -77,6 +80,9 @@ func (s *Store) checkAppends(b *Batch) error {
 func (s *Store) lead() {
 	s.logMu.Lock()
 	defer s.logMu.Unlock()
+	if s.shared != nil {
+		s.gather()
+	}
 	s.queueMu.Lock()
 	group := s.queue
 	s.queue = nil
@@ -182,12 +188,16 @@ func (s *Store) commitRecord(group []*Batch) (n int, err error) {
 	if err := s.log.Commit(record); err != nil {
 		return n, s.failCommit(err)
 	}
-	s.counters.logSyncNanos.Add(int64(time.Since(start)))
+	took := time.Since(start)
+	s.counters.logSyncNanos.Add(int64(took))
 	s.counters.logSyncs.Add(1)
 	s.counters.logBytes.Add(int64(len(record)))
 	s.counters.commits.Add(int64(n))
 	if err := s.apply(wal.Payload(record)); err != nil {
 		return n, s.failCommit(err)
+	}
+	if s.shared != nil {
+		s.expectWriters(n, took)
 	}
 	return n, nil
 }
