@@ -36,9 +36,9 @@ func (s *server) backup(rc *fasthttp.RequestCtx) {
 	}
 	ctx, cancel := httpkit.Context(rc)
 	defer cancel()
-	pin, err := s.store.Pin(ctx)
+	pin, err := s.db.Pin(ctx)
 	if err != nil {
-		rc.Error("backup: "+err.Error()+"\n", fasthttp.StatusInternalServerError)
+		fail(rc, "backup", err)
 		return
 	}
 	conn := rc.Conn()
