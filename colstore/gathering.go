@@ -34,10 +34,10 @@ func (s *Store) gather() {
 }
 
 // expectWriters notes a commit of so many batches, none of them answered yet. The next
-// waits at most twice as long as this one took. It needs logMu.
+// waits at most four times as long as this one took. It needs logMu.
 func (s *Store) expectWriters(batches int, took time.Duration) {
 	g := &s.shared.gathering
 	s.queueMu.Lock()
 	defer s.queueMu.Unlock()
-	g.writers, g.until = batches+len(s.queue), time.Now().Add(min(2*took, maxGathering))
+	g.writers, g.until = batches+len(s.queue), time.Now().Add(min(4*took, maxGathering))
 }

@@ -128,7 +128,7 @@ func TestLateCopyOfAParcelOverwritesNothing(t *testing.T) {
 		<-ctx.Done()
 		return nil, ctx.Err()
 	})
-	_, err := entry.send(ctx, entry.store.Placement(), owner.store.Run(), parcelMethod, slices.Clone(request), nil)
+	_, err := entry.begin(ctx, entry.store.Placement(), owner.store.Run(), parcelMethod, slices.Clone(request))(nil)
 	require.Error(t, err)
 	owner.handle(parcelMethod, owner.receive)
 	entry.write(at(named("m"), midnight, 1))

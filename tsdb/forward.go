@@ -6,7 +6,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"sync"
 
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/tsdb/internal/index"
@@ -31,7 +30,6 @@ type forwarder struct {
 	parcelOf []int32 // by bucket
 	parcels  []parcel
 	places   []seriesPlace // by Ref
-	calls    sync.WaitGroup
 }
 
 // seriesPlace is where a series goes in the present round.
@@ -70,19 +68,7 @@ func (a *Appender) sendRound(ctx context.Context, placement *colstore.Placement)
 	a.catchUp()
 	a.address(placement)
 	end := a.packRound()
-	var last *parcel // spares a goroutine
-	for i := range f.parcels {
-		if p := &f.parcels[i]; p.series > 0 {
-			if earlier := last; earlier != nil {
-				f.calls.Go(func() { a.db.deliver(ctx, placement, earlier) })
-			}
-			last = p
-		}
-	}
-	if last != nil {
-		a.db.deliver(ctx, placement, last)
-	}
-	f.calls.Wait()
+	a.db.deliver(ctx, placement, f.parcels)
 	for i := range f.parcels {
 		p := &f.parcels[i]
 		if p.err == nil && p.receipt.outcome == allStored {
@@ -150,12 +136,27 @@ func (a *Appender) packRound() (end int) {
 	return end
 }
 
-// deliver sends a parcel, and gives it a receipt or an error.
-func (db *DB) deliver(ctx context.Context, placement *colstore.Placement, p *parcel) {
-	if p.reply, p.err = db.send(ctx, placement, p.to, parcelMethod, p.message, p.reply[:0]); p.err == nil {
+// deliver sends the parcels that hold anything, and gives each a receipt or an error. It
+// stores this node's own while the others are under way, and so needs no goroutine.
+func (db *DB) deliver(ctx context.Context, placement *colstore.Placement, parcels []parcel) {
+	for i := range parcels {
+		if p := &parcels[i]; p.series > 0 {
+			p.await = db.begin(ctx, placement, p.to, parcelMethod, p.message)
+		}
+	}
+	own := max(0, slices.IndexFunc(parcels, func(p parcel) bool { return p.to == db.store.Run() }))
+	for i := range parcels {
+		if p := &parcels[(own+i)%len(parcels)]; p.await != nil {
+			db.awaitReceipt(p)
+		}
+	}
+}
+
+func (db *DB) awaitReceipt(p *parcel) {
+	if p.reply, p.err = p.await(p.reply[:0]); p.err == nil {
 		p.err = p.receipt.decode(p.reply, len(p.unknown), db.opts.SaltBuckets)
 	}
-	if p.err == nil {
+	if p.await = nil; p.err == nil {
 		db.lanes.of(p.to.ID, parcelMethod).room.Store(p.receipt.room)
 	}
 }

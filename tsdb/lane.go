@@ -73,22 +73,25 @@ const fencePatience = time.Second
 
 var errOvertaken = fmt.Errorf("%w: the call was overtaken by a later one", colstore.ErrNotOwner)
 
-// send calls a method that handle serves, on a run that p says is the right one.
-func (db *DB) send(ctx context.Context, p *colstore.Placement, to colstore.Run, method string, request, reply []byte) ([]byte, error) {
+// begin calls a method that handle serves, on a run that p says is the right one.
+func (db *DB) begin(ctx context.Context, p *colstore.Placement, to colstore.Run, method string, request []byte) cluster.Await {
 	l := db.lanes.of(to.ID, method)
 	generation := l.sending.Load()
 	for i, word := range [...]uint64{db.store.Run().ID, generation, p.Version} {
 		binary.BigEndian.PutUint64(request[8*i:], word)
 	}
-	reply, err := db.node.Call(ctx, to, method, request, reply)
-	if len(request) > laneHeaderLen && err != nil && (ctx.Err() != nil || errors.Is(err, cluster.ErrInterrupted)) {
-		// The client may turn to another node next, so this cannot wait for our next call.
-		l.sending.CompareAndSwap(generation, generation+1)
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), fencePatience)
-		defer cancel()
-		_, _ = db.send(ctx, p, to, method, make([]byte, laneHeaderLen), nil)
+	await := db.node.Begin(ctx, to, method, request)
+	return func(reply []byte) ([]byte, error) {
+		reply, err := await(reply)
+		if len(request) > laneHeaderLen && err != nil && (ctx.Err() != nil || errors.Is(err, cluster.ErrInterrupted)) {
+			// The client may turn to another node next, so this cannot wait for our next call.
+			l.sending.CompareAndSwap(generation, generation+1)
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), fencePatience)
+			defer cancel()
+			_, _ = db.begin(ctx, p, to, method, make([]byte, laneHeaderLen))(nil)
+		}
+		return reply, err
 	}
-	return reply, err
 }
 
 // A laneHandler is a cluster.Handler that is also told its caller's manifest version.

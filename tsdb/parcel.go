@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/colstore/cluster"
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/tsdb/internal/index"
 	"github.com/halitedb/halite/tsdb/wire"
@@ -21,6 +22,7 @@ type parcel struct {
 	time     int64 // the last sample's
 	unknown  []int // the series that it spells out, by their places in the Appender's unknown
 
+	await   cluster.Await // while it is under way
 	reply   []byte
 	receipt receipt
 	err     error

@@ -22,7 +22,7 @@ func exchange[A any](ctx context.Context, db *DB, p *colstore.Placement, to cols
 	if err != nil {
 		return answer, err
 	}
-	reply, err := db.send(ctx, p, to, method, append(make([]byte, laneHeaderLen), encoded...), nil)
+	reply, err := db.begin(ctx, p, to, method, append(make([]byte, laneHeaderLen), encoded...))(nil)
 	if err == nil {
 		err = json.Unmarshal(reply, &answer)
 	}

@@ -12,19 +12,32 @@ import (
 // Call has a run, which may be the node's own, answer a request, and appends the answer to
 // reply. The zero Run gives colstore.ErrNotOwner.
 func (n *Node) Call(ctx context.Context, to colstore.Run, method string, request, reply []byte) ([]byte, error) {
+	return n.Begin(ctx, to, method, request)(reply)
+}
+
+// Await finishes a call, and appends its answer to reply. It must be called, once.
+type Await func(reply []byte) ([]byte, error)
+
+// Begin is the first half of [Node.Call], so that one goroutine can have several under way.
+// A call of the node's own run does its work when it is awaited.
+func (n *Node) Begin(ctx context.Context, to colstore.Run, method string, request []byte) Await {
 	if to == n.Run() {
-		kind, body := n.dispatch(ctx, header{method: method}, request, nil, nil)
-		if err := n.outcome(to, kind, body); err != nil {
+		return func(reply []byte) ([]byte, error) {
+			kind, body := n.dispatch(ctx, header{method: method}, request, nil, nil)
+			if err := n.outcome(to, kind, body); err != nil {
+				return nil, err
+			}
+			return append(reply, body...), nil
+		}
+	}
+	s, err := n.Stream(ctx, to, method, request)
+	return func(reply []byte) ([]byte, error) {
+		if err != nil {
 			return nil, err
 		}
-		return append(reply, body...), nil
+		defer s.Close()
+		return s.whole(reply)
 	}
-	s := Stream{node: n, ctx: ctx, to: to}
-	defer s.Close()
-	if err := s.start(method, request); err != nil {
-		return nil, err
-	}
-	return s.whole(reply)
 }
 
 // Stream is a call whose answer comes in pieces. It is for one goroutine at a time.
