@@ -50,6 +50,9 @@ type Options struct {
 
 	HAReplicaLabel, HAClusterLabel string
 	HAFailoverTimeout              time.Duration
+
+	// Ready is called once, with the main port's address, when the doors are open.
+	Ready func(address string)
 }
 
 // place names where the database is.

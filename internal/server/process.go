@@ -158,4 +158,7 @@ func (p *process) noteOpened() {
 		p.opts.Logger.Info("listening", "door", port.flag, "address", port.Addr().String())
 	}
 	p.opts.Logger.Info("listening", "address", p.address, "data", p.opts.DataDir, "memory", humanize.IBytes(uint64(p.opts.Memory)))
+	if p.opts.Ready != nil {
+		p.opts.Ready(p.address)
+	}
 }
