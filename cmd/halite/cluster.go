@@ -43,10 +43,25 @@ type clusterCommand struct {
 	Status clusterStatusCommand `cmd:"" help:"Show the nodes of a cluster, their regions and their load."`
 }
 
+func (*clusterCommand) Help() string {
+	return `Example:
+
+	halite cluster status --addr db1:4242`
+}
+
 type clusterStatusCommand struct {
 	Regions bool `help:"List every region too."`
 	JSON    bool `name:"json" help:"Print all that the server says, as JSON."`
 	serverFlags
+}
+
+func (*clusterStatusCommand) Help() string {
+	return `Any node answers for the whole cluster.
+
+Examples:
+
+	halite cluster status --addr db1:4242
+	halite cluster status --regions`
 }
 
 func (c *clusterStatusCommand) Run(ctx context.Context) error {

@@ -20,6 +20,13 @@ type keyCommand struct {
 	Decrypt keyDecryptCommand `cmd:"" help:"Make an encrypted data directory or backup plain."`
 }
 
+func (*keyCommand) Help() string {
+	return `Examples:
+
+	halite key add /etc/halite/keys
+	halite key encrypt --data /var/lib/halite --key-file /etc/halite/keys`
+}
+
 type keyAddCommand struct {
 	File string `arg:"" help:"The key file; made if missing."`
 }
@@ -43,6 +50,13 @@ func (c *keyAddCommand) Run(k *kong.Context) error {
 
 type keyStatusCommand struct{ datadir.Flags }
 
+func (*keyStatusCommand) Help() string {
+	return `Examples:
+
+	halite key status --data /var/lib/halite --key-file /etc/halite/keys
+	halite key status --storage s3://halite/prod`
+}
+
 func (c *keyStatusCommand) Run(ctx context.Context, k *kong.Context) error {
 	return datadir.DescribeKeys(ctx, c.Flags, k.Stdout)
 }
@@ -53,32 +67,56 @@ type keyUseCommand struct {
 }
 
 func (*keyUseCommand) Help() string {
-	return `First restart every node with the new key file, so that all can read what any writes. After this command, each uses the new key from its next start.`
+	return `First restart every node with the new key file, so that all can read what any writes. After this command, each uses the new key from its next start.
+
+Example:
+
+	halite key use --storage s3://halite/prod --key-file /etc/halite/keys`
 }
 
 func (c *keyUseCommand) Run(ctx context.Context, k *kong.Context) error {
 	return datadir.UseNewestKey(ctx, c.Storage, c.KeyFile, k.Stdout)
 }
 
-type rewriteFlags struct{ datadir.Flags }
+const rewriteHelp = `Needs --key-file, and room for one more copy of the largest file. If it is interrupted, run it again.`
 
-func (*rewriteFlags) Help() string {
-	return `Needs --key-file, and room for one more copy of the largest file. If it is interrupted, run it again.`
+type keyRewriteCommand struct{ datadir.Flags }
+
+func (*keyRewriteCommand) Help() string {
+	return rewriteHelp + `
+
+Example:
+
+	halite key rewrite --data /var/lib/halite --key-file /etc/halite/keys`
 }
-
-type keyRewriteCommand struct{ rewriteFlags }
 
 func (c *keyRewriteCommand) Run(ctx context.Context, k *kong.Context) error {
 	return datadir.Rewrite(ctx, c.Flags, encrypted.Rotate, k.Stdout)
 }
 
-type keyEncryptCommand struct{ rewriteFlags }
+type keyEncryptCommand struct{ datadir.Flags }
+
+func (*keyEncryptCommand) Help() string {
+	return rewriteHelp + `
+
+Example:
+
+	halite key encrypt --data /var/lib/halite --key-file /etc/halite/keys`
+}
 
 func (c *keyEncryptCommand) Run(ctx context.Context, k *kong.Context) error {
 	return datadir.Rewrite(ctx, c.Flags, encrypted.Encrypt, k.Stdout)
 }
 
-type keyDecryptCommand struct{ rewriteFlags }
+type keyDecryptCommand struct{ datadir.Flags }
+
+func (*keyDecryptCommand) Help() string {
+	return rewriteHelp + `
+
+Example:
+
+	halite key decrypt --data /var/lib/halite --key-file /etc/halite/keys`
+}
 
 func (c *keyDecryptCommand) Run(ctx context.Context, k *kong.Context) error {
 	return datadir.Rewrite(ctx, c.Flags, encrypted.Decrypt, k.Stdout)

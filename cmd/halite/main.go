@@ -9,10 +9,12 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+	kongcompletion "github.com/jotaen/kong-completion"
 )
 
 type commands struct {
 	Serve   serveCommand   `cmd:"" help:"Run the server."`
+	Demo    demoCommand    `cmd:"" help:"Run a throwaway server full of generated metrics."`
 	Query   queryCommand   `cmd:"" help:"Evaluate PromQL on a running server."`
 	Import  importCommand  `cmd:"" help:"Store files, or a Prometheus's history, in a running server."`
 	Export  exportCommand  `cmd:"" help:"Write out the data of a running server."`
@@ -26,6 +28,16 @@ type commands struct {
 	Repair  repairCommand  `cmd:"" help:"Set damaged files aside, so that the server starts again."`
 	Key     keyCommand     `cmd:"" help:"Make or rotate encryption keys, or encrypt or decrypt a directory."`
 	Version versionCommand `cmd:"" help:"Print the version."`
+
+	Completion completionCommand `cmd:"" help:"Set up tab completion in bash, zsh or fish."`
+}
+
+func (*commands) Help() string {
+	return `Examples:
+
+	halite demo
+	halite serve --data /var/lib/halite
+	halite query 'sum by (job) (up)'`
 }
 
 func main() {
@@ -35,11 +47,14 @@ func main() {
 	if len(os.Args) == 1 {
 		os.Args = append(os.Args, "--help")
 	}
-	command := kong.Parse(&commands{},
+	parser := kong.Must(&commands{},
 		kong.Name("halite"),
 		kong.Description("A time-series database that speaks the protocols of Prometheus and OpenTSDB."),
 		kong.PostBuild(bindVariables),
 		kong.BindTo(ctx, (*context.Context)(nil)),
 	)
+	kongcompletion.Register(parser) // answers and exits if a shell is asking
+	command, err := parser.Parse(os.Args[1:])
+	parser.FatalIfErrorf(err)
 	command.FatalIfErrorf(command.Run())
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -54,4 +55,27 @@ func TestVersion(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, command.Run())
 	require.Regexp(t, `^halite .*revision .*go1`, out.String())
+}
+
+func TestEveryCommandHasExamplesThatParse(t *testing.T) {
+	invocation, word := regexp.MustCompile(`(?m)(?:^\t|\| )halite ([^|<>#\n]*)`), regexp.MustCompile(`'[^']*'|\S+`)
+	require.NoError(t, kong.Visit(kong.Must(&commands{}, kong.Name("halite")).Model, func(visited kong.Visitable, next kong.Next) error {
+		node, ok := visited.(*kong.Node)
+		if app, isRoot := visited.(*kong.Application); isRoot {
+			node, ok = app.Node, true
+		}
+		if !ok {
+			return nil
+		}
+		require.Contains(t, node.Detail, "\t"+node.FullPath(), "%s has no example", node.FullPath())
+		for _, example := range invocation.FindAllStringSubmatch(node.Detail, -1) {
+			args := word.FindAllString(example[1], -1)
+			for i := range args {
+				args[i] = strings.Trim(args[i], "'")
+			}
+			_, err := kong.Must(&commands{}).Parse(args)
+			require.NoError(t, err, example[0])
+		}
+		return next(nil)
+	}))
 }

@@ -12,7 +12,12 @@ import (
 type verifyCommand struct{ datadir.Flags }
 
 func (*verifyCommand) Help() string {
-	return `Checks the manifest, every block of every store file and every log, and changes nothing. The exit status is 0 only if all is sound.`
+	return `Checks the manifest, every block of every store file and every log, and changes nothing. The exit status is 0 only if all is sound.
+
+Examples:
+
+	halite verify --data /var/lib/halite
+	halite verify --storage s3://backups/halite`
 }
 
 func (c *verifyCommand) Run(ctx context.Context, k *kong.Context) error {
@@ -22,7 +27,11 @@ func (c *verifyCommand) Run(ctx context.Context, k *kong.Context) error {
 type repairCommand struct{ datadir.Flags }
 
 func (*repairCommand) Help() string {
-	return `Moves damaged files to DIR/damaged, and says what was lost with them. "halite verify" shows that beforehand. Damage to the manifest or the series index is refused, and needs a backup.`
+	return `Moves damaged files to DIR/damaged, and says what was lost with them. "halite verify" shows that beforehand. Damage to the manifest or the series index is refused, and needs a backup.
+
+Example:
+
+	halite repair --data /var/lib/halite`
 }
 
 func (c *repairCommand) Run(ctx context.Context, k *kong.Context) error {

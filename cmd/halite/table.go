@@ -14,6 +14,15 @@ type tableCommand struct {
 	Count  tableCountCommand  `cmd:"" help:"Count the rows of a table."`
 }
 
+func (*tableCommand) Help() string {
+	return `Make the table first, in "halite shell".
+
+Examples:
+
+	halite table import people people.csv
+	halite table count people`
+}
+
 type tableFlags struct {
 	Table string `arg:"" help:"The table, as NAME or NAMESPACE:NAME."`
 	serverFlags
@@ -45,7 +54,12 @@ type tableImportCommand struct {
 }
 
 func (*tableImportCommand) Help() string {
-	return `The exit status is 0 if everything was stored, 2 if some input was faulty and the rest was stored, and 1 if the import could not finish.`
+	return `The exit status is 0 if everything was stored, 2 if some input was faulty and the rest was stored, and 1 if the import could not finish.
+
+Examples:
+
+	halite table import people people.csv
+	halite table import people --columns HBASE_ROW_KEY,f:name,f:age people.tsv`
 }
 
 func (c *tableImportCommand) Run(ctx context.Context) error {
@@ -84,6 +98,13 @@ type tableExportCommand struct {
 	Output string     `short:"o" default:"-" placeholder:"FILE" help:"File to write, in gzip if its name ends in .gz (default: standard output)."`
 }
 
+func (*tableExportCommand) Help() string {
+	return `Examples:
+
+	halite table export people -o people.jsonl.gz
+	halite table export people --prefix a --format csv`
+}
+
 func (c *tableExportCommand) Run(ctx context.Context) error {
 	return c.with(ctx, func(t cli.Table) error { return t.Export(ctx, cli.TableSelection(c.cellFlags), c.Format, c.Output) })
 }
@@ -91,6 +112,13 @@ func (c *tableExportCommand) Run(ctx context.Context) error {
 type tableCountCommand struct {
 	tableFlags
 	cellFlags
+}
+
+func (*tableCountCommand) Help() string {
+	return `Examples:
+
+	halite table count people
+	halite table count people --prefix a --column f:age`
 }
 
 func (c *tableCountCommand) Run(ctx context.Context) error {

@@ -19,10 +19,7 @@ type userCommand struct {
 	Set    userSetCommand    `cmd:"" help:"Change a user's groups or rights."`
 	Passwd userPasswdCommand `cmd:"" help:"Set a user's password."`
 	Remove userRemoveCommand `cmd:"" help:"Remove a user, with its tokens and grants."`
-	Token  struct {
-		Add    tokenAddCommand    `cmd:"" help:"Make a bearer token, and print it."`
-		Remove tokenRemoveCommand `cmd:"" help:"Remove a bearer token."`
-	} `cmd:"" help:"Make or remove a user's bearer tokens."`
+	Token  tokenCommand      `cmd:"" help:"Make or remove a user's bearer tokens."`
 }
 
 func (*userCommand) Help() string {
@@ -99,6 +96,14 @@ type userAddCommand struct {
 	NoPassword bool `help:"Set no password, for a user known by a client certificate or by --trust."`
 }
 
+func (*userAddCommand) Help() string {
+	return `Examples:
+
+	halite user add --data /var/lib/halite root
+	halite user add --user root prometheus --metrics write --token
+	halite user add --user root grafana --metrics read < password.txt`
+}
+
 func (c *userAddCommand) Run(ctx context.Context) error {
 	change, err := c.change(auth.Add, c.Name)
 	if err != nil {
@@ -115,11 +120,25 @@ func (c *userAddCommand) Run(ctx context.Context) error {
 
 type userListCommand struct{ usersFlags }
 
+func (*userListCommand) Help() string {
+	return `Examples:
+
+	halite user list --user root
+	halite user list --data /var/lib/halite`
+}
+
 func (c *userListCommand) Run(ctx context.Context) error { return c.users().List(ctx) }
 
 type userSetCommand struct {
 	oneUserFlags
 	rightsFlags
+}
+
+func (*userSetCommand) Help() string {
+	return `Examples:
+
+	halite user set --user root grafana --metrics read,write
+	halite user set --user root grafana --group none --no-admin`
 }
 
 func (c *userSetCommand) Run(ctx context.Context) error {
@@ -135,14 +154,41 @@ func (c *userSetCommand) Run(ctx context.Context) error {
 
 type userPasswdCommand struct{ oneUserFlags }
 
+func (*userPasswdCommand) Help() string {
+	return `Examples:
+
+	halite user passwd --user root grafana
+	halite user passwd --data /var/lib/halite root`
+}
+
 func (c *userPasswdCommand) Run(ctx context.Context) error {
 	return c.users().ApplyWithPassword(ctx, auth.Change{Op: auth.Update, User: c.Name})
 }
 
 type userRemoveCommand struct{ oneUserFlags }
 
+func (*userRemoveCommand) Help() string {
+	return `Example:
+
+	halite user remove --user root grafana`
+}
+
 func (c *userRemoveCommand) Run(ctx context.Context) error {
 	return c.users().Apply(ctx, auth.Change{Op: auth.Remove, User: c.Name})
+}
+
+type tokenCommand struct {
+	Add    tokenAddCommand    `cmd:"" help:"Make a bearer token, and print it."`
+	Remove tokenRemoveCommand `cmd:"" help:"Remove a bearer token."`
+}
+
+func (*tokenCommand) Help() string {
+	return `To replace a token without a gap, add the new one before removing the old.
+
+Examples:
+
+	halite user token add --user root prometheus second > prometheus.token
+	halite user token remove --user root prometheus default`
 }
 
 type tokenFlags struct {
@@ -159,11 +205,25 @@ func (f *tokenFlags) Validate() error {
 
 type tokenAddCommand struct{ tokenFlags }
 
+func (*tokenAddCommand) Help() string {
+	return `The token is printed only this once, and does not expire.
+
+Example:
+
+	halite user token add --user root prometheus second > prometheus.token`
+}
+
 func (c *tokenAddCommand) Run(ctx context.Context) error {
 	return c.users().Apply(ctx, auth.Change{Op: auth.Update, User: c.Name, AddToken: c.Label})
 }
 
 type tokenRemoveCommand struct{ tokenFlags }
+
+func (*tokenRemoveCommand) Help() string {
+	return `Example:
+
+	halite user token remove --user root prometheus default`
+}
 
 func (c *tokenRemoveCommand) Run(ctx context.Context) error {
 	return c.users().Apply(ctx, auth.Change{Op: auth.Update, User: c.Name, RemoveToken: c.Label})

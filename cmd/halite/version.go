@@ -10,6 +10,14 @@ import (
 
 type versionCommand struct{}
 
+func (*versionCommand) Help() string {
+	return `Prints the release, the git revision and the version of Go.
+
+Example:
+
+	halite version`
+}
+
 func (versionCommand) Run(k *kong.Context) error {
 	_, err := fmt.Fprintln(k.Stdout, info.Version())
 	return err
