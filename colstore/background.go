@@ -4,22 +4,12 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/halitedb/halite/colstore/internal/wake"
 )
 
 // retryDelay is the pause after a flush or compaction has failed.
 const retryDelay = time.Second
-
-// signal wakes a background job. Signals sent while it runs count as one.
-type signal chan struct{}
-
-func newSignal() signal { return make(signal, 1) }
-
-func (s signal) send() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
 
 func (s *Store) startBackground() {
 	ctx, stop := context.WithCancel(context.Background())
@@ -31,11 +21,11 @@ func (s *Store) startBackground() {
 		s.background.Go(func() { s.repeat(ctx, "settling a manifest", shared.settleDue, s.settle) })
 		s.background.Go(func() { s.repeat(ctx, "deleting a log", shared.deleteDue, s.deleteFlushedLogs) })
 	}
-	s.compactionDue.send()
+	s.compactionDue.Raise()
 }
 
 // repeat runs job when it is due, and at every check interval.
-func (s *Store) repeat(ctx context.Context, name string, due signal, job func(context.Context) error) {
+func (s *Store) repeat(ctx context.Context, name string, due wake.Signal, job func(context.Context) error) {
 	ticker := time.NewTicker(s.options.CheckInterval)
 	defer ticker.Stop()
 	maxDelay := 30 * retryDelay

@@ -47,7 +47,7 @@ func (s *Store) commit(ctx context.Context, b *Batch) error {
 	s.queue = append(s.queue, b)
 	leads := len(s.queue) == 1
 	if s.shared != nil && len(s.queue) == s.shared.gathering.writers {
-		s.shared.gathering.complete.send()
+		s.shared.gathering.complete.Raise()
 	}
 	s.queueMu.Unlock()
 	if leads {
@@ -214,7 +214,7 @@ func (s *Store) apply(record []byte) error {
 	}
 	// A region can outgrow its limit between two checks by the clock.
 	if step := max(s.options.RegionSplitSize/4, 1); after/step != before/step {
-		s.regionsDue.send()
+		s.regionsDue.Raise()
 	}
 	return err
 }
@@ -237,7 +237,7 @@ func (s *Store) stopWrites(cause error) error {
 		s.err = unavailable(s.err)
 	}
 	s.options.Logger.Error("storage failed; writes are refused until a flush succeeds", "err", cause)
-	s.flushDue.send()
+	s.flushDue.Raise()
 	return s.err
 }
 

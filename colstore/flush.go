@@ -60,7 +60,7 @@ func (s *Store) freeze() (inTheWay *memtable) {
 		_ = s.closeLog() // all that counts in it was synced
 		s.activeLogIsSpent = false
 		s.swapMemtables()
-		s.flushDue.send()
+		s.flushDue.Raise()
 	}
 	return inTheWay
 }
@@ -164,10 +164,10 @@ func (s *Store) dropFrozen() {
 		load.frozenBytes = 0
 	}
 	s.counters.flushes.Add(1)
-	s.compactionDue.send()
-	s.regionsDue.send()
+	s.compactionDue.Raise()
+	s.regionsDue.Raise()
 	if s.shared != nil {
-		s.shared.deleteDue.send()
+		s.shared.deleteDue.Raise()
 	}
 }
 

@@ -1,6 +1,10 @@
 package colstore
 
-import "time"
+import (
+	"time"
+
+	"github.com/halitedb/halite/colstore/internal/wake"
+)
 
 // maxGathering bounds the wait after a put that was unusually slow.
 const maxGathering = 50 * time.Millisecond
@@ -13,7 +17,7 @@ const maxGathering = 50 * time.Millisecond
 type gathering struct {
 	writers  int       // seen at the end of the last commit; guarded by queueMu
 	until    time.Time // guarded by logMu
-	complete signal
+	complete wake.Signal
 }
 
 // gather needs logMu.

@@ -109,8 +109,8 @@ func (l *Loader) Commit(ctx context.Context) error {
 	if err := l.write(ctx, l.runs.files, loaded); err != nil || len(loaded.files) == 0 {
 		return err
 	}
-	defer s.compactionDue.send()
-	defer s.regionsDue.send()
+	defer s.compactionDue.Raise()
+	defer s.regionsDue.Raise()
 	if s.shared != nil {
 		return s.commitSharedLoad(ctx, loaded)
 	}

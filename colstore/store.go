@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/halitedb/halite/colstore/internal/blockfile"
+	"github.com/halitedb/halite/colstore/internal/wake"
 )
 
 // Store is a set of tables on one Storage. It is safe for concurrent use.
@@ -44,7 +45,7 @@ type Store struct {
 	clock    atomic.Int64 // the last timestamp given out; it never steps back
 	counters counters
 
-	flushDue, compactionDue, regionsDue signal
+	flushDue, compactionDue, regionsDue wake.Signal
 	stop                                context.CancelFunc
 	background                          sync.WaitGroup
 }
@@ -59,7 +60,7 @@ func Open(options Options) (s *Store, err error) {
 	options = options.withDefaults()
 	s = &Store{
 		options: options, cache: blockfile.NewCache(options.Memory - options.cacheStep()),
-		flushDue: newSignal(), compactionDue: newSignal(), regionsDue: newSignal(), editMu: make(editLock, 1),
+		flushDue: wake.New(), compactionDue: wake.New(), regionsDue: wake.New(), editMu: make(editLock, 1),
 	}
 	s.batches.New = func() any { return s.NewBatch() }
 	if options.Sharing == nil {

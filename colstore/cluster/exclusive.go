@@ -17,7 +17,7 @@ func (n *Node) Exclusive(ctx context.Context, f func(context.Context) error) err
 	// The heartbeat puts and deletes the key, so that no failure leaves it behind.
 	queueWith := func(ticket string) {
 		n.ticket.Store(ticket)
-		n.beatDue.raise()
+		n.beatDue.Raise()
 	}
 	ticket, mine := rand.Text(), key(keyTurn, n.name)
 	queueWith(ticket)

@@ -62,7 +62,7 @@ func (n *Node) recoverRun(ctx context.Context, dead colstore.Run) error {
 	}
 	n.counters.recoveries.Add(1)
 	n.logger.Info("recovered a dead node", "address", Address(dead), "run", dead.ID, "regions", countRegions(s.placement, dead))
-	n.beatDue.raise()
+	n.beatDue.Raise()
 	return nil
 }
 
@@ -79,7 +79,7 @@ func (n *Node) assignUnowned(ctx context.Context) error {
 		return err
 	}
 	n.logger.Info("assigned regions that had no owner", "regions", len(moves))
-	n.beatDue.raise()
+	n.beatDue.Raise()
 	return nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/colstore/internal/wake"
 )
 
 // ErrOtherCoordinator means that a node of the same storage has a lease that this node's coordinator does not know.
@@ -32,7 +33,7 @@ type membership struct {
 	trustedUntil, trustedUntilWall atomic.Int64
 
 	roll    atomic.Pointer[roll]
-	beatDue signal
+	beatDue wake.Signal
 	// newest is the highest version of the manifest that the node has heard of.
 	newest atomic.Uint64
 	// inDoubt means that there may be manifests that nobody will tell of.
@@ -64,7 +65,7 @@ func (r *roll) lists(name string) bool { _, ok := r.values[key(keyNode, name)]; 
 // enrol gets the node listed, and keeps it so.
 func (n *Node) enrol(ctx context.Context) (err error) {
 	n.roll.Store(&roll{})
-	n.beatDue, n.exclusive = newSignal(), make(chan struct{}, 1)
+	n.beatDue, n.exclusive = wake.New(), make(chan struct{}, 1)
 	limited, cancel := context.WithTimeout(ctx, joinTimeout)
 	defer cancel()
 	lease, err := n.options.Coordinator.Grant(limited, n.options.Lease)
@@ -188,7 +189,7 @@ func (n *Node) version() uint64 { return n.store.Placement().Version }
 func (n *Node) hearOf(version uint64) {
 	for known := n.newest.Load(); version > known; known = n.newest.Load() {
 		if n.newest.CompareAndSwap(known, version) {
-			n.followDue.raise()
+			n.followDue.Raise()
 		}
 	}
 }

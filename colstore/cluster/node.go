@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/colstore/internal/wake"
 )
 
 // joinTimeout bounds each wait of a joining node for the coordinator.
@@ -67,7 +68,7 @@ type Node struct {
 	end                        context.CancelCauseFunc
 	stopWorking                context.CancelFunc
 	connections, heart, duties sync.WaitGroup
-	followDue, masteringDue    signal
+	followDue, masteringDue    wake.Signal
 	closeOnce                  sync.Once
 }
 
@@ -107,7 +108,7 @@ func newNode(options Options) (*Node, error) {
 	}
 	n := &Node{
 		options: options, logger: options.Store.Logger, id: identity.ID, name: options.Address + "#" + rand.Text()[:12],
-		peers: map[uint64]*peer{}, followDue: newSignal(), masteringDue: newSignal(),
+		peers: map[uint64]*peer{}, followDue: wake.New(), masteringDue: wake.New(),
 	}
 	if n.tls, err = identity.tlsConfig(); err != nil {
 		return nil, err
@@ -134,7 +135,7 @@ func (n *Node) openStore(ctx context.Context) (err error) {
 	options := n.options.Store
 	options.Sharing = &colstore.Sharing{
 		Name: n.name, Seal: n.options.Seal, Alive: n.Alive,
-		Edited: func(uint64) { n.masteringDue.raise() },
+		Edited: func(uint64) { n.masteringDue.Raise() },
 		Ask: func(ctx context.Context, to colstore.Run, request []byte) ([]byte, error) {
 			if !n.opened.Load() {
 				return nil, errEarly
@@ -146,7 +147,7 @@ func (n *Node) openStore(ctx context.Context) (err error) {
 		return err
 	}
 	n.opened.Store(true)
-	n.beatDue.raise()
+	n.beatDue.Raise()
 	limited, cancel := context.WithTimeout(ctx, joinTimeout)
 	defer cancel()
 	if err := n.await(limited, func() bool { return n.roll.Load().version > 0 }); err != nil {
@@ -178,25 +179,13 @@ func (n *Node) startDuties() {
 	n.startMastering()
 }
 
-// signal wakes a goroutine. Raising it never blocks.
-type signal chan struct{}
-
-func newSignal() signal { return make(signal, 1) }
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
-
 // repeat does a duty at an interval, and whenever due is raised, for as long as the node works.
-func (n *Node) repeat(what string, interval time.Duration, due signal, duty func(context.Context) error) {
+func (n *Node) repeat(what string, interval time.Duration, due wake.Signal, duty func(context.Context) error) {
 	n.duties.Go(func() { n.loop(n.working, what, interval, due, duty) })
 }
 
 // loop logs only the first of a series of failures.
-func (n *Node) loop(ctx context.Context, what string, interval time.Duration, due signal, duty func(context.Context) error) {
+func (n *Node) loop(ctx context.Context, what string, interval time.Duration, due wake.Signal, duty func(context.Context) error) {
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
 	for failing := false; ; {
@@ -232,7 +221,7 @@ func Address(run colstore.Run) string {
 // registered, and before reading any table: until some node has started, none may be served.
 func (n *Node) Start() {
 	n.state.CompareAndSwap(Starting, Serving)
-	n.masteringDue.raise()
+	n.masteringDue.Raise()
 }
 
 // Done is closed when the run is over: its lease is gone, it was fenced, or it has left.
