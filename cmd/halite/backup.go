@@ -32,8 +32,8 @@ func (c *backupCommand) Run(ctx context.Context) error {
 
 type restoreCommand struct {
 	Dir     string          `arg:"" help:"Directory of the backup, or s3://BUCKET/PREFIX."`
-	Data    string          `placeholder:"DIR" help:"The data directory to make; it must be new or empty."`
-	Storage datadir.URL     `placeholder:"s3://BUCKET/PREFIX" help:"Make a cluster's files under this empty prefix, in place of --data."`
+	Data    string          `xor:"place" placeholder:"DIR" help:"The data directory to make; it must be new or empty."`
+	Storage datadir.URL     `xor:"place" placeholder:"s3://BUCKET/PREFIX" help:"Make a cluster's files under this empty prefix, in place of --data."`
 	KeyFile datadir.KeyFile `placeholder:"FILE" help:"The keys of an encrypted backup, which also encrypt what is restored."`
 }
 

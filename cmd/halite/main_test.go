@@ -49,6 +49,13 @@ func TestZeroIsNoDefault(t *testing.T) {
 	}
 }
 
+func TestRestoreTakesOneTarget(t *testing.T) {
+	for _, flags := range []string{"", "--data d --storage s3://bucket/prefix"} {
+		_, err := parse(t, "restore backup "+flags)
+		require.ErrorContains(t, err, "--storage")
+	}
+}
+
 func TestVersion(t *testing.T) {
 	var out strings.Builder
 	command, err := kong.Must(&commands{}, kong.Writers(&out, &out)).Parse([]string{"version"})
