@@ -11,8 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/storage"
 	"github.com/halitedb/halite/internal/cli/internal/client"
@@ -37,7 +35,7 @@ func Backup(ctx context.Context, env Env, path string, keyFile datadir.KeyFile) 
 		return fmt.Errorf("back up to %s: %w", path, err)
 	}
 	status.End()
-	status.Say(fmt.Sprintf("backed up to %s in %v: copied %s, kept %s, removed %s", path, time.Since(began).Round(time.Millisecond),
+	status.Say(fmt.Sprintf("backed up to %s in %v: copied %s, kept %s, removed %s", path, since(began),
 		countFiles(report.Copied), countFiles(report.Kept), countFiles(report.Removed)))
 	return nil
 }
@@ -85,7 +83,7 @@ func Restore(ctx context.Context, env Env, path, dataPath string, keyFile datadi
 		return fmt.Errorf("restore %s to %s: %w", path, dataPath, err)
 	}
 	status.End()
-	status.Say(fmt.Sprintf("restored and verified %s to %s in %v", countFiles(total), dataPath, time.Since(began).Round(time.Millisecond)))
+	status.Say(fmt.Sprintf("restored and verified %s to %s in %v", countFiles(total), dataPath, since(began)))
 	return nil
 }
 
@@ -102,11 +100,7 @@ func withPlace(ctx context.Context, open opener, path string, keyFile datadir.Ke
 
 func showBytes(status *progress.Status, title string) colstore.Progress {
 	return func(total int64) io.Writer {
-		status.Begin(title, total, true)
+		status.BeginBytes(title, total)
 		return status
 	}
-}
-
-func countFiles(t colstore.FileTotal) string {
-	return fmt.Sprintf("%s (%s)", count(t.Files, "file"), humanize.IBytes(uint64(t.Bytes)))
 }

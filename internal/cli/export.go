@@ -17,15 +17,6 @@ import (
 	"github.com/halitedb/halite/tsdb/dump"
 )
 
-// A Format is a way to write an export.
-type Format string
-
-// The formats.
-const (
-	FormatHalite   Format = "halite"
-	FormatOpenTSDB Format = "opentsdb"
-)
-
 // Export writes the selection to the named file, or for "-" to standard output.
 func Export(ctx context.Context, env Env, s Selection, format Format, file string) error {
 	began, status := time.Now(), progress.New(env.Stderr)
@@ -44,7 +35,7 @@ func Export(ctx context.Context, env Env, s Selection, format Format, file strin
 	var text textConverter
 	download := func(dst io.Writer) error {
 		out := bufio.NewWriterSize(dst, 256<<10)
-		if dst = out; format == FormatOpenTSDB {
+		if dst = out; format == formatOpenTSDB {
 			text.dst, dst = out, &text
 		}
 		err := server.read(ctx, request, func(body io.Reader) error { return copyExport(dst, io.TeeReader(body, status), &frame) })
@@ -57,10 +48,10 @@ func Export(ctx context.Context, env Env, s Selection, format Format, file strin
 	if file == textfile.StandardStream {
 		return download(env.Stdout)
 	}
-	status.Begin("exporting", 0, true)
+	status.BeginBytes("exporting", 0)
 	err = writeFile(file, download)
 	status.End()
-	if format == FormatOpenTSDB {
+	if format == formatOpenTSDB {
 		frame.Totals = dump.Totals{Samples: text.Samples}
 	}
 	if err == nil {

@@ -24,6 +24,11 @@ func TestExportSelects(t *testing.T) {
 	require.NotContains(t, f.export(Selection{Match: []string{`{"sys.bytes"}`}}), "requests_total")
 }
 
+func TestExportNeedsAFileName(t *testing.T) {
+	err := Export(t.Context(), Env{Addr: newFixture(t).addr, Stderr: io.Discard}, Selection{}, formatHalite, "")
+	require.ErrorContains(t, err, "--output is empty")
+}
+
 func TestFailedExportLeavesTheOldFile(t *testing.T) {
 	for _, abort := range []bool{false, true} {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
@@ -37,7 +42,7 @@ func TestFailedExportLeavesTheOldFile(t *testing.T) {
 		name := filepath.Join(dir, "backup.gz")
 		require.NoError(t, os.WriteFile(name, []byte("old"), 0o600))
 		for _, file := range []string{name, filepath.Join(dir, "new"), "-"} {
-			require.ErrorContains(t, Export(t.Context(), Env{Addr: server.URL, Stdout: io.Discard}, Selection{}, FormatHalite, file), "the export is incomplete")
+			require.ErrorContains(t, Export(t.Context(), Env{Addr: server.URL, Stdout: io.Discard}, Selection{}, formatHalite, file), "the export is incomplete")
 		}
 		files, err := os.ReadDir(dir)
 		require.NoError(t, err)

@@ -13,9 +13,22 @@ import (
 	"github.com/klauspost/compress/gzip"
 )
 
+// A Format is a way to write an export.
+type Format string
+
+const (
+	formatHalite   Format = "halite"
+	formatOpenTSDB Format = "opentsdb" // of series only
+	formatCSV      Format = "csv"      // of a table only, as is TSV
+	formatTSV      Format = "tsv"
+)
+
 // writeFile gives name the content that write makes, in gzip if name ends in
 // .gz. If write fails, a file of that name stays as it was.
 func writeFile(name string, write func(io.Writer) error) error {
+	if name == "" { // which would fail only at the rename, after all the work
+		return errors.New("--output is empty; name a file, or - for standard output")
+	}
 	if strings.EqualFold(filepath.Ext(name), ".gz") {
 		write = gzipped(write)
 	}

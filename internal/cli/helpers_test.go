@@ -35,7 +35,7 @@ func newFixture(t testing.TB) fixture {
 
 func (f fixture) export(s Selection) string {
 	var out bytes.Buffer
-	require.NoError(f.t, Export(f.t.Context(), Env{Addr: f.addr, Stdout: &out}, s, FormatHalite, "-"))
+	require.NoError(f.t, Export(f.t.Context(), Env{Addr: f.addr, Stdout: &out}, s, formatHalite, "-"))
 	return out.String()
 }
 

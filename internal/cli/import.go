@@ -5,10 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"time"
-
-	"golang.org/x/term"
 
 	"github.com/halitedb/halite/internal/cli/internal/csvpoints"
 	"github.com/halitedb/halite/internal/progress"
@@ -16,23 +13,13 @@ import (
 	"github.com/halitedb/halite/tsdb/dump"
 )
 
-// PartialError is the error of an import that met faulty input.
-type PartialError struct{ faults int64 }
-
-func (e PartialError) Error() string {
-	return count(e.faults, "problem") + " with the input, listed above"
-}
-
-// ExitCode tells this outcome from a failure that left the work undone.
-func (PartialError) ExitCode() int { return 2 }
-
 // CSVOptions say what a CSV file cannot.
 type CSVOptions = csvpoints.Options
 
 // Import stores the content of files. "-", or no file, is standard input.
 func Import(ctx context.Context, env Env, csv CSVOptions, files []string) error {
 	if len(files) == 0 {
-		if file, ok := env.Stdin.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+		if env.terminal() != nil {
 			return errors.New("name the files to import, pipe one in, or use --remote-read")
 		}
 		files = []string{textfile.StandardStream}
@@ -69,17 +56,4 @@ func runImport(ctx context.Context, env Env, feed func(*uploader) error) error {
 		return fmt.Errorf("%w\nThe import is not complete. It is safe to run it again", err)
 	}
 	return importOutcome(up.faults, up.stored != dump.Totals{}, up.abandoned)
-}
-
-// importOutcome is the error of an import that ran to its end.
-func importOutcome(faults int64, stored, abandoned bool) error {
-	switch {
-	case faults == 0:
-		return nil
-	case !stored:
-		return fmt.Errorf("%w; nothing was stored", PartialError{faults})
-	case abandoned:
-		return fmt.Errorf("%w; not every file was read to its end", PartialError{faults})
-	}
-	return fmt.Errorf("%w; everything else was stored", PartialError{faults})
 }

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/halitedb/halite/ingest"
 	"github.com/halitedb/halite/ingest/importer"
 	"github.com/halitedb/halite/ingest/point"
 	"github.com/halitedb/halite/internal/cli/internal/csvpoints"
@@ -16,11 +15,8 @@ import (
 	"github.com/halitedb/halite/tsdb/dump"
 )
 
-var (
-	errTooLong = fmt.Errorf("the line is longer than the limit of %d bytes", textfile.MaxLine)
-	errFormat  = errors.New(`not a Halite export, OpenTSDB's "METRIC TIME VALUE TAG=VALUE" lines, or CSV with a header; ` +
-		`if it is CSV, name its column of times with --time-column`)
-)
+var errFormat = errors.New(`not a Halite export, OpenTSDB's "METRIC TIME VALUE TAG=VALUE" lines, or CSV with a header; ` +
+	`if it is CSV, name its column of times with --time-column`)
 
 // importFile tells the format of f by its first lines, and feeds up from it.
 func importFile(ctx context.Context, up *uploader, f textfile.File, csv csvpoints.Options) (err error) {
@@ -29,14 +25,14 @@ func importFile(ctx context.Context, up *uploader, f textfile.File, csv csvpoint
 	switch {
 	case first < 0 && f.Err() != nil:
 	case first < 0 && !f.More():
-		err = up.refuse(ctx, origin{Source: f.Name}, errors.New("the file is empty"))
+		err = up.refuse(ctx, origin{Source: f.Name}, textfile.ErrEmpty)
 	case first >= 0 && bytes.HasPrefix(bytes.TrimSpace(head[first].Text), []byte("{")):
 		err = importExport(ctx, up, f)
 	case first < 0 || isPoint(head[first]):
 		err = importText(ctx, up, f)
 	default:
 		if table := csv.FindTable(f.Lines); table != nil {
-			err = importTable(ctx, up, f.Name, table, csv)
+			err = importTable(ctx, up, f, table, csv)
 		} else if slices.ContainsFunc(head, resemblesPoint) {
 			err = importText(ctx, up, f)
 		} else {
@@ -79,7 +75,7 @@ func importExport(ctx context.Context, up *uploader, f textfile.File) error {
 		case err != nil:
 			return up.abandon(ctx, here, fmt.Errorf("%w; the rest of the file was skipped", err))
 		case f.TooLong:
-			err = up.refuse(ctx, here, errTooLong)
+			err = up.refuse(ctx, here, f.TooLongError())
 		case data:
 			err = up.add(ctx, here, f.Text)
 		}
@@ -99,7 +95,7 @@ func importText(ctx context.Context, up *uploader, f textfile.File) (err error) 
 	defer up.use(ctx, &exportFormat)
 	for err == nil && f.Next() {
 		if here := (origin{Source: f.Name, Line: f.Number}); f.TooLong {
-			err = up.refuse(ctx, here, errTooLong)
+			err = up.refuse(ctx, here, f.TooLongError())
 		} else {
 			err = up.add(ctx, here, f.Text)
 		}
@@ -108,13 +104,13 @@ func importText(ctx context.Context, up *uploader, f textfile.File) (err error) 
 }
 
 // importTable sends CSV in the export format, since its tags may hold any text.
-func importTable(ctx context.Context, up *uploader, name string, table *textfile.Table, o csvpoints.Options) error {
+func importTable(ctx context.Context, up *uploader, f textfile.File, table *textfile.Table, o csvpoints.Options) error {
 	reader, line, err := csvpoints.NewReader(table, o)
-	here := origin{Source: name, Line: line}
+	here := origin{Source: f.Name, Line: line}
 	if err != nil {
 		return up.abandon(ctx, here, fmt.Errorf("%w; nothing of this file was stored", err))
 	}
-	note := func(text string) { up.status.Say(ingest.Excerpt([]byte(name)) + ": " + ingest.Excerpt([]byte(text))) }
+	note := func(text string) { up.status.Say(f.Note(text)) }
 	if table.Titles > 0 {
 		note("skipped " + count(int64(table.Titles), "line") + " above the header")
 	}

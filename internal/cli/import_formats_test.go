@@ -15,7 +15,7 @@ import (
 
 func (f fixture) exportText() (text, messages string) {
 	var out, stderr bytes.Buffer
-	require.NoError(f.t, Export(f.t.Context(), Env{Addr: f.addr, Stdout: &out, Stderr: &stderr}, Selection{}, FormatOpenTSDB, "-"))
+	require.NoError(f.t, Export(f.t.Context(), Env{Addr: f.addr, Stdout: &out, Stderr: &stderr}, Selection{}, formatOpenTSDB, "-"))
 	return out.String(), stderr.String()
 }
 
@@ -47,7 +47,7 @@ func TestBadPointsAreReportedByLine(t *testing.T) {
 	f := newFixture(t)
 	messages, err := f.load("m 1767348000 x a=b\n" + strings.Repeat("m 1767348000 1 a=b\n", importer.MaxListed) +
 		"\nm 1767348000 1 a\nput m 9767348000000 1 a=b\nput 1767348000 2 a=b\nPUT 7 1767348000 3\n")
-	require.ErrorIs(t, err, PartialError{3})
+	require.ErrorIs(t, err, partialError{3})
 	require.Regexp(t, fmt.Sprintf("^standard input:1: Invalid character 'x'.*\nstandard input:%d: invalid tag: a\nstandard input:%d: .*future",
 		importer.MaxListed+3, importer.MaxListed+4), messages)
 	got, _ := f.exportText()
@@ -112,7 +112,7 @@ func TestNotesTravelWithAnExport(t *testing.T) {
 {"annotation":{"begin":1}}
 {"series_meta":{"series":{"a":"b"}}}
 {"end":{}}`)
-	require.ErrorIs(t, err, PartialError{2})
+	require.ErrorIs(t, err, partialError{2})
 	require.Regexp(t, `:6: .*unknown field "begin"\n.*:7: .*no metric name.*\nimported 0 samples, 4 notes`, messages)
 	lines := func(s Selection) []string {
 		all := strings.Split(f.export(s), "\n")
@@ -129,7 +129,7 @@ func FuzzImport(f *testing.F) {
 	f.Add(`{"halite_export":1}` + "\n" + `{"name_meta":{"kind":"tagk","name":"a"}}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		if messages, err := newFixture(t).load(text); err != nil {
-			require.ErrorAs(t, err, new(PartialError), messages)
+			require.ErrorAs(t, err, new(partialError), messages)
 		}
 	})
 }

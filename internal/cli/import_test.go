@@ -53,7 +53,7 @@ func TestImportReportsBadLinesAndStoresTheRest(t *testing.T) {
 		`{"series":{"job":"a"},"times":[1],"values":[1]}`+"\n"+
 		strings.Repeat("x", dump.MaxLineBytes)+"\n"+
 		`{"series":{"__name__":"requests_total","job":"web"},"times":[1767225600000000,1767225600000],"values":[1,2]}`+"\n", 1))
-	require.ErrorIs(t, err, PartialError{4})
+	require.ErrorIs(t, err, partialError{4})
 	require.Regexp(t, `^standard input:3: not valid JSON.*
 standard input:15004: the series has no metric name.*
 standard input:15005: the line is longer.*
@@ -76,7 +76,7 @@ func TestImportNoticesWhatIsNotAWholeExport(t *testing.T) {
 		`{"halite_export":2}`:  "format version 2",
 	} {
 		messages, err := newFixture(t).load(text)
-		require.ErrorIs(t, err, PartialError{1})
+		require.ErrorIs(t, err, partialError{1})
 		require.Contains(t, messages, cause)
 	}
 }

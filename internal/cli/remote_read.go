@@ -31,7 +31,7 @@ func RemoteRead(ctx context.Context, env Env, source string, s Selection, drop [
 		}
 		var from origin
 		out := up.writer(ctx, &from)
-		up.status.Begin("looking for the first sample", 0, false)
+		up.status.Begin("looking for the first sample", 0)
 		bar := timeBar{status: up.status, end: s.End.or(now().UnixMilli())}
 		return history.Copy(ctx, c, span, selectors, bar.reach, func(series labels.Labels, samples *dump.Samples) error {
 			if len(drop) > 0 {
@@ -54,7 +54,7 @@ type timeBar struct {
 func (b *timeBar) reach(slice column.Span) {
 	if !b.shown {
 		b.at, b.shown = slice.From, true
-		b.status.Begin("copying from "+Time{millis: b.at}.String()[:len("2006-01-02")], min(b.end, now().UnixMilli())-b.at, false)
+		b.status.Begin("copying from "+Time{millis: b.at}.String()[:len("2006-01-02")], min(b.end, now().UnixMilli())-b.at)
 	}
 	b.status.Advance(slice.From - b.at)
 	b.at = slice.From

@@ -156,7 +156,7 @@ func BenchmarkMove(b *testing.B) {
 		f.mustLoad(text.String())
 		require.NoError(b, f.store.Flush(b.Context()))
 		run(b, func() {
-			require.NoError(b, Export(b.Context(), Env{Addr: f.addr, Stdout: io.Discard}, Selection{}, FormatHalite, "-"))
+			require.NoError(b, Export(b.Context(), Env{Addr: f.addr, Stdout: io.Discard}, Selection{}, formatHalite, "-"))
 		})
 	})
 }

@@ -66,7 +66,7 @@ func withLines(file string, stdin io.Reader, use func(name string, next func() (
 				return "", cmp.Or(f.Err(), io.EOF)
 			}
 			if f.TooLong {
-				return "", fmt.Errorf("the line is longer than %d bytes", textfile.MaxLine)
+				return "", f.TooLongError()
 			}
 			return string(f.Text), nil
 		})

@@ -24,7 +24,7 @@ func (t Table) Count(ctx context.Context, s TableSelection) error {
 	scan.Filter = cmp.Or(scan.Filter, "FirstKeyOnlyFilter() AND KeyOnlyFilter()")
 	var total atomic.Int64
 	status := progress.New(t.Stderr)
-	status.Begin("counting rows", 0, false)
+	status.Begin("counting rows", 0)
 	err = parallel.Scan(ctx, t.Service, t.Name, scan, 0, func(_ context.Context, _ parallel.Split, cells service.Scanner) error {
 		rows := rowCounter{status: status}
 		for cells.Next() {

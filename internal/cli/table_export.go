@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"math"
 	"slices"
@@ -16,12 +15,6 @@ import (
 	"github.com/halitedb/halite/internal/cli/internal/tabledump"
 	"github.com/halitedb/halite/internal/progress"
 	"github.com/halitedb/halite/internal/textfile"
-)
-
-// The formats that only a table is exported in.
-const (
-	FormatCSV Format = "csv"
-	FormatTSV Format = "tsv"
 )
 
 // A tableExport is one run of Table.Export.
@@ -47,9 +40,9 @@ func (t Table) Export(ctx context.Context, s TableSelection, format Format, file
 	e := &tableExport{Table: t, scan: scan, rows: rowCounter{status: status}}
 	write := func(dst io.Writer) error {
 		switch format {
-		case FormatCSV:
+		case formatCSV:
 			return e.writeSheet(ctx, csvcells.NewWriter(dst, ','))
-		case FormatTSV:
+		case formatTSV:
 			return e.writeSheet(ctx, csvcells.NewWriter(dst, '\t'))
 		}
 		return e.writeDump(ctx, dst, schema)
@@ -57,7 +50,7 @@ func (t Table) Export(ctx context.Context, s TableSelection, format Format, file
 	if file == textfile.StandardStream {
 		err = write(t.Stdout)
 	} else {
-		status.Begin("exporting rows", 0, false)
+		status.Begin("exporting rows", 0)
 		err = writeFile(file, write)
 		if status.End(); err == nil {
 			status.Say(tableSummary("exported", e.rows.count, e.cells, began))
@@ -128,8 +121,4 @@ func (e *tableExport) visit(ctx context.Context, scan service.Scan, use func(*co
 		return errors.Join(err, errors.New("the export is incomplete"))
 	}
 	return nil
-}
-
-func tableSummary(verb string, rows, cells int64, began time.Time) string {
-	return fmt.Sprintf("%s %s, %s in %v", verb, count(rows, "row"), count(cells, "cell"), time.Since(began).Round(time.Millisecond))
 }

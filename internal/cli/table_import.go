@@ -11,7 +11,6 @@ import (
 
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/service"
-	"github.com/halitedb/halite/ingest"
 	"github.com/halitedb/halite/internal/cli/internal/csvcells"
 	"github.com/halitedb/halite/internal/cli/internal/tabledump"
 	"github.com/halitedb/halite/internal/progress"
@@ -64,7 +63,7 @@ func (t Table) Import(ctx context.Context, o SheetOptions, timestamp Timestamp, 
 	if in.loader == nil {
 		return in.need([]tabledump.Family{{Name: "f"}})
 	}
-	in.status.Begin("storing", 0, false)
+	in.status.Begin("storing", 0)
 	if err := in.loader.Commit(ctx); err != nil {
 		return fmt.Errorf("%w\nThe import is not complete. It is safe to run it again", err)
 	}
@@ -92,6 +91,9 @@ func (in *tableImport) readDump(ctx context.Context, f textfile.File) error {
 	var m colstore.Mutation
 	for f.Next() {
 		header, c, err := dump.Next(f.Text)
+		if f.TooLong && !errors.Is(err, tabledump.ErrHeader) {
+			c, err = nil, f.TooLongError()
+		}
 		if err != nil {
 			in.refuse(f.Name, f.Number, err)
 		}
@@ -157,10 +159,4 @@ func (in *tableImport) add(ctx context.Context, file string, line int, m *colsto
 func (in *tableImport) refuse(file string, line int, fault error) {
 	in.faults++
 	in.status.Say(textfile.Problem{Source: file, Line: line, Err: fault}.String())
-}
-
-func (in *tableImport) note(file string, applies bool, text string) {
-	if applies {
-		in.status.Say(ingest.Excerpt([]byte(file)) + ": " + ingest.Excerpt([]byte(text)))
-	}
 }

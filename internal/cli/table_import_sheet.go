@@ -30,8 +30,13 @@ func (in *tableImport) readSheet(ctx context.Context, f textfile.File, o SheetOp
 		}
 		return fmt.Errorf("%s: %w", f.Name, err)
 	}
-	in.note(f.Name, r.Layout() != "", r.Layout())
-	in.note(f.Name, r.Sheet.Padded, "the header has blanks after its separators, so those around unquoted values are dropped")
+	note := func(applies bool, text string) {
+		if applies {
+			in.status.Say(f.Note(text))
+		}
+	}
+	note(r.Layout() != "", r.Layout())
+	note(r.Sheet.Padded, "the header has blanks after its separators, so those around unquoted values are dropped")
 	in.keys.repeats = 0
 	for row := range r.Rows {
 		if row.Err != nil {
@@ -44,14 +49,14 @@ func (in *tableImport) readSheet(ctx context.Context, f textfile.File, o SheetOp
 		}
 	}
 	if quotes := r.Sheet.Quotes; o.Quotes == nil && quotes != nil && r.Sheet.Separator == '\t' {
-		in.note(f.Name, *quotes, "quotes were taken to enclose cells; --no-quotes keeps them")
-		in.note(f.Name, !*quotes, "quotes were kept as text; --quotes has them enclose cells")
+		note(*quotes, "quotes were taken to enclose cells; --no-quotes keeps them")
+		note(!*quotes, "quotes were kept as text; --quotes has them enclose cells")
 	}
-	in.note(f.Name, r.Sheet.Skipped > 0, "skipped "+count(int64(r.Sheet.Skipped), "line")+" of titles, comments or repeated headings")
-	in.note(f.Name, r.EmptyCells > 0, count(r.EmptyCells, "empty cell")+" stored nothing; --keep-empty stores them")
-	in.note(f.Name, r.EmptyRows > 0, count(r.EmptyRows, "row")+" had only a key, and stored nothing")
-	in.note(f.Name, r.PaddedKey > 0, fmt.Sprintf("blanks around row keys were kept, first on line %d", r.PaddedKey))
-	in.note(f.Name, in.keys.repeats > 0, fmt.Sprintf("%s repeated an earlier key, first on line %d; in each column the last value wins",
+	note(r.Sheet.Skipped > 0, "skipped "+count(int64(r.Sheet.Skipped), "line")+" of titles, comments or repeated headings")
+	note(r.EmptyCells > 0, count(r.EmptyCells, "empty cell")+" stored nothing; --keep-empty stores them")
+	note(r.EmptyRows > 0, count(r.EmptyRows, "row")+" had only a key, and stored nothing")
+	note(r.PaddedKey > 0, fmt.Sprintf("blanks around row keys were kept, first on line %d", r.PaddedKey))
+	note(in.keys.repeats > 0, fmt.Sprintf("%s repeated an earlier key, first on line %d; in each column the last value wins",
 		count(in.keys.repeats, "row"), in.keys.firstLine))
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/service"
 	"github.com/halitedb/halite/colstore/storage"
+	"github.com/halitedb/halite/internal/cli/internal/tabledump"
 )
 
 func emptyTable(t testing.TB) Table {
@@ -42,7 +43,7 @@ func TestTableImport(t *testing.T) {
 		table := emptyTable(t)
 		messages, _ := importInto(t, table, text, o)
 		require.Contains(t, messages, message)
-		_, got, _ := strings.Cut(exportOf(t, table, FormatCSV), "\n")
+		_, got, _ := strings.Cut(exportOf(t, table, formatCSV), "\n")
 		require.Equal(t, rows, got, messages)
 	}
 	var none SheetOptions
@@ -67,19 +68,30 @@ func TestTableImportSaysWhatToMake(t *testing.T) {
 	require.ErrorContains(t, err, `create "u", {NAME => "g"`)
 }
 
+func TestTableImportRefusesALineThatItCannotReadWhole(t *testing.T) {
+	table := emptyTable(t)
+	messages, err := importInto(t, table, `{"halite_table":1,"families":[{"name":"f"}]}
+["a","f","x",1,"1"]`+strings.Repeat(" ", tabledump.MaxLine)+`["b","f","x",1,"2"]
+["c","f","x",1,"3"]
+{"end":{"cells":2}}`, SheetOptions{})
+	require.ErrorIs(t, err, partialError{1})
+	require.Contains(t, messages, ":2: the line is longer than the limit")
+	require.Equal(t, "HBASE_ROW_KEY,f:x\nc,3\n", exportOf(t, table, formatCSV))
+}
+
 func TestTableExportIsExact(t *testing.T) {
 	from, to := emptyTable(t), emptyTable(t)
 	for _, b := range [][]byte{[]byte("a\"\\\r\n é"), {0xff, 0}} {
 		require.NoError(t, from.Service.Mutate(t.Context(), "t", colstore.NewMutation(b).PutAt("f", b, 1, b).PutAt("f", b, 2, nil)))
 	}
-	dump := exportOf(t, from, FormatHalite)
+	dump := exportOf(t, from, formatHalite)
 	require.Contains(t, dump, `[{"base64":"/wA="},"f",{"base64":"/wA="},1,{"base64":"/wA="}]`)
 	messages, err := importInto(t, to, dump, SheetOptions{})
 	require.NoError(t, err, messages)
-	require.Equal(t, dump, exportOf(t, to, FormatHalite))
+	require.Equal(t, dump, exportOf(t, to, formatHalite))
 	for size := 0; size < len(dump)-1; size += 7 {
 		_, err := importInto(t, to, dump[:size], SheetOptions{})
-		require.ErrorAs(t, err, new(PartialError), dump[:size])
+		require.ErrorAs(t, err, new(partialError), dump[:size])
 	}
 	for want, s := range map[string]TableSelection{"2\n": {}, "1\n": {Prefix: `\xFF`}, "0\n": {Column: []string{"f:none"}}} {
 		var out strings.Builder
@@ -97,10 +109,10 @@ func FuzzTableImport(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		from, to := emptyTable(t), emptyTable(t)
 		_, _ = importInto(t, from, text, SheetOptions{})
-		dump := exportOf(t, from, FormatHalite)
+		dump := exportOf(t, from, formatHalite)
 		messages, err := importInto(t, to, dump, SheetOptions{})
 		require.NoError(t, err, messages)
-		require.Equal(t, dump, exportOf(t, to, FormatHalite))
+		require.Equal(t, dump, exportOf(t, to, formatHalite))
 	})
 }
 
@@ -120,7 +132,7 @@ func TestTableExportKeepsVisibility(t *testing.T) {
 
 	var messages strings.Builder
 	table.Stderr = &messages
-	require.Contains(t, exportOf(t, table, FormatCSV), "a,third\n")
+	require.Contains(t, exportOf(t, table, formatCSV), "a,third\n")
 	require.Contains(t, messages.String(), "1 cell lost a visibility expression")
 }
 
@@ -128,7 +140,7 @@ func TestTableImportTakesAColumnOfVisibility(t *testing.T) {
 	table := emptyTable(t)
 	messages, _ := importInto(t, table, "id,x,HBASE_CELL_VISIBILITY\na,1,hr | audit\nb,2,\nc,3,hr|\n", SheetOptions{})
 	require.Contains(t, messages, ":4: visibility expression")
-	require.Equal(t, "HBASE_ROW_KEY,f:x\nb,2\n", exportOf(t, table, FormatCSV))
+	require.Equal(t, "HBASE_ROW_KEY,f:x\nb,2\n", exportOf(t, table, formatCSV))
 	table.Service = seesAll{table.Service}
 	require.Contains(t, exportOf(t, table, ""), `"1","audit|hr"]`)
 }

@@ -24,7 +24,12 @@ type Status struct {
 func New(out io.Writer) *Status { return &Status{out: out} }
 
 // Begin shows a bar that fills at total, or a spinner if total is not positive.
-func (s *Status) Begin(title string, total int64, bytes bool) {
+func (s *Status) Begin(title string, total int64) { s.begin(title, total, false) }
+
+// BeginBytes is Begin for a count of bytes, which it shows with their rate.
+func (s *Status) BeginBytes(title string, total int64) { s.begin(title, total, true) }
+
+func (s *Status) begin(title string, total int64, bytes bool) {
 	s.End()
 	if file, ok := s.out.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) {
 		return
@@ -70,8 +75,10 @@ func (s *Status) End() {
 
 // Say prints a line above the bar.
 func (s *Status) Say(line string) {
-	s.withBar((*progressbar.ProgressBar).Clear)
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.bar != nil {
+		_ = s.bar.Clear() // under one lock with the line, so that no redraw comes between
+	}
 	fmt.Fprintln(s.out, line)
 }

@@ -28,8 +28,11 @@ import (
 // StandardStream is the file name for standard input or output.
 const StandardStream = "-"
 
-// MaxLine is the most bytes of a line that are kept.
-const MaxLine = 16<<20 - 1
+// maxLine is the most bytes of a line that are kept.
+const maxLine = 16<<20 - 1
+
+// ErrEmpty is the fault of a file that holds nothing to read.
+var ErrEmpty = errors.New("the file is empty")
 
 // Check makes a mistyped name show now, not after hours of work on other files.
 func Check(names []string) error {
@@ -72,7 +75,7 @@ func Read(name string, stdin io.Reader, status *progress.Status, use func(File) 
 			size = info.Size()
 		}
 	}
-	status.Begin(ingest.Excerpt([]byte(filepath.Base(name))), size, true)
+	status.BeginBytes(ingest.Excerpt([]byte(filepath.Base(name))), size)
 
 	buffered := bufio.NewReaderSize(io.TeeReader(src, status), bufferSize)
 	src = buffered
@@ -80,7 +83,7 @@ func Read(name string, stdin io.Reader, status *progress.Status, use func(File) 
 	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
 		src, err = gzip.NewReader(buffered)
 	}
-	lines := NewLines(transform.NewReader(src, unicode.BOMOverride(transform.Nop)), MaxLine)
+	lines := NewLines(transform.NewReader(src, unicode.BOMOverride(transform.Nop)), maxLine)
 	lines.err = err
 	return use(File{name, lines})
 }
@@ -93,12 +96,17 @@ type Problem struct {
 }
 
 // String is safe to print, whatever the input held.
-func (p Problem) String() string {
-	place := ingest.Excerpt([]byte(p.Source))
-	if p.Line > 0 {
-		place = fmt.Sprintf("%s:%d", place, p.Line)
+func (p Problem) String() string { return message(p.Source, p.Line, p.Err.Error()) }
+
+// Note returns a remark on the whole of f that is safe to print.
+func (f File) Note(text string) string { return message(f.Name, 0, text) }
+
+func message(source string, line int, text string) string {
+	place := ingest.Excerpt([]byte(source))
+	if line > 0 {
+		place = fmt.Sprintf("%s:%d", place, line)
 	}
-	return place + ": " + ingest.Excerpt([]byte(p.Err.Error()))
+	return place + ": " + ingest.Excerpt([]byte(text))
 }
 
 // Damage returns the problem that kept f from being read to its end, if any.

@@ -9,7 +9,8 @@ import (
 )
 
 const (
-	bufferSize = 256 << 10
+	bufferSize    = 256 << 10
+	byteOrderMark = "\ufeff"
 
 	// Bounds on how far Ahead looks.
 	aheadLines = 50_000
@@ -23,6 +24,16 @@ type Line struct {
 	TooLong bool // Text is only the first part
 
 	gap string // what was dropped between the line before and Text
+}
+
+// IsRemark reports whether the line is blank or starts with #.
+func (l Line) IsRemark() bool {
+	for _, c := range l.Text {
+		if c != ' ' && c != '\t' {
+			return c == '#'
+		}
+	}
+	return true
 }
 
 // Lines splits text at LF, CRLF or CR, and skips what a line has beyond a limit.
@@ -69,6 +80,12 @@ func (r *Lines) Ahead() []Line {
 	return r.ahead
 }
 
+// More reports whether there may be lines beyond those that Ahead returned.
+func (r *Lines) More() bool { return r.err == nil }
+
+// replay returns Lines that give only those passed, for a trial that consumes nothing of r.
+func (r *Lines) replay(lines []Line) *Lines { return &Lines{ahead: lines, limit: r.limit, err: io.EOF} }
+
 // StartsWith reports whether the next line has a prefix.
 func (r *Lines) StartsWith(prefix string) bool {
 	next := r.peek(1)
@@ -78,7 +95,8 @@ func (r *Lines) StartsWith(prefix string) bool {
 // SetLimit changes how many bytes are kept of the lines not yet looked at.
 func (r *Lines) SetLimit(limit int) { r.limit = limit }
 
-func (r *Lines) errTooLong() error {
+// TooLongError is the fault of a line that is TooLong.
+func (r *Lines) TooLongError() error {
 	return fmt.Errorf("the line is longer than the limit of %d bytes", r.limit)
 }
 
@@ -129,18 +147,3 @@ func (r *Lines) scan(line *Line) bool {
 	}
 	return true
 }
-
-const byteOrderMark = "\ufeff"
-
-// IsRemark reports whether the line is blank or starts with #.
-func (l Line) IsRemark() bool {
-	for _, c := range l.Text {
-		if c != ' ' && c != '\t' {
-			return c == '#'
-		}
-	}
-	return true
-}
-
-// More reports whether there may be lines beyond those that Ahead returned.
-func (r *Lines) More() bool { return r.err == nil }

@@ -81,7 +81,7 @@ func (s *Sheet) Sample() (rows []Row) {
 // preview returns a Sheet like s that reads only the given lines.
 func (s *Sheet) preview(lines []Line) *Sheet {
 	ahead := *s
-	ahead.lines = &Lines{ahead: lines, limit: s.lines.limit, err: errors.ErrUnsupported}
+	ahead.lines = s.lines.replay(lines)
 	return &ahead
 }
 
@@ -99,7 +99,7 @@ func (s *Sheet) next(r *record) bool {
 	text := string(s.lines.Text)
 	*r = record{Row: Row{Cells: r.Cells[:0], Line: s.lines.Number}, comment: strings.HasPrefix(text, "# ")}
 	if s.lines.TooLong {
-		r.Err = s.lines.errTooLong()
+		r.Err = s.lines.TooLongError()
 		return true
 	}
 	if s.Quotes == nil && strings.Contains(text, `"`) {

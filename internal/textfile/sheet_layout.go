@@ -16,9 +16,6 @@ var (
 	ErrHeader    = errors.New("the header is in doubt")
 )
 
-// ErrEmpty is the fault of a file that has no rows and no header.
-var ErrEmpty = errors.New("the file is empty")
-
 // SheetOptions say what a file cannot. The zero value of each has it found out.
 type SheetOptions struct {
 	Separator byte
@@ -71,7 +68,7 @@ func OpenSheet(lines *Lines, o SheetOptions) (*Sheet, error) {
 
 func (s *Sheet) skipTo(line int) {
 	for len(s.lines.peek(1)) > 0 && s.lines.ahead[0].Number < line && s.lines.Next() {
-		if len(bytes.Trim(s.lines.Text, separators+` "`)) > 0 {
+		if hasCells(s.lines.Line) {
 			s.Skipped++
 		}
 	}

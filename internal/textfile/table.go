@@ -1,31 +1,16 @@
 package textfile
 
 import (
-	"bytes"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"unicode/utf8"
 )
 
+// A quoted cell of a Table may span this many lines and bytes. The bounds keep a stray quote cheap.
 const (
-	separators = "\t;,|"
-
-	// headerLines is how far down a header may be.
-	headerLines = 200
-	// A quoted cell may span this many lines and bytes. The bounds keep a stray quote cheap.
 	cellLines = 32
 	cellBytes = 64 << 10
-)
-
-// ErrShortRow is the fault of a row with fewer cells than its table has columns.
-var ErrShortRow = errors.New("a cell is missing, or the line was cut short")
-
-var (
-	errOpenQuote  = errors.New(`a quote (") is opened and not closed`)
-	errAfterQuote = errors.New(`text follows a closing quote; write a quote within a cell as ""`)
-	errNotUTF8    = errors.New(`the text is not UTF-8; save the file as "CSV UTF-8"`)
 )
 
 // A Table is separated values under a header.
@@ -35,13 +20,6 @@ type Table struct {
 	Titles    int // lines above the header that are neither empty nor comments
 
 	lines *Lines
-}
-
-// A Row has as many cells as the header, or an error. A Table's have no blanks around them.
-type Row struct {
-	Cells []string
-	Line  int // where it begins
-	Err   error
 }
 
 // FindTable moves past the header: of the first lines, split in every usual way,
@@ -58,7 +36,7 @@ func FindTable(lines *Lines, isHeader func(cells []string) bool) *Table {
 				continue
 			}
 			if !line.IsRemark() {
-				score += MaxLine
+				score += maxLine
 			}
 			if score > most {
 				best, most = &Table{Header: Row{Cells: trimEnd(cells, 0), Line: line.Number}, Separator: separator, lines: lines}, score
@@ -69,7 +47,7 @@ func FindTable(lines *Lines, isHeader func(cells []string) bool) *Table {
 		return nil
 	}
 	for lines.Next() && lines.Number < best.Header.Line {
-		if !lines.IsRemark() && len(bytes.Trim(lines.Text, separators+` "`)) > 0 {
+		if !lines.IsRemark() && hasCells(lines.Line) {
 			best.Titles++
 		}
 	}
@@ -82,7 +60,7 @@ func FindTable(lines *Lines, isHeader func(cells []string) bool) *Table {
 // Sample returns the first good rows without consuming them.
 func (t *Table) Sample() (rows []Row) {
 	ahead := *t
-	ahead.lines = &Lines{ahead: t.lines.Ahead(), err: errors.ErrUnsupported} // so that it reads no further
+	ahead.lines = t.lines.replay(t.lines.Ahead())
 	for row := range ahead.Rows {
 		if row.Err == nil {
 			row.Cells = slices.Clone(row.Cells)
@@ -109,7 +87,7 @@ func (t *Table) Rows(yield func(Row) bool) {
 		row.Cells = trimEnd(row.Cells, width)
 		switch {
 		case t.lines.TooLong:
-			row.Err = t.lines.errTooLong()
+			row.Err = t.lines.TooLongError()
 		case remark && len(row.Cells) != width:
 			continue
 		case remark:
@@ -124,18 +102,6 @@ func (t *Table) Rows(yield func(Row) bool) {
 			return
 		}
 	}
-}
-
-func checkCells(cells []string, width int, separator byte) error {
-	switch {
-	case len(cells) < width:
-		return fmt.Errorf("the header has %d cells and this row %d; %w", width, len(cells), ErrShortRow)
-	case len(cells) > width:
-		return fmt.Errorf("the header has %d cells and this row %d; a cell that holds %q needs quotes", width, len(cells), separator)
-	case slices.ContainsFunc(cells, func(cell string) bool { return !utf8.ValidString(cell) }):
-		return errNotUTF8
-	}
-	return nil
 }
 
 // continueRow takes further lines into a row that ends within quotes, but only
@@ -167,64 +133,4 @@ func split(dst []string, text string, separator byte) ([]string, error) {
 		dst = append(dst, strings.TrimSpace(c.cell))
 	}
 	return dst, nil
-}
-
-// A cut is a cell, and the text after its separator.
-type cut struct {
-	cell, rest   string
-	quoted, more bool
-}
-
-// next follows RFC 4180, but unlike encoding/csv allows blanks around quotes.
-// After errOpenQuote it may be called again with a longer rest.
-func (c *cut) next(separator byte, quotes bool) error {
-	inner, opens := strings.CutPrefix(strings.TrimLeft(c.rest, " "), `"`)
-	if c.quoted = opens && quotes; !c.quoted {
-		c.cutAt(c.rest, separator)
-		return nil
-	}
-	end := closingQuote(inner)
-	if end < 0 {
-		return errOpenQuote
-	}
-	if c.cutAt(inner[end+1:], separator); strings.TrimSpace(c.cell) != "" {
-		return errAfterQuote
-	}
-	c.cell = strings.ReplaceAll(inner[:end], `""`, `"`)
-	return nil
-}
-
-func (c *cut) cutAt(text string, separator byte) {
-	c.cell, c.rest, c.more = text, "", false
-	if i := strings.IndexByte(text, separator); i >= 0 {
-		c.cell, c.rest, c.more = text[:i], text[i+1:], true
-	}
-}
-
-func closingQuote(text string) int {
-	for i := 0; i < len(text); i++ {
-		if text[i] == '"' {
-			if i++; i == len(text) || text[i] != '"' {
-				return i - 1
-			}
-		}
-	}
-	return -1
-}
-
-// trimEnd drops empty cells from the end, down to width.
-func trimEnd(cells []string, width int) []string {
-	for len(cells) > width && cells[len(cells)-1] == "" {
-		cells = cells[:len(cells)-1]
-	}
-	return cells
-}
-
-func filled(cells []string) (n int) {
-	for _, cell := range cells {
-		if cell != "" {
-			n++
-		}
-	}
-	return n
 }

@@ -14,7 +14,7 @@ import (
 
 // ImportTsv's names for the columns that hold no value.
 const (
-	RowKey        = "HBASE_ROW_KEY"
+	rowKey        = "HBASE_ROW_KEY"
 	timestampKey  = "HBASE_TS_KEY"
 	visibilityKey = "HBASE_CELL_VISIBILITY"
 )
@@ -50,12 +50,12 @@ func (o Options) isHeader(cells []string) bool {
 }
 
 func (o Options) namesKey(heading string) bool {
-	return strings.EqualFold(heading, RowKey) || o.Key != "" && strings.EqualFold(heading, o.Key)
+	return strings.EqualFold(heading, rowKey) || o.Key != "" && strings.EqualFold(heading, o.Key)
 }
 
 // findKey returns the place of the row key among names.
 func (o Options) findKey(names []string, sample []textfile.Row) (int, error) {
-	wanted := RowKey
+	wanted := rowKey
 	if o.Key != "" {
 		wanted = o.Key
 	}
@@ -69,7 +69,7 @@ func (o Options) findKey(names []string, sample []textfile.Row) (int, error) {
 	case o.Key != "":
 		return 0, fmt.Errorf("--key %q is none of the headings %q", o.Key, names)
 	case len(o.Columns) > 0:
-		return 0, fmt.Errorf("--columns needs one %s", RowKey)
+		return 0, fmt.Errorf("--columns needs one %s", rowKey)
 	}
 	// A spreadsheet's table need not begin in its first column.
 	for key, name := range names {
@@ -97,7 +97,7 @@ func (r *Reader) assign(names []string, sample []textfile.Row) (err error) {
 		case name == "" && len(r.Columns) == 0 && place > 0:
 			r.unnamed = append(r.unnamed, place)
 		case name == "": // left out of --columns, or the numbers that some programs give to rows
-		case upper == RowKey, upper == timestampKey && r.timestamp >= 0, upper == visibilityKey && r.visibility >= 0:
+		case upper == rowKey, upper == timestampKey && r.timestamp >= 0, upper == visibilityKey && r.visibility >= 0:
 			return fmt.Errorf("column %d is a second row key, timestamp or visibility", place+1)
 		case upper == timestampKey:
 			r.timestamp = place

@@ -47,7 +47,7 @@ func FuzzValueStaysExact(f *testing.F) {
 			return
 		}
 		var text strings.Builder
-		require.NoError(t, csv.NewWriter(&text).WriteAll([][]string{{RowKey, "f:a"}, {"r", value}}))
+		require.NoError(t, csv.NewWriter(&text).WriteAll([][]string{{rowKey, "f:a"}, {"r", value}}))
 		r, err := open(text.String())
 		require.NoError(t, err)
 		var got []string

@@ -73,7 +73,7 @@ func NewReader(lines *textfile.Lines, o Options) (*Reader, error) {
 	if o.HeaderLine == 0 && !o.isHeader(names) {
 		if value, found := r.findData(names, sample); found {
 			return nil, fmt.Errorf("line %d looks like a row, since it holds %q; name the columns with --columns %s,FAMILY:A,..., or confirm the header with --header-line %[1]d",
-				sheet.Header.Line, value, RowKey)
+				sheet.Header.Line, value, rowKey)
 		}
 	}
 	return r, err

@@ -76,7 +76,7 @@ func (w *Writer) Close() error {
 // endLine writes the row that is being filled or, before the first, the header.
 func (w *Writer) endLine() error {
 	if w.line == nil {
-		w.line = []string{RowKey}
+		w.line = []string{rowKey}
 		for _, name := range slices.SortedFunc(maps.Keys(w.places), func(a, b columnName) int {
 			return cmp.Or(cmp.Compare(a.family, b.family), cmp.Compare(a.qualifier, b.qualifier))
 		}) {

@@ -15,7 +15,7 @@ import (
 
 // read returns a line for each point or fault.
 func read(text string, o Options) string {
-	table := o.FindTable(textfile.NewLines(strings.NewReader(text), textfile.MaxLine))
+	table := o.FindTable(textfile.NewLines(strings.NewReader(text), 1<<20))
 	if table == nil {
 		return "no header"
 	}
