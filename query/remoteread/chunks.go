@@ -2,10 +2,12 @@ package remoteread
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/binary"
 	"hash/crc32"
+	"io"
 	"math"
 
 	"github.com/prometheus/prometheus/model/labels"
@@ -43,31 +45,31 @@ func (h *Handler) sendChunks(ctx context.Context, rc *fasthttp.RequestCtx, queri
 			return err
 		}
 	}
-	stream := &chunkStream{maxBytes: math.MaxInt}
 	if !httpkit.CanStream(rc) {
-		stream.maxBytes, stream.memory = h.opts.MaxBytes, allowance.Of(ctx)
+		// rc stays untouched until nothing can fail, since the gate may start the request again.
+		var body bytes.Buffer
+		stream := &chunkStream{w: &body, maxBytes: h.opts.MaxBytes, memory: allowance.Of(ctx)}
+		if err := stream.send(ctx, selections); err != nil {
+			return err
+		}
+		rc.SetContentType(chunksContentType)
+		rc.Response.SetBodyRaw(body.Bytes())
+		admission.Sending(rc, body.Len())
+		return nil
 	}
 	ctx, cancel := httpkit.Context(rc)
-	var failure error // known on return only if the answer was built in memory
 	httpkit.Stream(rc, chunksContentType, func(w *bufio.Writer) error {
 		defer cancel()
-		stream.w = w
-		for i := 0; i < len(selections) && failure == nil; i++ {
-			stream.queryIndex = i
-			failure = selections[i].readInto(ctx, stream)
-			selections[i] = nil
-		}
-		return cmp.Or(context.Cause(ctx), failure)
+		err := (&chunkStream{w: w, maxBytes: math.MaxInt}).send(ctx, selections)
+		return cmp.Or(context.Cause(ctx), err)
 	})
-	if failure == nil {
-		admission.Sending(rc, cmp.Or(stream.sent, streamBytes))
-	}
-	return failure
+	admission.Sending(rc, streamBytes)
+	return nil
 }
 
 // chunkStream is the sink that encodes samples as chunks, and sends those in frames.
 type chunkStream struct {
-	w              *bufio.Writer
+	w              io.Writer
 	sent, maxBytes int
 	queryIndex     int
 	memory         *allowance.Allowance // nil if frames are not held
@@ -75,10 +77,19 @@ type chunkStream struct {
 	series     []byte // the ChunkedSeries of the frame under way
 	labelsSize int    // how much of series is labels
 
-	chunk    chunkenc.Chunk // nil between chunks
-	appender chunkenc.Appender
-	meta     prompb.Chunk
-	frame    []byte
+	chunk         chunkenc.Chunk // nil between chunks
+	appender      chunkenc.Appender
+	meta          prompb.Chunk
+	header, frame []byte
+}
+
+func (c *chunkStream) send(ctx context.Context, selections []*selection) (err error) {
+	for i := 0; i < len(selections) && err == nil; i++ {
+		c.queryIndex = i
+		err = selections[i].readInto(ctx, c)
+		selections[i] = nil
+	}
+	return err
 }
 
 func (c *chunkStream) begin(ls labels.Labels) {
@@ -178,8 +189,11 @@ func (c *chunkStream) sendFrame() error {
 	if err := c.memory.Spend(2 * len(c.frame)); err != nil { // the body grows by doubling
 		return err
 	}
-	header := binary.AppendUvarint(c.w.AvailableBuffer(), uint64(len(c.frame)))
-	c.w.Write(binary.BigEndian.AppendUint32(header, crc32.Checksum(c.frame, castagnoli)))
+	c.header = binary.AppendUvarint(c.header[:0], uint64(len(c.frame)))
+	c.header = binary.BigEndian.AppendUint32(c.header, crc32.Checksum(c.frame, castagnoli))
+	if _, err := c.w.Write(c.header); err != nil {
+		return err
+	}
 	_, err := c.w.Write(c.frame)
 	return err
 }

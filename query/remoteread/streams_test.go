@@ -1,6 +1,8 @@
 package remoteread_test
 
 import (
+	"bytes"
+	"context"
 	"testing"
 	"time"
 
@@ -29,4 +31,34 @@ func TestStreamsUnderWayAreBounded(t *testing.T) {
 		}
 	}
 	t.Fatal("2,000 streams, each of which may build a frame of 1 MiB, are open within 64 MiB")
+}
+
+// Without chunks, a streamed answer is built in memory, and so can outgrow a light place.
+func TestAnAnswerThatStartsAgainOverHTTP10IsWhole(t *testing.T) {
+	gate := admission.New(admission.Options{Memory: 16 << 20})
+	handler := remoteread.New(openNoisy(t, 10, 10_000), remoteread.Options{Gate: gate}).Routes()[0].Handler
+	read := func() *fasthttp.Response {
+		rc := new(fasthttp.RequestCtx)
+		rc.Init(new(fasthttp.Request), nil, nil)
+		rc.Request.Header.SetProtocol("HTTP/1.0")
+		rc.Request.SetBody(encode(t, asChunks, everything()))
+		handler(rc)
+		rc.ResetUserValues()
+		return &rc.Response
+	}
+	want := read().Body()
+	require.Greater(t, len(want), 512<<10)
+
+	taken := make(chan struct{})
+	go func() {
+		_ = gate.Run(t.Context(), nil, time.Hour, func(context.Context, bool) error {
+			close(taken)
+			time.Sleep(200 * time.Millisecond)
+			return nil
+		})
+	}()
+	<-taken
+	got := read()
+	require.Equal(t, fasthttp.StatusOK, got.StatusCode())
+	require.True(t, bytes.Equal(want, got.Body()))
 }
