@@ -14,18 +14,18 @@ import (
 
 // storeAnnotations stores an array of annotations, all or none.
 func (a *API) storeAnnotations(ctx context.Context, rc *fasthttp.RequestCtx) error {
-	body, err := readBody(rc)
+	var d decoder
+	var edits []*edit
+	err := d.body(rc, func(root field) {
+		edits = list(&d, root, func(from field) *edit {
+			_, e := a.annotationEdit(&d, func(visit func(field)) { d.fields(from, visit) })
+			return e
+		})
+	})
 	if err != nil {
 		return err
 	}
-	var d decoder
-	edits := list(&d, body, func(from field) *edit {
-		_, e := a.annotationEdit(&d, func(visit func(field)) { d.fields(from, visit) })
-		return e
-	})
-	if d.err != nil {
-		return d.err
-	}
+
 	a.editing.Lock()
 	defer a.editing.Unlock()
 	var annotations []*tsdb.Annotation

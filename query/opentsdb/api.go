@@ -20,6 +20,7 @@ import (
 
 	"github.com/halitedb/halite/httpkit"
 	"github.com/halitedb/halite/query/admission"
+	"github.com/halitedb/halite/query/executor"
 	"github.com/halitedb/halite/query/opentsdb/internal/eval"
 	"github.com/halitedb/halite/tsdb"
 	"github.com/halitedb/halite/tsdb/allowance"
@@ -28,7 +29,6 @@ import (
 const (
 	defaultTimeout   = 2 * time.Minute
 	defaultMaxPoints = 10_000_000
-	maxBodySize      = 1 << 20
 	// bytesPerPoint covers a point's tallies, with room for them to grow, and its
 	// copies in an answer and in expressions.
 	bytesPerPoint = 200
@@ -74,6 +74,9 @@ func New(db *tsdb.DB, opts Options) *API {
 	return &API{db: db, opts: opts, light: &API{db: db, opts: light}}
 }
 
+// Language is what a node needs to run its part of the whole cluster's queries.
+func Language() executor.Language { return eval.Language() }
+
 // Routes lists the API's endpoints.
 func (a *API) Routes() []httpkit.Route {
 	const get, post, put, remove = fasthttp.MethodGet, fasthttp.MethodPost, fasthttp.MethodPut, fasthttp.MethodDelete
@@ -96,8 +99,8 @@ func (a *API) Routes() []httpkit.Route {
 		a.route("/api/uid/tsmeta", httpkit.Read, a.admitted((*API).tsMeta), get),
 		a.route("/api/uid/tsmeta", httpkit.Write, a.tsMeta, post, put),
 		a.route("/api/uid/tsmeta", httpkit.Admin, a.tsMeta, remove),
-		a.route("/api/query/gexp", httpkit.Read, a.admitted((*API).gexp), fasthttp.MethodGet),
-		a.route("/api/query/exp", httpkit.Read, a.admitted((*API).exp), fasthttp.MethodPost),
+		a.route("/api/query/gexp", httpkit.Read, a.admitted((*API).gexp), get),
+		a.route("/api/query/exp", httpkit.Read, a.admitted((*API).exp), post),
 	}
 }
 
@@ -134,90 +137,4 @@ func (a *API) admitted(serve func(*API, context.Context, *fasthttp.RequestCtx) e
 			return err
 		})
 	}
-}
-
-func (a *API) query(ctx context.Context, rc *fasthttp.RequestCtx) error {
-	began := time.Now()
-	req, err := a.readRequest(ctx, rc)
-	if err != nil {
-		return err
-	}
-	outcomes, err := a.evaluate(ctx, req)
-	if err != nil {
-		return err
-	}
-	r := &response{request: req, outcomes: outcomes, elapsed: time.Since(began)}
-	if err := a.annotate(ctx, r); err != nil {
-		return err
-	}
-	for i := 0; req.delete && i < len(outcomes); i++ {
-		if err := eval.Delete(ctx, a.db, outcomes[i].query); err != nil {
-			return err
-		}
-	}
-	r.send(rc)
-	return nil
-}
-
-func (a *API) readRequest(ctx context.Context, rc *fasthttp.RequestCtx) (req *request, err error) {
-	if rc.IsPost() || rc.IsDelete() && len(rc.PostBody()) > 0 {
-		var body []byte
-		if body, err = httpkit.Body(rc, nil, maxBodySize); err == nil {
-			req, err = parseJSON(body)
-		}
-	} else {
-		req, err = parseURL(rc.QueryArgs(), func(name string) (bool, error) { return eval.HasMetric(ctx, a.db, name) })
-	}
-	if err != nil {
-		return nil, err
-	}
-	req.arrays = rc.QueryArgs().Has("arrays")
-	if req.delete = req.delete || rc.IsDelete(); req.delete {
-		if err := a.permitDelete(rc); err != nil {
-			return nil, err
-		}
-	}
-	return req, req.refuseUnsupported()
-}
-
-// permitDelete asks for both rights, since a query that deletes also shows its points.
-func (a *API) permitDelete(rc *fasthttp.RequestCtx) error {
-	if err := cmp.Or(httpkit.Permit(rc, httpkit.Admin), httpkit.Permit(rc, httpkit.Read)); err != nil {
-		return &statusError{status: fasthttp.StatusForbidden, message: err.Error()}
-	}
-	if !a.opts.AllowDelete {
-		return eval.Invalidf("Deleting data is not enabled: start the server with --allow-delete")
-	}
-	return nil
-}
-
-// outcome is one sub-query, evaluated.
-type outcome struct {
-	eval.Answer
-	query   *eval.Query
-	elapsed time.Duration
-	// ownFields are each result's tsuids and annotations, or nil if none has any.
-	ownFields [][]byte
-}
-
-// evaluate returns the outcome of each of the request's sub-queries.
-func (a *API) evaluate(ctx context.Context, req *request) ([]outcome, error) {
-	queries, err := req.resolve(a.opts.Now())
-	if err != nil {
-		return nil, err
-	}
-	budget := eval.NewBudget(a.opts.MaxPoints)
-	outcomes := make([]outcome, len(queries))
-	for i := range queries {
-		began := time.Now()
-		if err := a.resolveTSUIDs(&queries[i], req.subQueries[i].tsuids); err != nil {
-			return nil, err
-		}
-		answer, err := eval.Evaluate(ctx, a.db, &queries[i], budget)
-		if err != nil {
-			return nil, err
-		}
-		outcomes[i] = outcome{Answer: answer, query: &queries[i], elapsed: time.Since(began)}
-	}
-	return outcomes, nil
 }

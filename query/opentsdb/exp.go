@@ -8,7 +8,6 @@ import (
 
 	"github.com/valyala/fasthttp"
 
-	"github.com/halitedb/halite/httpkit"
 	"github.com/halitedb/halite/query/opentsdb/internal/eval"
 	"github.com/halitedb/halite/query/opentsdb/internal/expr"
 )
@@ -18,12 +17,9 @@ const maxExpressions = 1000
 
 // exp answers /api/query/exp.
 func (a *API) exp(ctx context.Context, rc *fasthttp.RequestCtx) error {
-	body, err := httpkit.Body(rc, nil, maxBodySize)
-	if err != nil {
-		return err
-	}
-	req, err := parseExp(body)
-	if err != nil {
+	var d decoder
+	var req *expRequest
+	if err := d.body(rc, func(root field) { req = d.expRequest(root) }); err != nil {
 		return err
 	}
 	plan, err := planExp(req)

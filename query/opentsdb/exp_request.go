@@ -53,30 +53,23 @@ type fillPolicy struct {
 	value float64
 }
 
-func parseExp(body []byte) (*expRequest, error) {
-	parser := parsers.Get()
-	defer parsers.Put(parser)
-	root, err := parseBody(parser, body)
-	if err != nil {
-		return nil, err
-	}
-	var d decoder
+func (d *decoder) expRequest(root field) *expRequest {
 	r := &expRequest{text: appendParsed(nil, root.value)}
 	d.fields(root, func(f field) {
 		switch f.name {
 		case "time":
 			r.time = d.expTime(f)
 		case "filters":
-			r.filters = list(&d, f, d.expFilter)
+			r.filters = list(d, f, d.expFilter)
 		case "metrics":
-			r.metrics = list(&d, f, d.expMetric)
+			r.metrics = list(d, f, d.expMetric)
 		case "expressions":
-			r.expressions = list(&d, f, d.expExpression)
+			r.expressions = list(d, f, d.expExpression)
 		case "outputs":
-			r.outputs = list(&d, f, d.expOutput)
+			r.outputs = list(d, f, d.expOutput)
 		}
 	})
-	return r, d.err
+	return r
 }
 
 func (d *decoder) expTime(from field) (t expTime) {

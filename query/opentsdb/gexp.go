@@ -47,7 +47,6 @@ func (a *API) readGexp(ctx context.Context, rc *fasthttp.RequestCtx) (req *reque
 	if len(req.subQueries) > 0 || !rc.QueryArgs().Has("exp") {
 		return nil, nil, eval.Invalidf("Missing expressions: expected exp=FUNCTION(QUERY,...), and neither m nor tsuid")
 	}
-	isMetric := func(name string) (bool, error) { return eval.HasMetric(ctx, a.db, name) }
 	for _, text := range rc.QueryArgs().PeekMulti("exp") {
 		call, err := expr.ParseCall(string(text))
 		if err != nil {
@@ -57,7 +56,7 @@ func (a *API) readGexp(ctx context.Context, rc *fasthttp.RequestCtx) (req *reque
 			if len(req.subQueries) == maxSubQueries {
 				return nil, nil, errTooManySubQueries
 			}
-			sub, err := parseSubQuery(q.Text, isMetric)
+			sub, err := parseSubQuery(q.Text, a.metricCheck(ctx))
 			if err != nil {
 				return nil, nil, err
 			}

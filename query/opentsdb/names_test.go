@@ -171,6 +171,7 @@ func TestAnnotations(t *testing.T) {
 	s.answers(`POST annotation {"startTime":@000}`, 304, "")
 	s.mentions(`POST annotation {"startTime":"@000","description":"a","custom":{"by":"ci"}}`, 200, `"description":"a"`)
 	s.answers(`POST annotation?start_time=@000&end_time=@009&notes=b`, 200, `{"startTime":@000,"endTime":@009,"description":"a","notes":"b","custom":{"by":"ci"}}`)
+	s.mentions(`POST annotation?start_time=@000&notes=%1B%22%5Cn%07%5C`, 200, `"notes":"\u001b\"\\n\u0007\\"`)
 	s.answers(`PUT annotation {"startTime":@000,"notes":"c"}`, 200, `{"startTime":@000,"endTime":0,"description":"","notes":"c","custom":null}`)
 	s.mentions("GET annotation?start_time=@000&method_override=delete", 405, "Method not allowed")
 	s.mentions(`POST annotation/bulk [{"startTime":@001,"notes":"lost"},{"notes":"bad"}]`, 400, "Missing start time")
@@ -202,6 +203,9 @@ func TestNameAndSeriesMeta(t *testing.T) {
 	s.mentions(`PUT uid/tsmeta {"tsuid":"`+web1+`","retention":7}`, 200, `"units":"","dataType":"","retention":7`)
 	s.mentions(`POST uid/tsmeta?m=cpu{host=new}&units=s`, 400, "create=true")
 	s.mentions(`GET uid/tsmeta?m=cpu{host=new}&create=true`, 405, "Method not allowed")
+	for _, pattern := range []string{"cpu{host=a,host=b}", "cpu{__name__=mem}", "cpu{=a}", "cpu{host=%FF}"} {
+		s.mentions("POST uid/tsmeta?create=true&m="+pattern, 400, "error")
+	}
 	s.mentions(`POST uid/tsmeta?m=cpu{host=new}&create=true`, 200, `"tsuid":"000001000001000004"`)
 	s.answers("DELETE uid/tsmeta?tsuid="+web1, 204, "")
 	s.mentions("GET uid/tsmeta?tsuid="+web1, 404, "Could not find")

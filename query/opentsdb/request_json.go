@@ -1,52 +1,14 @@
 package opentsdb
 
 import (
-	"bytes"
 	"math"
 	"strconv"
-
-	"github.com/valyala/fastjson"
 
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/query/opentsdb/internal/eval"
 )
 
-var parsers fastjson.ParserPool
-
-// parseJSON reads the body of a POST.
-func parseJSON(body []byte) (*request, error) {
-	parser := parsers.Get()
-	defer parsers.Put(parser)
-	root, err := parseBody(parser, body)
-	if err != nil {
-		return nil, err
-	}
-	var d decoder
-	req := d.request(root)
-	return req, d.err
-}
-
-func parseBody(parser *fastjson.Parser, body []byte) (field, error) {
-	body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\uFEFF")))
-	if len(body) == 0 {
-		return field{}, eval.Invalidf("Missing request content")
-	}
-	root, err := parser.ParseBytes(body)
-	if err != nil {
-		return field{}, eval.Invalidf("Unable to parse the given JSON: %.200v", err)
-	}
-	return field{"the request", root}, nil
-}
-
-// decoder reads fields as OpenTSDB does: unknown ones are ignored, and a scalar
-// may come as a string. It keeps the first error.
-type decoder struct{ err error }
-
-type field struct {
-	name  string
-	value *fastjson.Value
-}
-
+// request reads the body of /api/query.
 func (d *decoder) request(from field) *request {
 	var r request
 	d.fields(from, func(f field) {
@@ -164,62 +126,4 @@ func (d *decoder) filter(from field) (filter eval.Filter) {
 		}
 	})
 	return filter
-}
-
-// fields visits the fields of an object in order, except those that are null.
-func (d *decoder) fields(from field, visit func(field)) {
-	object, err := from.value.Object()
-	if err != nil {
-		d.expected("an object", from)
-		return
-	}
-	object.Visit(func(name []byte, value *fastjson.Value) {
-		if value.Type() != fastjson.TypeNull {
-			visit(field{string(name), value})
-		}
-	})
-}
-
-func list[E any](d *decoder, from field, decode func(field) E) (items []E) {
-	values, err := from.value.Array()
-	if err != nil {
-		d.expected("an array", from)
-	}
-	name := "each of " + from.name
-	for i := 0; i < len(values) && d.err == nil; i++ {
-		items = append(items, decode(field{name, values[i]}))
-	}
-	return items
-}
-
-func (d *decoder) text(f field) string {
-	switch f.value.Type() {
-	case fastjson.TypeString:
-		return string(f.value.GetStringBytes())
-	case fastjson.TypeObject, fastjson.TypeArray:
-		d.expected("a string, number or boolean", f)
-		return ""
-	}
-	return f.value.String()
-}
-
-func (d *decoder) flag(f field) bool {
-	text := d.text(f)
-	on, err := strconv.ParseBool(text)
-	if err != nil && text != "" {
-		d.expected("true or false", f)
-	}
-	return on
-}
-
-func (d *decoder) expected(what string, f field) {
-	if d.err == nil {
-		d.err = eval.Invalidf("Unable to parse the given JSON: %s must be %s, not %.100s", f.name, what, f.value)
-	}
-}
-
-func (d *decoder) keep(err error) {
-	if d.err == nil {
-		d.err = err
-	}
 }

@@ -3,7 +3,6 @@ package opentsdb
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strings"
 	"time"
 
@@ -11,7 +10,6 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/valyala/fasthttp"
 
-	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/query/opentsdb/internal/eval"
 	"github.com/halitedb/halite/tsdb"
 	"github.com/halitedb/halite/tsdb/allowance"
@@ -21,7 +19,6 @@ const (
 	defaultListLength = 25
 	// maxListLength bounds the names or series in one answer.
 	maxListLength = 1_000_000
-	anyName       = "*"
 
 	// The memory of an entry in an answer, with its JSON.
 	nameBytes   = 128
@@ -144,82 +141,4 @@ func (a *API) listSeries(ctx context.Context, series []tsdb.Series) ([]listedSer
 		delete(listed[i].Tags, model.MetricNameLabel)
 	}
 	return listed, err
-}
-
-// findSeries returns those that fit a pattern, at any time.
-func (a *API) findSeries(ctx context.Context, p seriesPattern) ([]tsdb.Series, error) {
-	selector, err := p.selector()
-	if err != nil {
-		return nil, err
-	}
-	series, err := selector.Select(ctx, a.db, column.AllTime())
-	if err == nil && len(series) == 0 {
-		err = a.checkNames(ctx, p)
-	}
-	return series, err
-}
-
-func isAnyName(name string) bool { return name == "" || name == anyName }
-
-// selector returns what the pattern means: each key must be there with one of its
-// values. The values given for any key count as one more such group.
-func (p seriesPattern) selector() (s eval.Selector, err error) {
-	if p.metric == "" && len(p.tags) == 0 {
-		return s, eval.Invalidf("Missing metric and tags. Please supply at least one value")
-	}
-	values, underAnyKey := map[string][]string{}, map[string]bool{}
-	if !isAnyName(p.metric) {
-		values[model.MetricNameLabel] = []string{p.metric}
-	}
-	for _, tag := range p.tags {
-		switch {
-		case tag.Key == model.MetricNameLabel:
-			return s, noSuchName(tsdb.TagKey, tag.Key)
-		case !isAnyName(tag.Key):
-			values[tag.Key] = append(values[tag.Key], tag.Value)
-		case !isAnyName(tag.Value):
-			underAnyKey[tag.Value] = true
-		}
-	}
-	for key, options := range values {
-		if slices.ContainsFunc(options, isAnyName) {
-			options = nil
-		}
-		if err := s.Require(key, options...); err != nil {
-			return s, err
-		}
-	}
-	if len(underAnyKey) > 0 {
-		s.Keep = func(set labels.Labels) (found bool) {
-			set.Range(func(l labels.Label) { found = found || underAnyKey[l.Value] && l.Name != model.MetricNameLabel })
-			return found
-		}
-	}
-	return s, nil
-}
-
-// checkNames reports the first of a pattern's names that is not known.
-func (a *API) checkNames(ctx context.Context, p seriesPattern) error {
-	check := func(kind tsdb.NameKind, name string) error {
-		if isAnyName(name) {
-			return nil
-		}
-		known, err := eval.IsKnown(ctx, a.db, kind, name)
-		if err == nil && !known {
-			return noSuchName(kind, name)
-		}
-		return err
-	}
-	err := check(tsdb.MetricName, p.metric)
-	for i := 0; i < len(p.tags) && err == nil; i++ {
-		err = cmp.Or(check(tsdb.TagKey, p.tags[i].Key), check(tsdb.TagValue, p.tags[i].Value))
-	}
-	return err
-}
-
-func noSuchName(kind tsdb.NameKind, name string) error {
-	if kind == tsdb.MetricName {
-		kind = "metrics"
-	}
-	return notFoundf("No such name for '%s': '%s'", kind, name)
 }

@@ -127,17 +127,6 @@ func (a *API) tsMeta(ctx context.Context, rc *fasthttp.RequestCtx) (err error) {
 	return show()
 }
 
-// labels returns the one series that the pattern spells out.
-func (p seriesPattern) labels() labels.Labels {
-	pairs := []string{model.MetricNameLabel, p.metric}
-	for _, tag := range p.tags {
-		if tag.Value != "" {
-			pairs = append(pairs, tag.Key, tag.Value)
-		}
-	}
-	return labels.FromStrings(pairs...)
-}
-
 // requireSeries keeps a slip of the pen from describing a series that is not there.
 func (a *API) requireSeries(ctx context.Context, set labels.Labels) error {
 	if described, err := a.db.LoadNote(&tsdb.SeriesMeta{Series: set}); described || err != nil {

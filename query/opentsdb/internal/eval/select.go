@@ -89,7 +89,7 @@ func isMetric(name string) *labels.Matcher {
 
 // checkNames tells a name that was never written from one without data.
 func checkNames(ctx context.Context, db *tsdb.DB, metric string, keys []string) error {
-	if found, err := HasMetric(ctx, db, metric); err != nil {
+	if found, err := IsKnown(ctx, db, tsdb.MetricName, metric); err != nil {
 		return err
 	} else if !found {
 		return unknownName("metrics", metric)
@@ -105,11 +105,6 @@ func checkNames(ctx context.Context, db *tsdb.DB, metric string, keys []string) 
 }
 
 func unknownName(kind, name string) error { return Invalidf("No such name for '%s': '%s'", kind, name) }
-
-// HasMetric reports whether the metric was ever written, or was assigned a UID.
-func HasMetric(ctx context.Context, db *tsdb.DB, name string) (bool, error) {
-	return IsKnown(ctx, db, tsdb.MetricName, name)
-}
 
 // IsKnown reports whether a name has a UID, or a series carries it.
 func IsKnown(ctx context.Context, db *tsdb.DB, kind tsdb.NameKind, name string) (bool, error) {
