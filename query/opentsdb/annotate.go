@@ -1,43 +1,65 @@
 package opentsdb
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
+	"github.com/prometheus/prometheus/model/labels"
+
+	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/query/internal/jsontext"
+	"github.com/halitedb/halite/tsdb"
 )
 
-// annotate adds the TSUIDs and annotations that the request asks for.
-func (a *API) annotate(ctx context.Context, r *response) error {
-	for i := range r.outcomes {
-		if r.showTSUIDs {
-			if err := a.showTSUIDs(ctx, &r.outcomes[i]); err != nil {
-				return err
-			}
-		}
-		if !r.noAnnotations {
-			if err := a.showAnnotations(ctx, &r.outcomes[i]); err != nil {
-				return err
-			}
+// annotate adds the TSUIDs and annotations that the request asks for. read has the
+// sub-queries that the results come from.
+func (a *API) annotate(ctx context.Context, r *response, read []outcome) error {
+	if r.showTSUIDs {
+		if err := a.addTSUIDs(ctx, r); err != nil {
+			return err
 		}
 	}
-	if r.noAnnotations || !r.globalAnnotations {
+	if r.noAnnotations {
 		return nil
 	}
-	globals, err := a.globalAnnotations(ctx, r.outcomes[0].query.Range)
+	if err := a.addAnnotations(ctx, r, read); err != nil || !r.globalAnnotations {
+		return err
+	}
+	globals, err := a.globalAnnotations(ctx, r.resolved)
 	if len(globals) > 0 {
 		r.globals = jsontext.AppendValue([]byte(`,"globalAnnotations":`), globals)
 	}
 	return err
 }
 
-// showAnnotations gives each of an outcome's results those of its series.
-func (a *API) showAnnotations(ctx context.Context, o *outcome) error {
-	annotations, err := a.db.Annotations(ctx, o.query.Metric, o.query.Range)
+func (a *API) addTSUIDs(ctx context.Context, r *response) error {
+	var sets []labels.Labels
+	for o, i := range r.eachResult {
+		for _, s := range o.Results[i].Series {
+			sets = append(sets, s.Labels)
+		}
+	}
+	tsuids, err := a.db.TSUIDs(ctx, sets)
+	if err != nil {
+		return err
+	}
+	for o, i := range r.eachResult {
+		own := tsuids[:len(o.Results[i].Series)]
+		slices.Sort(own)
+		o.addField(i, "tsuids", slices.Compact(own))
+		tsuids = tsuids[len(own):]
+	}
+	return nil
+}
+
+// addAnnotations gives each result those of its series.
+func (a *API) addAnnotations(ctx context.Context, r *response, read []outcome) error {
+	annotations, err := a.annotationsOf(ctx, read, r.resolved)
 	if err != nil || len(annotations) == 0 {
 		return err
 	}
-	shown, err := a.showAnnotationList(ctx, annotations)
+	shown, err := a.showAnnotations(ctx, annotations)
 	if err != nil {
 		return err
 	}
@@ -47,7 +69,7 @@ func (a *API) showAnnotations(ctx context.Context, o *outcome) error {
 		key = annotation.Series.Bytes(key[:0])
 		bySeries[string(key)] = append(bySeries[string(key)], i)
 	}
-	for i := range o.Results {
+	for o, i := range r.eachResult {
 		var indexes []int
 		for _, s := range o.Results[i].Series {
 			key = s.Labels.Bytes(key[:0])
@@ -55,7 +77,7 @@ func (a *API) showAnnotations(ctx context.Context, o *outcome) error {
 		}
 		slices.Sort(indexes) // into order of time
 		var own []shownAnnotation
-		for _, index := range indexes {
+		for _, index := range slices.Compact(indexes) {
 			own = append(own, shown[index])
 		}
 		if own != nil {
@@ -63,6 +85,34 @@ func (a *API) showAnnotations(ctx context.Context, o *outcome) error {
 		}
 	}
 	return nil
+}
+
+// annotationsOf returns, in order of time, those of the metrics that were read.
+func (a *API) annotationsOf(ctx context.Context, read []outcome, span column.Span) (all []*tsdb.Annotation, _ error) {
+	for i := range read {
+		metric := read[i].query.Metric
+		if slices.ContainsFunc(read[:i], func(o outcome) bool { return o.query.Metric == metric }) {
+			continue
+		}
+		found, err := a.db.Annotations(ctx, metric, span)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, found...)
+	}
+	slices.SortStableFunc(all, func(x, y *tsdb.Annotation) int { return cmp.Compare(x.Start, y.Start) })
+	return all, nil
+}
+
+// eachResult yields an outcome with the index of each of its results.
+func (r *response) eachResult(yield func(*outcome, int) bool) {
+	for i := range r.outcomes {
+		for result := range r.outcomes[i].Results {
+			if !yield(&r.outcomes[i], result) {
+				return
+			}
+		}
+	}
 }
 
 func (o *outcome) addField(result int, name string, content any) {

@@ -28,7 +28,7 @@ func shownTime(ms int64) int64 {
 	return ms / 1000
 }
 
-func (a *API) showAnnotationList(ctx context.Context, annotations []*tsdb.Annotation) ([]shownAnnotation, error) {
+func (a *API) showAnnotations(ctx context.Context, annotations []*tsdb.Annotation) ([]shownAnnotation, error) {
 	var sets []labels.Labels
 	for _, n := range annotations {
 		if !n.Series.IsEmpty() {
@@ -54,7 +54,7 @@ func (a *API) globalAnnotations(ctx context.Context, span column.Span) ([]shownA
 	if err != nil {
 		return nil, err
 	}
-	return a.showAnnotationList(ctx, annotations)
+	return a.showAnnotations(ctx, annotations)
 }
 
 // annotationEdit reads an annotation from the fields that each visits.
@@ -95,7 +95,7 @@ func (a *API) annotation(ctx context.Context, rc *fasthttp.RequestCtx) error {
 		return d.err
 	}
 	show := func() error {
-		shown, err := a.showAnnotationList(ctx, []*tsdb.Annotation{n})
+		shown, err := a.showAnnotations(ctx, []*tsdb.Annotation{n})
 		if err == nil {
 			sendJSON(rc, shown[0])
 		}

@@ -37,7 +37,7 @@ func (a *API) storeAnnotations(ctx context.Context, rc *fasthttp.RequestCtx) err
 		return err
 	}
 	return showEdited(rc, func() error {
-		shown, err := a.showAnnotationList(ctx, annotations)
+		shown, err := a.showAnnotations(ctx, annotations)
 		if err == nil {
 			sendJSON(rc, shown)
 		}

@@ -35,7 +35,11 @@ func (a *API) gexp(ctx context.Context, rc *fasthttp.RequestCtx) error {
 		}
 		results = append(results, series...)
 	}
-	gexpResponse(req, outcomes, results, time.Since(began)).send(rc)
+	r := gexpResponse(req, outcomes, results, time.Since(began))
+	if err := a.annotate(ctx, r, outcomes); err != nil {
+		return err
+	}
+	r.send(rc)
 	return nil
 }
 

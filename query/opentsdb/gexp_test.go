@@ -61,6 +61,22 @@ func TestGexpNames(t *testing.T) {
 	}
 }
 
+func TestGexpShowsTSUIDsAndAnnotations(t *testing.T) {
+	s := newNamedServer(t, Options{})
+	s.mentions("GET search/lookup?m=mem", 200, `"tsuid":"000002000003000004000004000001"`)
+	const mem = "000002000003000004000004000001"
+	s.mentions(`POST annotation/bulk [{"startTime":@005,"notes":"all"},{"startTime":@007,"tsuid":"`+web1+`","notes":"cpu"},
+		{"startTime":@006,"tsuid":"`+mem+`","notes":"mem"},{"startTime":@006,"tsuid":"`+web2+`","notes":"other"}]`, 200, "other")
+	const rest = `"endTime":0,"description":"","custom":null`
+	s.answers("GET query/gexp?start=@000&end=@009&show_tsuids&global_annotations&exp=alias(sum(sum:cpu{host=web1},sum:cpu{host=web1}),twice)", 200,
+		`[{"metric":"twice","tags":{},"aggregateTags":[],"dps":{"@000":2.0},"tsuids":["`+web1+`"],
+		"globalAnnotations":[{"startTime":@005,"notes":"all",`+rest+`}],"annotations":[{"tsuid":"`+web1+`","startTime":@007,"notes":"cpu",`+rest+`}]}]`)
+	s.mentions("GET query/gexp?start=@000&exp=absolute(sum:cpu{host=web1},sum:mem)", 200, `"annotations":[{"tsuid":"`+mem+`"`)
+	s.answers("GET query/gexp?start=@060&end=@060&global_annotations&exp=shift(sum:cpu{host=web1},1m)", 200,
+		`[{"metric":"cpu","tags":{"host":"web1"},"aggregateTags":[],"dps":{"@060":1}}]`)
+	s.answers("GET query/gexp?start=@000&show_tsuids&global_annotations&exp=absolute(sum:cpu{host=east})", 200, `[]`)
+}
+
 func TestGexpErrors(t *testing.T) {
 	s := newExpressionServer(t, "gexp", Options{})
 	s.expectError("start=@000", 400, "Missing expressions")

@@ -24,7 +24,7 @@ func (a *API) query(ctx context.Context, rc *fasthttp.RequestCtx) error {
 		return err
 	}
 	r := &response{request: req, outcomes: outcomes, elapsed: time.Since(began)}
-	if err := a.annotate(ctx, r); err != nil {
+	if err := a.annotate(ctx, r, outcomes); err != nil {
 		return err
 	}
 	for i := 0; req.delete && i < len(outcomes); i++ {

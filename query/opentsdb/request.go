@@ -19,6 +19,8 @@ type request struct {
 	milliseconds, arrays                          bool
 	showQuery, showStats, showSummary, showTSUIDs bool
 	noAnnotations, globalAnnotations              bool
+
+	resolved column.Span // from start to end, once resolve has run
 }
 
 type subQuery struct {
@@ -59,6 +61,7 @@ func (r *request) resolve(now time.Time) ([]eval.Query, error) {
 	case len(r.subQueries) > maxSubQueries:
 		return nil, errTooManySubQueries
 	}
+	r.resolved = span
 	queries := make([]eval.Query, len(r.subQueries))
 	for i := range queries {
 		q := &queries[i]

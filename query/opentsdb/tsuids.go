@@ -3,7 +3,6 @@ package opentsdb
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/prometheus/common/model"
@@ -56,27 +55,6 @@ func (a *API) resolveTSUIDs(q *eval.Query, tsuids []string) error {
 		if set.Get(model.MetricNameLabel) != q.Metric {
 			return eval.Invalidf("One or more TSUIDs did not share the same metric: %s and %s", tsuids[0], tsuids[i])
 		}
-	}
-	return nil
-}
-
-// showTSUIDs gives each of an outcome's results the field tsuids.
-func (a *API) showTSUIDs(ctx context.Context, o *outcome) error {
-	var sets []labels.Labels
-	for i := range o.Results {
-		for _, s := range o.Results[i].Series {
-			sets = append(sets, s.Labels)
-		}
-	}
-	tsuids, err := a.db.TSUIDs(ctx, sets)
-	if err != nil {
-		return err
-	}
-	for i := range o.Results {
-		own := tsuids[:len(o.Results[i].Series)]
-		slices.Sort(own)
-		o.addField(i, "tsuids", own)
-		tsuids = tsuids[len(own):]
 	}
 	return nil
 }
