@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/access"
@@ -96,6 +97,40 @@ func TestLargeRequestsBorrowFromTheBudget(t *testing.T) {
 			require.Zero(t, budget.Used())
 		}
 	}
+}
+
+func TestUnframedRequestsBorrowInProportion(t *testing.T) {
+	conn, peer := net.Pipe()
+	defer conn.Close()
+	defer peer.Close()
+	const roomy, tight = 4 << 30, 256 << 20
+
+	budget := httpkit.NewBudget(roomy)
+	memory := allowance{ctx: t.Context(), budget: budget, conn: conn}
+	require.NoError(t, memory.take(usualRequest))
+	for read := usualRequest + 1<<20; read <= maxRequestSize; read += 1 << 20 {
+		require.NoError(t, memory.take(1<<20))
+		require.GreaterOrEqual(t, budget.Used(), int64(expansion*read))
+		require.LessOrEqual(t, budget.Used(), int64(2*expansion*read))
+	}
+	memory.release()
+	require.Zero(t, budget.Used())
+
+	// Requests that are in each other's way take turns, and all get through.
+	budget = httpkit.NewBudget(tight)
+	var requests errgroup.Group
+	for range 4 {
+		requests.Go(func() (err error) {
+			memory := allowance{ctx: t.Context(), budget: budget, conn: conn}
+			defer memory.release()
+			for memory.read < maxRequestSize && err == nil {
+				err = memory.take(1 << 20)
+			}
+			return err
+		})
+	}
+	require.NoError(t, requests.Wait())
+	require.Zero(t, budget.Used())
 }
 
 func TestAStrangerBorrowsNothing(t *testing.T) {

@@ -10,10 +10,12 @@ import (
 
 const (
 	// A request up to smallRequest takes nothing from the budget. An unframed one, whose
-	// size is not known ahead, reserves for usualRequest and only then for the largest.
+	// size is not known ahead, reserves for usualRequest and doubles that as it arrives.
 	smallRequest, usualRequest = 64 << 10, 2 << 20
 	// expansion is the memory that a request takes for each of its bytes.
 	expansion = 8
+	// doublingWait is short, since requests that hold a lease could wait for each other.
+	doublingWait = 100 * time.Millisecond
 	// reservedReadTimeout is the time to send what memory was reserved for.
 	reservedReadTimeout = 30 * time.Second
 )
@@ -41,20 +43,36 @@ func (a *allowance) take(n int) error {
 	case a.refusal != nil || a.budget == nil:
 		return a.refusal
 	case a.frame > 0:
-		a.covered = a.frame
+		return a.await(a.frame)
 	case a.read <= usualRequest:
-		a.covered = usualRequest
-	default:
-		a.covered = maxRequestSize
+		return a.await(usualRequest)
+	case a.cover(min(2*a.read, maxRequestSize), doublingWait):
+		return nil
 	}
-	a.lease.Release() // no one may wait while holding a lease
-	ctx, cancel := context.WithTimeout(a.ctx, httpkit.MaxWait)
-	defer cancel()
-	var err error
-	if a.lease, err = a.budget.Reserve(ctx, expansion*a.covered); err != nil {
+	// What has been read is unaccounted for during a wait, so this one must be the last.
+	return a.await(maxRequestSize)
+}
+
+// await gives up the lease, and waits its turn for one that covers size bytes.
+func (a *allowance) await(size int) error {
+	a.lease.Release()
+	if !a.cover(size, httpkit.MaxWait) {
 		return httpkit.ErrBusy
 	}
 	return a.conn.SetReadDeadline(time.Now().Add(reservedReadTimeout))
+}
+
+// cover swaps the lease for one that covers size bytes, if it gets that in time.
+func (a *allowance) cover(size int, patience time.Duration) bool {
+	ctx, cancel := context.WithTimeout(a.ctx, patience)
+	defer cancel()
+	lease, err := a.budget.Reserve(ctx, expansion*size)
+	if err != nil {
+		return false
+	}
+	a.lease.Release()
+	a.lease, a.covered = lease, size
+	return true
 }
 
 // release ends the request.
