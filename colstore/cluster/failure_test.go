@@ -180,6 +180,7 @@ func TestNodeThatAloneLosesTheBucketGivesWay(t *testing.T) {
 	t.Run("when its writes fail", func(t *testing.T) {
 		c := start(t, 2, cluster.Options{})
 		fill(t, c.Nodes[0], 50)
+		c.Coordinator.Freeze() // nobody waits for its lease
 		c.Nodes[1].LoseBucket()
 		require.Error(t, putHere(t.Context(), c.Nodes[1], row(1, 1)))
 		c.Await("its run to end", func() bool { return c.Nodes[1].Err() != nil })

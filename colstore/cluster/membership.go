@@ -21,9 +21,10 @@ var errLapsed = fmt.Errorf("%w: the node cannot renew its lease", colstore.ErrUn
 
 // A node's keys are halite/CLUSTER/KIND/NAME, of these kinds.
 const (
-	keyNode    = "nodes"    // put once, and empty
-	keyVersion = "versions" // a manifest that others may not know of
-	keyTurn    = "turns"    // its place in the queue of Exclusive
+	keyNode     = "nodes"    // put once, and empty
+	keyVersion  = "versions" // a manifest that others may not know of
+	keyTurn     = "turns"    // its place in the queue of Exclusive
+	keyResigned = "resigned" // empty; the run will never serve again
 )
 
 // membership is a node's standing with the coordinator.
@@ -53,14 +54,15 @@ type roll struct {
 	// announced is the highest version among the keys.
 	announced uint64
 	// missing says since when, by Options.Clock, each run of that placement has not been listed.
+	// One that has resigned counts as missing for a lease longer.
 	missing map[uint64]time.Duration
 	master  colstore.Run // the oldest that is listed
 	turn    string       // the first key in the queue of Exclusive
 }
 
-func (n *Node) prefix() string         { return "halite/" + n.id + "/" }
-func key(kind, name string) string     { return kind + "/" + name }
-func (r *roll) lists(name string) bool { _, ok := r.values[key(keyNode, name)]; return ok }
+func (n *Node) prefix() string             { return "halite/" + n.id + "/" }
+func key(kind, name string) string         { return kind + "/" + name }
+func (r *roll) has(kind, name string) bool { _, ok := r.values[key(kind, name)]; return ok }
 
 // enrol gets the node listed, and keeps it so.
 func (n *Node) enrol(ctx context.Context) (err error) {
@@ -107,7 +109,7 @@ func (n *Node) beat(ctx context.Context) error {
 		unpublished = n.publish(ctx)
 		r, err = n.callRoll(ctx)
 	}
-	if err == nil && !r.lists(n.name) {
+	if err == nil && !r.has(keyNode, n.name) {
 		err = ErrLeaseLost
 	}
 	if errors.Is(err, ErrLeaseLost) {
@@ -170,10 +172,13 @@ func (n *Node) callRoll(ctx context.Context) (*roll, error) {
 		}
 	}
 	for _, run := range runs {
-		if !r.lists(run.Name) {
+		if !r.has(keyNode, run.Name) {
 			since, known := n.roll.Load().missing[run.ID]
 			if !known {
 				since = n.options.Clock()
+				if r.has(keyResigned, run.Name) {
+					since -= n.options.Lease
+				}
 				n.inDoubt.Store(true) // it may have left, and its last edit is announced by nobody
 			}
 			r.missing[run.ID] = since

@@ -279,7 +279,7 @@ func (n *Node) shutDown(revoke bool) {
 	n.duties.Wait()
 	n.heart.Wait()
 	n.connections.Wait()
-	if revoke && n.lease != nil {
+	if revoke && n.lease != nil && !errors.Is(n.Err(), errCutOff) { // a resignation must stay to be seen
 		ctx, cancel := context.WithTimeout(context.Background(), n.options.Lease/4)
 		defer cancel()
 		_ = n.lease.Revoke(ctx) // else it runs out

@@ -22,6 +22,7 @@ type Coordinator struct {
 
 	mu     sync.Mutex
 	down   bool
+	frozen bool
 	leases []*lease
 	keys   []leasedKey // oldest first
 }
@@ -45,6 +46,13 @@ func (c *Coordinator) SetDown(down bool) {
 	for _, l := range c.leases {
 		l.renewed, l.renewals = c.clock(), 0
 	}
+}
+
+// Freeze stops the time, so that no lease runs out any more.
+func (c *Coordinator) Freeze() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.frozen = true
 }
 
 // Wipe loses all leases and keys.
@@ -85,6 +93,9 @@ func (c *Coordinator) clock() time.Duration { return time.Duration(c.now.Load())
 func (c *Coordinator) tick(step time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.frozen {
+		return
+	}
 	if c.down {
 		c.now.Add(int64(step))
 		return
