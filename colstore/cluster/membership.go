@@ -14,9 +14,6 @@ import (
 	"github.com/halitedb/halite/colstore/internal/wake"
 )
 
-// ErrOtherCoordinator means that a node of the same storage has a lease that this node's coordinator does not know.
-var ErrOtherCoordinator = errors.New("a node on the same bucket uses another etcd")
-
 var errLapsed = fmt.Errorf("%w: the node cannot renew its lease", colstore.ErrUnavailable)
 
 // A node's keys are halite/CLUSTER/KIND/NAME, of these kinds.
@@ -33,15 +30,8 @@ type membership struct {
 	// The lease is trusted until either of these, by Options.Clock and Options.WallClock.
 	trustedUntil, trustedUntilWall atomic.Int64
 
-	roll    atomic.Pointer[roll]
-	beatDue wake.Signal
-	// newest is the highest version of the manifest that the node has heard of.
-	newest atomic.Uint64
-	// inDoubt means that there may be manifests that nobody will tell of.
-	inDoubt atomic.Bool
-	// lagging means that the last try to read newer manifests failed.
-	lagging atomic.Bool
-
+	roll      atomic.Pointer[roll]
+	beatDue   wake.Signal
 	exclusive chan struct{} // holds a token while the node is in Exclusive
 	ticket    atomic.Value  // a string that names that call, or is empty
 }
@@ -185,98 +175,4 @@ func (n *Node) callRoll(ctx context.Context) (*roll, error) {
 		}
 	}
 	return r, nil
-}
-
-// version is that of the newest manifest that the store has read.
-func (n *Node) version() uint64 { return n.store.Placement().Version }
-
-// hearOf notes that a version of the manifest exists.
-func (n *Node) hearOf(version uint64) {
-	for known := n.newest.Load(); version > known; known = n.newest.Load() {
-		if n.newest.CompareAndSwap(known, version) {
-			n.followDue.Raise()
-		}
-	}
-}
-
-// catchUp reads the manifests that the node has heard of.
-func (n *Node) catchUp(ctx context.Context) error {
-	if newest := n.newest.Load(); newest > n.version() {
-		return n.store.CatchUp(ctx, newest)
-	}
-	return nil
-}
-
-// follow keeps the store's manifest fresh, at no cost to the storage while nothing changes.
-func (n *Node) follow(ctx context.Context) (err error) {
-	if !n.inDoubt.Swap(false) {
-		err = n.catchUp(ctx)
-	} else if err = n.store.CatchUp(ctx, 0); err != nil {
-		n.inDoubt.Store(true)
-	}
-	n.lagging.Store(err != nil)
-	return err
-}
-
-func findRun(p *colstore.Placement, id uint64) (colstore.Run, bool) {
-	for _, run := range p.Runs() {
-		if run.ID == id {
-			return run, true
-		}
-	}
-	return colstore.Run{}, false
-}
-
-// isLive goes by the manifest alone.
-func isLive(p *colstore.Placement, id uint64) bool {
-	run, ok := findRun(p, id)
-	return ok && !p.IsFenced(run)
-}
-
-// isGone reports whether a run has ended or lost its lease, and so is not worth waiting for.
-func (n *Node) isGone(p *colstore.Placement, id uint64) bool {
-	_, missing := n.roll.Load().missing[id]
-	return missing || !isLive(p, id)
-}
-
-func (n *Node) others() []colstore.Run {
-	return slices.DeleteFunc(slices.Clone(n.store.Placement().Runs()), func(run colstore.Run) bool { return run == n.Run() })
-}
-
-// checkCoordinator fails if an older run that is missing here finds itself listed. Left alone,
-// the two would take each other for dead while both serve.
-func (n *Node) checkCoordinator(ctx context.Context) error {
-	missing := n.roll.Load().missing
-	suspects := slices.DeleteFunc(n.others(), func(run colstore.Run) bool {
-		_, isMissing := missing[run.ID]
-		return !isMissing || run.ID > n.Run().ID || Address(run) == n.options.Address
-	})
-	return each(suspects, func(run colstore.Run) error {
-		ctx, cancel := context.WithTimeout(ctx, n.options.Lease/2)
-		defer cancel()
-		// Each is gone in the other's eyes, so the call is nobody's, and on a link of its own.
-		p := n.newPeer(run.ID, 0)
-		defer p.cut()
-		link, err := n.acquireFrom(ctx, p, colstore.Run{}, run)
-		s := Stream{node: n, ctx: ctx, to: run, link: link}
-		if err == nil {
-			err = s.send(methodListed, nil)
-		}
-		if err == nil {
-			_, err = s.whole(nil)
-		}
-		if err == nil {
-			return fmt.Errorf("%w: %s", ErrOtherCoordinator, Address(run))
-		}
-		return nil
-	})
-}
-
-// serveListed succeeds if the node's coordinator lists it now.
-func (n *Node) serveListed(ctx context.Context, _, _ []byte) ([]byte, error) {
-	entries, err := n.options.Coordinator.List(ctx, n.prefix()+key(keyNode, n.name))
-	if err == nil && len(entries) == 0 {
-		err = ErrLeaseLost
-	}
-	return nil, err
 }

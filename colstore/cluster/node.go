@@ -50,6 +50,7 @@ type Node struct {
 	state   atomic.Value // a State
 
 	membership
+	follower
 	meter    meter
 	counters counters
 
@@ -68,7 +69,7 @@ type Node struct {
 	end                        context.CancelCauseFunc
 	stopWorking                context.CancelFunc
 	connections, heart, duties sync.WaitGroup
-	followDue, masteringDue    wake.Signal
+	masteringDue               wake.Signal
 	closeOnce                  sync.Once
 }
 
@@ -108,7 +109,7 @@ func newNode(options Options) (*Node, error) {
 	}
 	n := &Node{
 		options: options, logger: options.Store.Logger, id: identity.ID, name: options.Address + "#" + rand.Text()[:12],
-		peers: map[uint64]*peer{}, followDue: wake.New(), masteringDue: wake.New(),
+		peers: map[uint64]*peer{}, follower: follower{followDue: wake.New()}, masteringDue: wake.New(),
 	}
 	if n.tls, err = identity.tlsConfig(); err != nil {
 		return nil, err
@@ -154,55 +155,6 @@ func (n *Node) openStore(ctx context.Context) (err error) {
 		return fmt.Errorf("list the nodes: %w", err)
 	}
 	return n.checkCoordinator(ctx)
-}
-
-func (n *Node) startDuties() {
-	o := n.options
-	n.duties.Go(func() {
-		select {
-		case <-n.store.Fenced():
-			n.fail(errFenced)
-		case <-n.working.Done():
-		}
-	})
-	n.repeat("read the manifest", o.Heartbeat, n.followDue, n.follow)
-	n.repeat("give way if cut off", o.Heartbeat, nil, n.giveWayIfCutOff)
-	n.repeat("end calls to dead nodes", o.Heartbeat, nil, n.cutGonePeers)
-	n.repeat("end calls to silent nodes", o.Lease, nil, n.cutSilentPeers)
-	n.repeat("look for another etcd", o.Heartbeat, nil, func(ctx context.Context) error {
-		if err := n.checkCoordinator(ctx); err != nil {
-			n.fail(err)
-		}
-		return nil
-	})
-	n.repeat("measure load", o.sampleInterval(), nil, n.measure)
-	n.startMastering()
-}
-
-// repeat does a duty at an interval, and whenever due is raised, for as long as the node works.
-func (n *Node) repeat(what string, interval time.Duration, due wake.Signal, duty func(context.Context) error) {
-	n.duties.Go(func() { n.loop(n.working, what, interval, due, duty) })
-}
-
-// loop logs only the first of a series of failures.
-func (n *Node) loop(ctx context.Context, what string, interval time.Duration, due wake.Signal, duty func(context.Context) error) {
-	ticker := time.NewTicker(interval)
-	defer ticker.Stop()
-	for failing := false; ; {
-		select {
-		case <-ticker.C:
-		case <-due:
-		case <-ctx.Done():
-		}
-		if ctx.Err() != nil {
-			return
-		}
-		err := duty(ctx)
-		if err != nil && !failing && ctx.Err() == nil {
-			n.logger.Warn("cannot "+what+", and will try again", "error", err)
-		}
-		failing = err != nil
-	}
 }
 
 // Store returns the node's store, which the node closes.
