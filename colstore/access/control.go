@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/colstore/service"
 )
 
 // Control is how a caller sees and changes the policy. A [Guard] is one, and so is a
@@ -63,11 +64,7 @@ func (g *Guard) exists(ctx context.Context, s Scope) error {
 		}
 		return err
 	case s.Namespace != "":
-		all, err := g.tables.Namespaces(ctx)
-		if err == nil && !slices.Contains(all, s.Namespace) {
-			return fmt.Errorf("%w: %s", colstore.ErrNoNamespace, s.Namespace)
-		}
-		return err
+		return service.CheckNamespace(ctx, g.tables, s.Namespace)
 	}
 	return nil
 }

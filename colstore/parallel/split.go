@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sort"
 
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/filter"
@@ -38,7 +37,7 @@ func plan(ctx context.Context, svc service.Admin, table string, ranges []colstor
 	}
 	var splits []Split
 	for _, region := range description.Regions {
-		if parts := clip(ranges, colstore.KeyRange{Start: region.Start, End: region.End}); len(parts) > 0 {
+		if parts := service.Clip(ranges, colstore.KeyRange{Start: region.Start, End: region.End}); len(parts) > 0 {
 			keys := colstore.KeyRange{Start: parts[0].Start, End: parts[len(parts)-1].End}
 			splits = append(splits, Split{description.Schema.Name, keys, region.Bytes})
 		}
@@ -60,7 +59,7 @@ func (s Split) Open(ctx context.Context, svc service.Data, scan service.Scan) (s
 }
 
 func (s Split) open(ctx context.Context, svc service.Data, read service.Read, ranges []colstore.KeyRange) (service.Scanner, error) {
-	if ranges = clip(ranges, s.Keys); len(ranges) == 0 {
+	if ranges = service.Clip(ranges, s.Keys); len(ranges) == 0 {
 		return nil, fmt.Errorf("%w: the split from %q to %q is no part of this scan", colstore.ErrInvalid, s.Keys.Start, s.Keys.End)
 	}
 	return svc.Scan(ctx, s.Table, service.Scan{Read: read, Ranges: ranges})
@@ -75,27 +74,5 @@ func divisibleRanges(scan service.Scan) ([]colstore.KeyRange, error) {
 	if err := filter.Refuse(scan.Filter, filter.EarlierRows); err != nil {
 		return nil, err
 	}
-	if len(scan.Ranges) == 0 {
-		return []colstore.KeyRange{{}}, nil
-	}
-	ranges := slices.DeleteFunc(slices.Clone(scan.Ranges), colstore.KeyRange.IsEmpty)
-	for i := 1; i < len(ranges); i++ {
-		if ranges[i-1].EndsAfter(ranges[i].Start) {
-			return nil, fmt.Errorf("%w: scan ranges must ascend and not overlap", colstore.ErrInvalid)
-		}
-	}
-	return ranges, nil
-}
-
-// clip returns the parts of ascending ranges that lie within bounds.
-func clip(ranges []colstore.KeyRange, bounds colstore.KeyRange) []colstore.KeyRange {
-	ranges = ranges[sort.Search(len(ranges), func(i int) bool { return ranges[i].EndsAfter(bounds.Start) }):]
-	ranges = slices.Clone(ranges[:sort.Search(len(ranges), func(i int) bool { return !bounds.EndsAfter(ranges[i].Start) })])
-	if len(ranges) == 0 {
-		return nil
-	}
-	last := len(ranges) - 1
-	ranges[0] = ranges[0].Intersect(bounds)
-	ranges[last] = ranges[last].Intersect(bounds)
-	return ranges
+	return scan.Keys()
 }

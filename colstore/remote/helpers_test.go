@@ -24,7 +24,7 @@ func embed(t testing.TB) service.Service {
 		_, err := store.CreateTable(schema(name))
 		require.NoError(t, err)
 	}
-	return service.Embed(store, "own")
+	return service.Protect(service.Embed(store), "own")
 }
 
 func dial(t testing.TB, address string) *remote.Client {

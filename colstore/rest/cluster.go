@@ -2,7 +2,6 @@ package rest
 
 import (
 	"errors"
-	"fmt"
 	"runtime"
 	"slices"
 
@@ -25,11 +24,6 @@ func (g *Gateway) showVersion(r *request) error {
 
 func (g *Gateway) showClusterVersion(r *request) error { return r.respond(g.version) }
 
-// regionName has HBase's form. A region's id is its place in the table, from 1.
-func regionName(region colstore.RegionInfo, id int) string {
-	return fmt.Sprintf("%s,%s,%d", region.Table, region.Start, id)
-}
-
 func (g *Gateway) listRegions(r *request) error {
 	table, err := g.svc.Describe(r.ctx, r.table)
 	if err != nil {
@@ -38,7 +32,7 @@ func (g *Gateway) listRegions(r *request) error {
 	regions := []object{}
 	for i, region := range table.Regions {
 		regions = append(regions, object{
-			"id": i + 1, "name": regionName(region, i+1), "location": table.NodeOf(i, r.host()),
+			"id": i + 1, "name": table.RegionName(i), "location": table.NodeOf(i, r.host()),
 			"startKey": append([]byte{}, region.Start...), "endKey": append([]byte{}, region.End...), // never null
 		})
 	}
@@ -88,7 +82,7 @@ func (g *Gateway) showStatus(r *request) error {
 			regions, requests = regions+1, requests+region.Reads+region.Writes
 			node.Requests += region.Reads + region.Writes
 			node.Regions = append(node.Regions, object{
-				"name": []byte(regionName(region, i+1)), "stores": len(table.Schema.Families), "storefileSizeMB": region.Bytes >> 20,
+				"name": []byte(table.RegionName(i)), "stores": len(table.Schema.Families), "storefileSizeMB": region.Bytes >> 20,
 				"readRequestsCount": region.Reads, "writeRequestsCount": region.Writes,
 			})
 		}

@@ -28,7 +28,7 @@ func newService(t testing.TB) service.Service {
 		_, err := store.CreateTable(colstore.TableSchema{Name: name, Families: []colstore.FamilySchema{{Name: "f", Versions: 3}, {Name: "g"}}}, []byte("m"))
 		require.NoError(t, err)
 	}
-	return service.Embed(store, "own")
+	return service.Protect(service.Embed(store), "own")
 }
 
 // client talks to a gateway over a real connection.

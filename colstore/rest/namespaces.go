@@ -1,13 +1,12 @@
 package rest
 
 import (
-	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/valyala/fasthttp"
 
 	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/colstore/service"
 )
 
 type namespaceModel struct {
@@ -22,16 +21,8 @@ func (g *Gateway) listNamespaces(r *request) error {
 	return r.respond(object{"Namespace": names})
 }
 
-func (g *Gateway) findNamespace(r *request) error {
-	names, err := g.svc.Namespaces(r.ctx)
-	if err == nil && !slices.Contains(names, r.namespace) {
-		return fmt.Errorf("%w: %s", colstore.ErrNoNamespace, r.namespace)
-	}
-	return err
-}
-
 func (g *Gateway) showNamespace(r *request) error {
-	if err := g.findNamespace(r); err != nil {
+	if err := service.CheckNamespace(r.ctx, g.svc, r.namespace); err != nil {
 		return err
 	}
 	return r.respond(namespaceModel{Properties: map[string]scalar{}})
@@ -59,13 +50,13 @@ func (g *Gateway) alterNamespace(r *request) error {
 	if err := r.refuseProperties(); err != nil {
 		return err
 	}
-	return g.findNamespace(r)
+	return service.CheckNamespace(r.ctx, g.svc, r.namespace)
 }
 
 func (g *Gateway) dropNamespace(r *request) error { return g.svc.DropNamespace(r.ctx, r.namespace) }
 
 func (g *Gateway) listNamespaceTables(r *request) error {
-	if err := g.findNamespace(r); err != nil {
+	if err := service.CheckNamespace(r.ctx, g.svc, r.namespace); err != nil {
 		return err
 	}
 	return g.listTables(r)

@@ -119,7 +119,7 @@ func (c *scanner) openLeg(p *colstore.Placement) (err error) {
 	var owner colstore.Run
 	owner, c.leg = nextLeg(p.Regions(c.table.Name()), c.scan.Ranges, c.scan.Reversed)
 	scan := c.scan
-	scan.Ranges, scan.Limit = clip(slices.Clone(overlapping(scan.Ranges, c.leg)), c.leg), c.mark.Limit
+	scan.Ranges, scan.Limit = service.Clip(scan.Ranges, c.leg), c.mark.Limit
 	request := bookmark{Memory: c.mark.Memory}.appendTo(remote.EncodeScan(c.table.Name(), scan))
 	c.stream, err = c.service.openLeg(c.ctx, owner, request)
 	return err
@@ -152,7 +152,7 @@ func (c *scanner) readPage() error {
 	default:
 		c.scan.Ranges = nil
 	}
-	c.scan.Ranges = clip(overlapping(c.scan.Ranges, left), left)
+	c.scan.Ranges = service.ClipInPlace(c.scan.Ranges, left)
 	return nil
 }
 
@@ -169,21 +169,6 @@ func nextLeg(regions []colstore.PlacedRegion, ranges []colstore.KeyRange, revers
 		last = next
 	}
 	return regions[first].Owner, colstore.KeyRange{Start: regions[min(first, last)].Keys.Start, End: regions[max(first, last)].Keys.End}
-}
-
-// overlapping returns those of the ascending ranges that have a key in bounds.
-func overlapping(ranges []colstore.KeyRange, bounds colstore.KeyRange) []colstore.KeyRange {
-	ranges = ranges[sort.Search(len(ranges), func(i int) bool { return ranges[i].EndsAfter(bounds.Start) }):]
-	return ranges[:sort.Search(len(ranges), func(i int) bool { return !bounds.EndsAfter(ranges[i].Start) })]
-}
-
-// clip cuts, in place, the ends of ranges that overlap bounds.
-func clip(ranges []colstore.KeyRange, bounds colstore.KeyRange) []colstore.KeyRange {
-	if last := len(ranges) - 1; last >= 0 {
-		ranges[0] = ranges[0].Intersect(bounds)
-		ranges[last] = ranges[last].Intersect(bounds)
-	}
-	return ranges
 }
 
 func (c *scanner) hangUp() {

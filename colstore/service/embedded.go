@@ -12,13 +12,11 @@ import (
 // embedded is the Service of a store in this process.
 type embedded struct{ store *colstore.Store }
 
-// Embed returns the Service of a store, with some tables protected as by [Protect].
-func Embed(store *colstore.Store, protected ...string) Service {
-	return Protect(&embedded{store}, protected...)
-}
+// Embed returns the Service of a store.
+func Embed(store *colstore.Store) Service { return &embedded{store} }
 
-// change runs f on a table.
-func (e *embedded) change(name string, f func(*colstore.Table) error) error {
+// onTable runs f on the table of that name.
+func (e *embedded) onTable(name string, f func(*colstore.Table) error) error {
 	table, err := e.store.Table(name)
 	if err != nil {
 		return err
@@ -27,7 +25,7 @@ func (e *embedded) change(name string, f func(*colstore.Table) error) error {
 }
 
 func (e *embedded) Mutate(ctx context.Context, name string, mutations ...*colstore.Mutation) error {
-	return e.change(name, func(table *colstore.Table) error {
+	return e.onTable(name, func(table *colstore.Table) error {
 		for commit := range Commits(mutations) {
 			if err := e.commit(ctx, table, commit); err != nil {
 				return err
@@ -49,7 +47,7 @@ func (e *embedded) commit(ctx context.Context, table *colstore.Table, mutations 
 }
 
 func (e *embedded) Apply(ctx context.Context, name string, check *colstore.Check, m *colstore.Mutation) (result colstore.Result, err error) {
-	err = e.change(name, func(table *colstore.Table) error {
+	err = e.onTable(name, func(table *colstore.Table) error {
 		result, err = table.Apply(ctx, check, m)
 		return err
 	})
@@ -103,7 +101,7 @@ func (e *embedded) CreateTable(_ context.Context, schema colstore.TableSchema, s
 }
 
 func (e *embedded) Alter(ctx context.Context, from, to colstore.TableSchema) error {
-	return e.change(to.Name, func(table *colstore.Table) error {
+	return e.onTable(to.Name, func(table *colstore.Table) error {
 		return table.Alter(ctx, func(old *colstore.TableSchema) error {
 			if !reflect.DeepEqual(asSent(*old), asSent(from)) {
 				return fmt.Errorf("%w: %s", ErrSchemaChanged, to.Name)
@@ -124,15 +122,15 @@ func (e *embedded) Do(ctx context.Context, name string, action Action) error {
 	if do == nil {
 		return fmt.Errorf("%w: unknown action %q", colstore.ErrInvalid, action)
 	}
-	return e.change(name, do)
+	return e.onTable(name, do)
 }
 
 func (e *embedded) Split(_ context.Context, name string, key []byte) error {
-	return e.change(name, func(table *colstore.Table) error { return table.Split(key) })
+	return e.onTable(name, func(table *colstore.Table) error { return table.Split(key) })
 }
 
 func (e *embedded) Merge(_ context.Context, name string, key []byte) error {
-	return e.change(name, func(table *colstore.Table) error { return table.Merge(key) })
+	return e.onTable(name, func(table *colstore.Table) error { return table.Merge(key) })
 }
 
 func (e *embedded) Snapshots(context.Context) ([]colstore.SnapshotInfo, error) {
@@ -140,7 +138,7 @@ func (e *embedded) Snapshots(context.Context) ([]colstore.SnapshotInfo, error) {
 }
 
 func (e *embedded) Snapshot(ctx context.Context, name, snapshot string) error {
-	return e.change(name, func(table *colstore.Table) error { return table.Snapshot(ctx, snapshot) })
+	return e.onTable(name, func(table *colstore.Table) error { return table.Snapshot(ctx, snapshot) })
 }
 
 func (e *embedded) Clone(_ context.Context, snapshot, table string) error {
@@ -151,7 +149,7 @@ func (e *embedded) Clone(_ context.Context, snapshot, table string) error {
 func (e *embedded) Restore(ctx context.Context, snapshot string) error {
 	for _, s := range e.store.Snapshots() {
 		if s.Name == snapshot {
-			err := e.change(s.Table, func(table *colstore.Table) error { return table.Restore(snapshot) })
+			err := e.onTable(s.Table, func(table *colstore.Table) error { return table.Restore(snapshot) })
 			if errors.Is(err, colstore.ErrNoTable) {
 				return e.Clone(ctx, snapshot, s.Table)
 			}

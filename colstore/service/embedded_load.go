@@ -9,7 +9,7 @@ import (
 
 func (e *embedded) Load(ctx context.Context, name string) (Loader, error) {
 	l := new(boundLoader)
-	err := e.change(name, func(table *colstore.Table) (err error) {
+	err := e.onTable(name, func(table *colstore.Table) (err error) {
 		l.loader, err = table.NewLoader()
 		return err
 	})

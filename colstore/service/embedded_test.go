@@ -12,7 +12,7 @@ import (
 
 func TestAProtectedNameCannotBeTakenWhileItIsFree(t *testing.T) {
 	store := servicetest.Store(t, colstore.Options{})
-	ctx, owner, user := t.Context(), service.Embed(store), service.Embed(store, "own")
+	ctx, owner, user := t.Context(), service.Embed(store), service.Protect(service.Embed(store), "own")
 	schema := colstore.TableSchema{Name: "own", Families: []colstore.FamilySchema{{Name: "f"}}}
 	require.NoError(t, owner.CreateTable(ctx, schema))
 	require.NoError(t, owner.Snapshot(ctx, "own", "s"))

@@ -18,9 +18,6 @@ type protector struct {
 // Protect returns svc with some tables that can only be read, flushed and compacted.
 // Their names cannot be taken, even while they do not exist.
 func Protect(svc Service, tables ...string) Service {
-	if len(tables) == 0 {
-		return svc
-	}
 	return &protector{svc, tables}
 }
 

@@ -2,8 +2,6 @@ package service
 
 import (
 	"bytes"
-	"fmt"
-	"slices"
 
 	"github.com/halitedb/halite/colstore"
 )
@@ -23,37 +21,6 @@ type Scan struct {
 	Ranges []colstore.KeyRange
 	// Limit, if set, is the most rows to return, counted after the filter.
 	Limit int
-}
-
-// Keys returns a copy of the scan's ranges without the empty ones, and with the whole
-// table spelled out. It refuses ranges that are out of order.
-func (s Scan) Keys() ([]colstore.KeyRange, error) {
-	if len(s.Ranges) == 0 {
-		return []colstore.KeyRange{{}}, nil
-	}
-	ranges := slices.DeleteFunc(slices.Clone(s.Ranges), colstore.KeyRange.IsEmpty)
-	for i := 1; i < len(ranges); i++ {
-		if ranges[i-1].EndsAfter(ranges[i].Start) {
-			return nil, fmt.Errorf("%w: scan ranges must ascend and not overlap", colstore.ErrInvalid)
-		}
-	}
-	return ranges, nil
-}
-
-// Between returns the rows that HBase scans from a start row, included, to a stop
-// row, excluded. In reverse the start row is the higher one. Either may be empty.
-func Between(start, stop []byte, reversed bool) colstore.KeyRange {
-	if !reversed {
-		return colstore.KeyRange{Start: start, End: stop}
-	}
-	var keys colstore.KeyRange
-	if len(stop) > 0 {
-		keys.Start = colstore.Row(stop).End
-	}
-	if len(start) > 0 {
-		keys.End = colstore.Row(start).End
-	}
-	return keys
 }
 
 // CutColumn cuts "family:qualifier" at its first colon, which need not be there.

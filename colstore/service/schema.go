@@ -4,9 +4,20 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"slices"
 
 	"github.com/halitedb/halite/colstore"
 )
+
+// CheckNamespace fails with colstore.ErrNoNamespace unless svc lists the name.
+func CheckNamespace(ctx context.Context, svc Admin, name string) error {
+	all, err := svc.Namespaces(ctx)
+	if err == nil && !slices.Contains(all, name) {
+		return fmt.Errorf("%w: %s", colstore.ErrNoNamespace, name)
+	}
+	return err
+}
 
 // ChangeSchema alters a table by what change does to its present schema. If someone
 // else alters the table meanwhile, it calls change again on their result.

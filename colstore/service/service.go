@@ -9,6 +9,7 @@ package service
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/halitedb/halite/colstore"
 )
@@ -126,4 +127,9 @@ func (d *Description) NodeOf(region int, self string) string {
 		return d.Owners[region]
 	}
 	return self
+}
+
+// RegionName returns a region's name in HBase's form, whose id is its place counted from 1.
+func (d *Description) RegionName(region int) string {
+	return fmt.Sprintf("%s,%s,%d", d.Regions[region].Table, d.Regions[region].Start, region+1)
 }

@@ -2,7 +2,6 @@ package shell
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -15,16 +14,8 @@ func named(param string, do func(service.Service, context.Context, string) error
 	return func(s *Shell, ctx context.Context, r *request) error { return do(s.svc, ctx, r.args[param]) }
 }
 
-func (s *Shell) checkNamespace(ctx context.Context, name string) error {
-	all, err := s.svc.Namespaces(ctx)
-	if err == nil && !slices.Contains(all, name) {
-		return fmt.Errorf("%w: %s", colstore.ErrNoNamespace, name)
-	}
-	return err
-}
-
 func (s *Shell) describeNamespace(ctx context.Context, r *request) error {
-	err := s.checkNamespace(ctx, r.args["NAMESPACE"])
+	err := service.CheckNamespace(ctx, s.svc, r.args["NAMESPACE"])
 	if err == nil {
 		s.sayList("DESCRIPTION", []string{"{NAME => " + quote(r.args["NAMESPACE"]) + "}"})
 	}
@@ -45,7 +36,7 @@ func (s *Shell) listNamespaces(ctx context.Context, r *request) error {
 
 func (s *Shell) listNamespaceTables(ctx context.Context, r *request) error {
 	namespace := r.args["NAMESPACE"]
-	if err := s.checkNamespace(ctx, namespace); err != nil {
+	if err := service.CheckNamespace(ctx, s.svc, namespace); err != nil {
 		return err
 	}
 	all, err := s.svc.Tables(ctx)

@@ -42,7 +42,7 @@ func newFixture(t *testing.T) fixture {
 		}
 		return []string{"m", "", `\xFF`}, nil
 	}
-	return fixture{New(service.Embed(store, "system"), Options{Stdout: output, Stderr: output, Version: "halite 1.2.3", Now: now, ReadLines: readLines}), t, output}
+	return fixture{New(service.Protect(service.Embed(store), "system"), Options{Stdout: output, Stderr: output, Version: "halite 1.2.3", Now: now, ReadLines: readLines}), t, output}
 }
 
 func (f fixture) try(ctx context.Context, lines ...string) (string, error) {

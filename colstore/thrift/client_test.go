@@ -26,7 +26,7 @@ func newService(t testing.TB) service.Service {
 	for _, name := range []string{"t", "own"} {
 		must(store.CreateTable(colstore.TableSchema{Name: name, Families: []colstore.FamilySchema{{Name: "f", Versions: 3}, {Name: "g"}}}, []byte("m")))
 	}
-	return service.Embed(store, "own")
+	return service.Protect(service.Embed(store), "own")
 }
 
 func serveOn(t testing.TB, svc service.Service, listener net.Listener) (stop func()) {

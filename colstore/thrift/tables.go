@@ -125,7 +125,7 @@ func (c *connection) regions(a *arguments) (result, error) {
 			e.binaryField(1, region.Start)
 			e.binaryField(2, region.End)
 			e.i64Field(3, int64(i+1))
-			e.textField(4, fmt.Sprintf("%s,%s,%d", region.Table, region.Start, i+1))
+			e.textField(4, table.RegionName(i))
 			e.i8Field(5, 1)
 			e.textField(6, host)
 			e.i32Field(7, int32(port))
