@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math/rand"
 	"reflect"
+	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -35,6 +36,16 @@ func decodeEverything(message []byte) (everything, error) {
 	d := decodeRequest(message)
 	v := everything{d.scan(), d.keys(), d.check(), *d.mutation(), d.result()}
 	return v, d.end()
+}
+
+func TestAMessageMayNameAnyNumberOfFamilies(t *testing.T) {
+	var sent service.Scan
+	for i := range 200_000 {
+		sent.Columns = append(sent.Columns, colstore.Columns{Family: strconv.Itoa(i % 150_000)})
+	}
+	_, got, err := DecodeScan(EncodeScan("t", sent))
+	require.NoError(t, err)
+	require.True(t, reflect.DeepEqual(sent, got))
 }
 
 // randomize fills every field, also one that the codec has yet to learn of. It

@@ -80,9 +80,12 @@ func encodeList[T any](e *encoder, items []T, encode func(*encoder, *T)) {
 	}
 }
 
+// maxSearchedFamilies keeps a message that names very many from taking quadratic time.
+const maxSearchedFamilies = 256
+
 // family writes a name's number, and on its first use the name too.
 func (e *encoder) family(name string) {
-	if i := slices.Index(e.families, name); i >= 0 {
+	if i := slices.Index(e.families[:min(len(e.families), maxSearchedFamilies)], name); i >= 0 {
 		e.uint(i)
 		return
 	}

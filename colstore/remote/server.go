@@ -86,7 +86,7 @@ func stream(rc *fasthttp.RequestCtx, write func(send func([]byte) error) error) 
 	conn := rc.Conn()
 	httpkit.Stream(rc, answerType, func(w *bufio.Writer) error {
 		return write(func(piece []byte) error {
-			_ = conn.SetWriteDeadline(time.Now().Add(MaxScanPause)) // a closed connection fails the write too
+			_ = conn.SetWriteDeadline(time.Now().Add(maxScanPause)) // a closed connection fails the write too
 			w.Write(piece)
 			return w.Flush()
 		})
