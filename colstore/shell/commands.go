@@ -149,9 +149,12 @@ var aliases = map[string]string{
 
 // absent lists HBase's commands for what Halite lacks.
 var absent = []struct{ why, names string }{
-	{"needs a cluster, and Halite is a single server", `move assign unassign close_region balancer balance_switch
-		balancer_enabled list_deadservers zk_dump add_peer remove_peer list_peers enable_peer disable_peer shutdown`},
-	{"needs a cluster; in Halite regions split and merge by themselves, unless SPLIT_ENABLED or MERGE_ENABLED is false",
+	{"is not in Halite, whose clusters place their regions themselves",
+		"move assign unassign close_region balancer balance_switch balancer_enabled"},
+	{"is not in Halite, which has no replication between clusters", "add_peer remove_peer list_peers enable_peer disable_peer"},
+	{"is not in Halite; see halite cluster status", "list_deadservers zk_dump"},
+	{"is not in Halite; send the server SIGTERM", "shutdown"},
+	{"is not in Halite, where regions split and merge by themselves, unless SPLIT_ENABLED or MERGE_ENABLED is false",
 		"normalize normalizer_switch normalizer_enabled splitormerge_switch"},
 	{"is not in Halite: put the cells again with the new VISIBILITY, and delete them with the old", "set_visibility"},
 }

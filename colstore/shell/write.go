@@ -30,7 +30,7 @@ func (r *request) cell() (m *colstore.Mutation, family string, qualifier []byte)
 // writeOptions are those of every write.
 func writeOptions(expression *string) options {
 	return options{"VISIBILITY": scalar(func(text string) error {
-		parsed, err := visibility.Parse(syntax.StraightenQuotes(text))
+		parsed, err := visibility.Parse(text)
 		if err == nil {
 			*expression = parsed.String()
 		}
