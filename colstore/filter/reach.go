@@ -1,5 +1,7 @@
 package filter
 
+import "github.com/halitedb/halite/colstore"
+
 // Reach is what a filter looks at besides the cells of the row before it. That
 // decides whether it gives the same answer on a divided scan, or on salted keys.
 type Reach uint8
@@ -18,6 +20,12 @@ func Refuse(text string, forbidden Reach) error {
 	p := parser{lexer: lexer{text: text}, forbidden: forbidden}
 	_, err := p.parse()
 	return err
+}
+
+// Tested returns the columns that a filter reads whether they are selected or not.
+func Tested(text string) ([]colstore.Columns, error) {
+	parsed, err := parse(text, false)
+	return parsed.tested, err
 }
 
 func (p *parser) checkReach(name token, reach Reach) {
