@@ -7,9 +7,9 @@ import (
 	"github.com/halitedb/halite/colstore/service"
 )
 
-// ServerNamespace holds the tables that no one reaches through a Guard, not even a
+// serverNamespace holds the tables that no one reaches through a Guard, not even a
 // superuser.
-const ServerNamespace = "hbase"
+const serverNamespace = "hbase"
 
 // GuardOptions configure a Guard.
 type GuardOptions struct {
@@ -74,7 +74,7 @@ func (c caller) ruling(s Scope) Scope {
 	return s
 }
 
-func (s Scope) isServers() bool { return s.Namespace == ServerNamespace && s.Table != "" }
+func (s Scope) isServers() bool { return s.Namespace == serverNamespace && s.Table != "" }
 
 // rights returns those on the whole of a scope.
 func (c caller) rights(s Scope) Rights {
@@ -106,7 +106,7 @@ func (c caller) need(rights Rights, s Scope) error {
 
 func (c caller) lacks(rights string, s Scope) error {
 	if c.who != nil && s.isServers() {
-		return fmt.Errorf("%w: the tables of the namespace %s are the server's own", ErrDenied, ServerNamespace)
+		return fmt.Errorf("%w: the tables of the namespace %s are the server's own", ErrDenied, serverNamespace)
 	}
 	return c.policy.denied(c.who, rights, c.ruling(s))
 }

@@ -14,7 +14,7 @@ import (
 
 // TableName is where a policy is stored, as docs/formats/grants.md describes. The
 // table is made when it is first needed.
-const TableName = ServerNamespace + ":acl"
+const TableName = serverNamespace + ":acl"
 
 const (
 	grantsFamily  = "grants"  // row: grantee; qualifier: scope; value: rights

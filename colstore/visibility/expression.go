@@ -30,7 +30,7 @@ const (
 	not     operator = '!'
 )
 
-func newLabel(label string) *Expression { return &Expression{label: label, text: Quote(label)} }
+func newLabel(label string) *Expression { return &Expression{label: label, text: quote(label)} }
 
 func negate(e *Expression) *Expression {
 	if e.op == not {

@@ -11,8 +11,8 @@ import (
 const (
 	// MaxLength is in bytes.
 	MaxLength = 4096
-	// MaxNesting counts the parentheses that are open at once.
-	MaxNesting = 32
+	// maxNesting counts the parentheses that are open at once.
+	maxNesting = 32
 )
 
 // Parse reads an expression. Where & and | are mixed, parentheses must say which
@@ -38,8 +38,8 @@ func Parse(text string) (*Expression, error) {
 
 var escaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 
-// Quote returns a label as an expression spells it.
-func Quote(label string) string {
+// quote returns a label as an expression spells it.
+func quote(label string) string {
 	if label != "" && bareLength(label) == len(label) {
 		return label
 	}
@@ -127,8 +127,8 @@ func (p *parser) primary(depth int) (*Expression, error) {
 }
 
 func (p *parser) group(depth int) (*Expression, error) {
-	if depth > MaxNesting {
-		return nil, fmt.Errorf("parentheses nest more than %d deep", MaxNesting)
+	if depth > maxNesting {
+		return nil, fmt.Errorf("parentheses nest more than %d deep", maxNesting)
 	}
 	p.at++
 	e, err := p.chain(depth)

@@ -27,7 +27,7 @@ var canonicalForms = map[string]string{
 	"!(!a)":                          "a",
 	"c|!(!(b|a))":                    "a|b|c",
 	"!(b&a)":                         "!(a&b)",
-	nested(MaxNesting):               "a",
+	nested(maxNesting):               "a",
 	strings.Repeat("a|", MaxLength/2-1) + "bb": "a|bb",
 }
 
@@ -55,7 +55,7 @@ func TestErrorsNameTheCause(t *testing.T) {
 		`"a`:                             `expected a closing "`,
 		`"a\n"`:                          `expected " or \ after \, found 'n'`,
 		"\"\xff\"":                       "must be UTF-8",
-		nested(MaxNesting + 1):           "nest more than 32 deep",
+		nested(maxNesting + 1):           "nest more than 32 deep",
 		strings.Repeat("a", MaxLength+1): "4097 bytes: the limit is 4096",
 	} {
 		if _, err := Parse(text); err == nil || !strings.Contains(err.Error(), want) {
