@@ -83,9 +83,6 @@ func Open(ctx context.Context, svc service.Service, name string) (*Table, error)
 	return &Table{svc, name, buckets}, nil
 }
 
-// Buckets returns the number of buckets.
-func (t *Table) Buckets() int { return t.buckets }
-
 // StoredKey returns the key under which the shell and the gateways see a row.
 func (t *Table) StoredKey(row []byte) []byte { return inBucket(t.bucketOf(row), row) }
 
