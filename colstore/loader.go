@@ -44,8 +44,8 @@ func (t *Table) NewLoader() (*Loader, error) {
 }
 
 // Add takes a mutation that has only puts. Those without a timestamp get the time
-// when the load began. After an ErrInvalid nothing of it is taken, and the load may
-// go on.
+// when the load began. After an ErrInvalid nothing of it is taken, and after any other
+// error all of it is. Either way the load may go on.
 func (l *Loader) Add(ctx context.Context, m *Mutation) error {
 	expression, err := m.expression()
 	if err != nil {
@@ -76,8 +76,26 @@ func (l *Loader) Add(ctx context.Context, m *Mutation) error {
 	if o := &l.table.store.options; l.memory < min(maxLoaderMemory, o.Memory/loaderShares, o.memtableLimit()) {
 		return nil
 	}
-	l.runs.seq = l.added
-	return l.write(ctx, nil, &l.runs)
+	return l.spill(ctx)
+}
+
+// spill turns the cells in memory into a run. If it fails they stay where they are.
+func (l *Loader) spill(ctx context.Context) error {
+	run := &outputs{store: l.table.store, seq: l.added}
+	defer run.discard()
+	if err := l.write(ctx, nil, run); err != nil {
+		return err
+	}
+	l.runs.files, run.files = append(l.runs.files, run.files...), nil
+	l.emptyMemory()
+	return nil
+}
+
+func (l *Loader) emptyMemory() {
+	for f := range l.cells {
+		l.cells[f] = memstore.NewCells()
+	}
+	l.memory = 0
 }
 
 // write merges earlier runs and the cells in memory into one file for each family.
@@ -95,13 +113,12 @@ func (l *Loader) write(ctx context.Context, runs []*output, to *outputs) error {
 		if err := job.writeCells(ctx, layers, []column.Span{column.AllTime()}, to); err != nil {
 			return err
 		}
-		l.cells[f] = memstore.NewCells()
 	}
-	l.memory = 0
 	return nil
 }
 
-// Commit makes all the cells durable and visible, as if written in order just now.
+// Commit makes all the cells durable and visible, as if written in order just now, and
+// empties the Loader. After a failure it still has them all, so Commit may be repeated.
 func (l *Loader) Commit(ctx context.Context) error {
 	s := l.table.store
 	loaded := &outputs{store: s, written: s.now()}
@@ -109,11 +126,20 @@ func (l *Loader) Commit(ctx context.Context) error {
 	if err := l.write(ctx, l.runs.files, loaded); err != nil || len(loaded.files) == 0 {
 		return err
 	}
-	defer s.compactionDue.Raise()
-	defer s.regionsDue.Raise()
+	commit := s.commitLoad
 	if s.shared != nil {
-		return s.commitSharedLoad(ctx, loaded)
+		commit = s.commitSharedLoad
 	}
+	if err := commit(ctx, loaded); err != nil {
+		return err
+	}
+	l.Close()
+	s.compactionDue.Raise()
+	s.regionsDue.Raise()
+	return nil
+}
+
+func (s *Store) commitLoad(ctx context.Context, loaded *outputs) error {
 	// A file must lie above all earlier writes, and below all in a memtable. So those
 	// are flushed, and it takes the number that starts the next log, which no cell has.
 	// The empty commit checks the families, and keeps two loads' numbers apart.
@@ -157,5 +183,5 @@ func (s *Store) commitSharedLoad(ctx context.Context, loaded *outputs) error {
 // Close drops the load's temporary files, and its cells unless they were committed.
 func (l *Loader) Close() {
 	l.runs.discard()
-	l.cells = map[*Family]*memstore.Cells{}
+	l.emptyMemory()
 }
