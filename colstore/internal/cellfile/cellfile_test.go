@@ -65,6 +65,13 @@ func TestEveryEntryIsFoundAndAbsentRowsAreNot(t *testing.T) {
 	}
 }
 
+func TestABlockPastTheDecompressionLimitIsReadBack(t *testing.T) {
+	raw := make([]byte, maxBlockSize+1)
+	if got, err := Decompress(Zstd.Compress(nil, raw)); err != nil || !bytes.Equal(got, raw) {
+		t.Errorf("got %d bytes of %d, and %v", len(got), len(raw), err)
+	}
+}
+
 func FuzzBlock(f *testing.F) {
 	w := NewWriter(nil, Options{BlockSize: 1 << 20})
 	for i := range 40 {

@@ -26,8 +26,8 @@ const (
 	LZ4
 )
 
-// maxBlockSize bounds a decompressed block; the largest cell and block size
-// together stay well below it.
+// maxBlockSize bounds what a few stored bytes may expand to. A larger block, which
+// takes a row of huge range tombstones or a huge manifest, is not compressed.
 const maxBlockSize = 128 << 20
 
 var le = binary.LittleEndian
@@ -52,6 +52,9 @@ var (
 // Compress returns raw in stored form, reusing buf. Data that barely shrinks is
 // left as it is, since that is faster to read.
 func (c Compression) Compress(buf, raw []byte) []byte {
+	if len(raw) > maxBlockSize {
+		c = NoCompression
+	}
 	buf = append(buf[:0], byte(c))
 	switch c {
 	case Zstd:
