@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/column"
@@ -142,6 +143,38 @@ func TestAnOpenScanIgnoresALaterAlter(t *testing.T) {
 	}
 	if cells != 2 {
 		t.Errorf("%d cells, want the 2 that were live", cells)
+	}
+}
+
+func TestNoAlterBringsBackAVersionFromAnotherWindowOrShelf(t *testing.T) {
+	moreVersions := func(f *colstore.FamilySchema) { f.Versions++ }
+	noTTL := func(f *colstore.FamilySchema) { f.TTL = 0 }
+	for name, c := range map[string]struct {
+		family colstore.FamilySchema
+		change func(*colstore.FamilySchema)
+		want   error
+	}{
+		"pushed out":    {colstore.FamilySchema{TimeWindows: true}, moreVersions, colstore.ErrInvalid},
+		"packed":        {samples, moreVersions, colstore.ErrInvalid},
+		"past minimum":  {colstore.FamilySchema{TimeWindows: true, Versions: 2, MinVersions: 1, TTL: time.Hour}, noTTL, colstore.ErrInvalid},
+		"expired":       {colstore.FamilySchema{TimeWindows: true, Versions: 2, TTL: time.Hour}, noTTL, nil},
+		"in one window": {colstore.FamilySchema{}, moreVersions, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			store, _ := open(t, colstore.Options{})
+			c.family.Name = "f"
+			table := must(store.CreateTable(colstore.TableSchema{Name: "u", Families: []colstore.FamilySchema{c.family}}))
+			row, qualifier := samples.Packing.AppendRowKey(nil, trackKey(0, 0), 0), samples.Packing.AppendQualifier(nil, 0)
+			for _, at := range []int64{0, 100 * 24 * hour} {
+				check(table.Mutate(t.Context(), colstore.NewMutation(row).PutAt("f", qualifier, at, nil)))
+				check(store.Flush(t.Context()))
+			}
+			before := must(dump(table, colstore.Selection{Versions: 2}))
+			wantError(t, table.Alter(t.Context(), func(s *colstore.TableSchema) error { c.change(&s.Families[0]); return nil }), c.want)
+			if after := must(dump(table, colstore.Selection{Versions: 2})); !slices.Equal(after, before) {
+				t.Errorf("got %v, want %v", after, before)
+			}
+		})
 	}
 }
 

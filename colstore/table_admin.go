@@ -164,8 +164,9 @@ func (t *Table) Truncate() error {
 // apply to files written from then on.
 //
 // If a family is to keep more versions, or for longer, its files are compacted
-// first, so that what was gone before the call stays gone. What writes push out
-// during the call may be kept.
+// first, so that what was gone before the call stays gone. What is pushed out or
+// expires during the call may count as after it. A family that is packed or has
+// TimeWindows cannot raise its Versions nor, if it has MinVersions, keep more at all.
 func (t *Table) Alter(ctx context.Context, change func(*TableSchema) error) error {
 	altered, err := t.state.Load().altered(change)
 	if err != nil {
@@ -202,11 +203,27 @@ func (s *tableState) altered(change func(*TableSchema) error) (TableSchema, erro
 		return schema, invalid("a table cannot be renamed")
 	}
 	for _, next := range schema.Families {
-		if f, err := s.family(next.Name); err == nil && (!reflect.DeepEqual(next.Packing, f.packing) || next.TimeWindows != f.schema().TimeWindows) {
-			return schema, invalid("the packing and time windows of family %q cannot change", f.name)
+		if i := slices.IndexFunc(s.schema.Families, func(f FamilySchema) bool { return f.Name == next.Name }); i >= 0 {
+			if err := next.checkSucceeds(&s.schema.Families[i]); err != nil {
+				return schema, err
+			}
 		}
 	}
 	return schema, schema.validate()
+}
+
+// checkSucceeds refuses what the files of the old family cannot follow.
+func (f *FamilySchema) checkSucceeds(old *FamilySchema) error {
+	if !reflect.DeepEqual(f.Packing, old.Packing) || f.TimeWindows != old.TimeWindows {
+		return invalid("the packing and time windows of family %q cannot change", f.Name)
+	}
+	// No compaction joins two windows, or packed and ordinary cells, so none removes a
+	// version that is dead only for the count of newer ones elsewhere.
+	countMatters := f.Versions > old.Versions || old.MinVersions > 0
+	if (f.TimeWindows || f.Packing != nil) && countMatters && f.keepsMoreThan(old) {
+		return invalid("family %q is packed or filed by time, so keeping more of its versions would bring back some that are gone", f.Name)
+	}
+	return nil
 }
 
 func (f *FamilySchema) keepsMoreThan(old *FamilySchema) bool {
