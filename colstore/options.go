@@ -38,6 +38,16 @@ type Options struct {
 	Sharing *Sharing
 }
 
+func (o Options) validate() error {
+	switch {
+	case o.Storage == nil:
+		return invalid("Options.Storage is not set")
+	case min(o.Memory, o.RegionSplitSize, o.RegionSplitRate, int64(o.CheckInterval)) < 0:
+		return invalid("Options.Memory, RegionSplitSize, RegionSplitRate and CheckInterval cannot be negative")
+	}
+	return nil
+}
+
 func (o Options) withDefaults() Options {
 	o.Memory = cmp.Or(o.Memory, 512<<20)
 	o.RegionSplitSize = cmp.Or(o.RegionSplitSize, 4<<30)

@@ -29,7 +29,7 @@ type TableSchema struct {
 	NoMerges bool `json:"noMerges,omitempty"`
 	// ReadOnly refuses writes with ErrReadOnly.
 	ReadOnly bool `json:"readOnly,omitempty"`
-	// Metadata is the user's; the store only keeps it.
+	// Metadata is the user's text; the store only keeps it.
 	Metadata map[string]string `json:"metadata,omitempty"`
 }
 
@@ -48,7 +48,7 @@ type FamilySchema struct {
 	BlockSize   int         `json:"blockSize"`
 	Bloom       Bloom       `json:"bloom,omitempty"`
 	Caching     Caching     `json:"caching,omitempty"`
-	// Metadata is the user's; the store only keeps it.
+	// Metadata is the user's text; the store only keeps it.
 	Metadata map[string]string `json:"metadata,omitempty"`
 	// TimeWindows files ordinary cells by the day or era of their timestamp, as
 	// packed ones always are. It suits cells that are written once and age out.
@@ -120,6 +120,8 @@ func (t TableSchema) validate() error {
 		return invalid("table %s needs a column family", t.Name)
 	case t.SplitPrefix < 0 || t.SplitSize < 0:
 		return invalid("table %s: negative split prefix or size", t.Name)
+	case !isText(t.Metadata):
+		return invalid("table %s: its metadata is not UTF-8", t.Name)
 	}
 	for i, f := range t.Families {
 		if i > 0 && f.Name == t.Families[i-1].Name {
@@ -145,8 +147,20 @@ func (f FamilySchema) validate() error {
 		return invalid("family %q: unknown compression, Bloom filter or caching", f.Name)
 	case f.BlockSize < 0 || f.BlockSize > maxBlockSize:
 		return invalid("family %q: block size %d is not between 1 and %d", f.Name, f.BlockSize, maxBlockSize)
+	case !isText(f.Metadata):
+		return invalid("family %q: its metadata is not UTF-8", f.Name)
 	case f.Packing != nil:
 		return f.Packing.validate()
 	}
 	return nil
+}
+
+// isText reports whether the manifest's JSON would keep metadata as it is.
+func isText(metadata map[string]string) bool {
+	for key, value := range metadata {
+		if !utf8.ValidString(key) || !utf8.ValidString(value) {
+			return false
+		}
+	}
+	return true
 }

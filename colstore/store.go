@@ -54,8 +54,8 @@ type Store struct {
 // the log holds is replayed and flushed first. If only the flush fails, as on a
 // full disk, the store opens for reading: see [Store.Err].
 func Open(options Options) (s *Store, err error) {
-	if options.Storage == nil {
-		return nil, invalid("Options.Storage is not set")
+	if err := options.validate(); err != nil {
+		return nil, err
 	}
 	options = options.withDefaults()
 	s = &Store{

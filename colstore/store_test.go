@@ -228,6 +228,8 @@ func TestBadRequestsAreRefusedWhole(t *testing.T) {
 	refused("table name", create("a b", colstore.FamilySchema{Name: "f"}))
 	refused("family name", create("u", colstore.FamilySchema{Name: "a:b"}))
 	refused("minimum of 2", create("u", colstore.FamilySchema{Name: "f", MinVersions: 2}))
+	refused("not UTF-8", create("u", colstore.FamilySchema{Name: "f", Metadata: map[string]string{"k": "\xff"}}))
+	refused("negative", second(colstore.Open(colstore.Options{Storage: storage.NewMemory(), CheckInterval: -1})))
 	if err := create("t", colstore.FamilySchema{Name: "f"}); !errors.Is(err, colstore.ErrTableExists) {
 		t.Errorf("a second table t: %v", err)
 	}
