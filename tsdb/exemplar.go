@@ -8,6 +8,7 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 
 	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/tsdb/wire"
 )
 
 // MaxExemplarLabelBytes bounds an exemplar's label names and values together. It
@@ -20,7 +21,7 @@ func (a *Appender) AppendExemplar(ref Ref, e exemplar.Exemplar) error {
 	values, size, valid := appendFloats(a.attached.values, e.Value), 0, true
 	e.Labels.Range(func(l labels.Label) {
 		if l.Value != "" {
-			values, size = appendField(appendField(values, l.Name), l.Value), size+len(l.Name)+len(l.Value)
+			values, size = wire.AppendText(wire.AppendText(values, l.Name), l.Value), size+len(l.Name)+len(l.Value)
 			valid = valid && l.Name != "" && utf8.ValidString(l.Name) && utf8.ValidString(l.Value)
 		}
 	})
@@ -70,12 +71,12 @@ func (r *Reader) exemplarsAt(s *Series, times []int64) (exemplars []exemplar.Exe
 }
 
 func decodeExemplar(t int64, value []byte) (exemplar.Exemplar, error) {
-	c := cellDecoder{rest: value}
-	e := exemplar.Exemplar{Value: c.float(), Ts: t, HasTs: true}
+	d := wire.NewDecoder(value)
+	e := exemplar.Exemplar{Value: decodeFloat(d), Ts: t, HasTs: true}
 	var builder labels.ScratchBuilder
-	for len(c.rest) > 0 {
-		builder.Add(c.field(), c.field())
+	for d.More() {
+		builder.Add(d.Text(), d.Text())
 	}
-	e.Labels = builder.Labels()
-	return e, c.finish()
+	e.Labels = builder.Labels() // a copy
+	return e, finishCell(d)
 }

@@ -3,16 +3,14 @@ package tsdb
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
-	"math"
 
 	"github.com/prometheus/prometheus/model/histogram"
+
+	"github.com/halitedb/halite/tsdb/wire"
 )
 
 // A stored histogram starts with a byte: its counter-reset hint over this flag.
 const floatCounts = 1
-
-var errMalformedCell = errors.New("malformed cell")
 
 // bucketLayout is the part of a histogram that seldom changes between samples.
 type bucketLayout struct {
@@ -51,13 +49,6 @@ func (l bucketLayout) append(dst []byte) []byte {
 	return appendFloats(binary.AppendUvarint(dst, uint64(len(l.custom))), l.custom...)
 }
 
-func appendFloats(dst []byte, floats ...float64) []byte {
-	for _, f := range floats {
-		dst = binary.BigEndian.AppendUint64(dst, math.Float64bits(f))
-	}
-	return dst
-}
-
 // histogramDecoder decodes a series' histograms in turn. Those with the same
 // layout share its slices.
 type histogramDecoder struct {
@@ -71,40 +62,53 @@ type histogramDecoder struct {
 // slabHistograms is how many histograms are allocated at once.
 const slabHistograms = 32
 
-func (d *histogramDecoder) decode(value []byte) (Histogram, error) {
+func (hd *histogramDecoder) decode(value []byte) (h Histogram, _ error) {
 	if len(value) == 0 || value[0]>>1 > byte(histogram.GaugeType) {
 		return Histogram{}, errMalformedCell
 	}
-	hint, c := histogram.CounterResetHint(value[0]>>1), cellDecoder{rest: value[1:]}
-	if len(d.encoded) > 0 && bytes.HasPrefix(c.rest, d.encoded) {
-		c.rest = c.rest[len(d.encoded):]
-	} else {
-		d.layout = bucketLayout{int32(c.varint()), c.float(), c.spans(), c.spans(), c.floats(c.uvarint())}
-		if d.encoded = append(d.encoded[:0], value[1:len(value)-len(c.rest)]...); c.failed {
-			d.encoded = nil
-		}
+	counts, err := hd.cutLayout(value[1:])
+	if err != nil {
+		return Histogram{}, err
 	}
-	l, h := &d.layout, Histogram{}
+	hint, l, d := histogram.CounterResetHint(value[0]>>1), &hd.layout, wire.NewDecoder(counts)
 	if value[0]&floatCounts != 0 {
 		h.Float = &histogram.FloatHistogram{
 			CounterResetHint: hint, Schema: l.schema, ZeroThreshold: l.zeroThreshold,
 			PositiveSpans: l.positive, NegativeSpans: l.negative, CustomValues: l.custom,
-			Sum: c.float(), Count: c.float(), ZeroCount: c.float(),
-			PositiveBuckets: c.floats(bucketCount(l.positive)), NegativeBuckets: c.floats(bucketCount(l.negative)),
+			Sum: decodeFloat(d), Count: decodeFloat(d), ZeroCount: decodeFloat(d),
+			PositiveBuckets: decodeFloats(d, bucketCount(l.positive)), NegativeBuckets: decodeFloats(d, bucketCount(l.negative)),
 		}
-	} else {
-		if len(d.histograms) == 0 {
-			d.histograms = make([]histogram.Histogram, slabHistograms)
-		}
-		h.Int, d.histograms = &d.histograms[0], d.histograms[1:]
-		*h.Int = histogram.Histogram{
-			CounterResetHint: hint, Schema: l.schema, ZeroThreshold: l.zeroThreshold,
-			PositiveSpans: l.positive, NegativeSpans: l.negative, CustomValues: l.custom,
-			Sum: c.float(), Count: c.uvarint(), ZeroCount: c.uvarint(),
-			PositiveBuckets: d.deltas(&c, bucketCount(l.positive)), NegativeBuckets: d.deltas(&c, bucketCount(l.negative)),
-		}
+		return h, finishCell(d)
 	}
-	return h, c.finish()
+	if len(hd.histograms) == 0 {
+		hd.histograms = make([]histogram.Histogram, slabHistograms)
+	}
+	h.Int, hd.histograms = &hd.histograms[0], hd.histograms[1:]
+	*h.Int = histogram.Histogram{
+		CounterResetHint: hint, Schema: l.schema, ZeroThreshold: l.zeroThreshold,
+		PositiveSpans: l.positive, NegativeSpans: l.negative, CustomValues: l.custom,
+		Sum: decodeFloat(d), Count: d.Uvarint(), ZeroCount: d.Uvarint(),
+		PositiveBuckets: hd.deltas(d, bucketCount(l.positive)), NegativeBuckets: hd.deltas(d, bucketCount(l.negative)),
+	}
+	return h, finishCell(d)
+}
+
+// cutLayout makes hd.layout the one that src begins with, and returns what follows it.
+func (hd *histogramDecoder) cutLayout(src []byte) (rest []byte, _ error) {
+	if rest, same := bytes.CutPrefix(src, hd.encoded); same && len(hd.encoded) > 0 {
+		return rest, nil
+	}
+	d := wire.NewDecoder(src)
+	layout := bucketLayout{int32(d.Varint()), decodeFloat(d), wire.List(d, decodeSpan), wire.List(d, decodeSpan), decodeFloats(d, d.Uvarint())}
+	if rest = d.Rest(); d.Err() != nil {
+		return nil, errMalformedCell
+	}
+	hd.layout, hd.encoded = layout, append(hd.encoded[:0], src[:len(src)-len(rest)]...)
+	return rest, nil
+}
+
+func decodeSpan(d *wire.Decoder) histogram.Span {
+	return histogram.Span{Offset: int32(d.Varint()), Length: uint32(d.Uvarint())}
 }
 
 func bucketCount(spans []histogram.Span) (n uint64) {
@@ -114,42 +118,15 @@ func bucketCount(spans []histogram.Span) (n uint64) {
 	return n
 }
 
-func (c *cellDecoder) spans() []histogram.Span {
-	spans := listOf[histogram.Span](c, c.uvarint())
-	for i := range spans {
-		spans[i] = histogram.Span{Offset: int32(c.varint()), Length: uint32(c.uvarint())}
-	}
-	return spans
-}
-
-func (c *cellDecoder) floats(n uint64) []float64 {
-	floats := listOf[float64](c, n)
-	for i := range floats {
-		floats[i] = c.float()
-	}
-	return floats
-}
-
-func (d *histogramDecoder) deltas(c *cellDecoder, n uint64) (deltas []int64) {
-	if n > uint64(len(c.rest)) {
-		c.fail()
-	}
-	if n == 0 || c.failed {
+func (hd *histogramDecoder) deltas(d *wire.Decoder, count uint64) (deltas []int64) {
+	n := d.Count(count)
+	if n == 0 {
 		return nil
 	}
-	if uint64(len(d.buckets)) < n {
-		d.buckets = make([]int64, max(n, min(n*slabHistograms, 1<<12)))
+	if len(hd.buckets) < n {
+		hd.buckets = make([]int64, max(n, min(n*slabHistograms, 1<<12)))
 	}
-	deltas, d.buckets = d.buckets[:n:n], d.buckets[n:]
-	rest := c.rest
-	for i := range deltas {
-		delta, size := binary.Varint(rest)
-		if size <= 0 {
-			c.fail()
-			return nil
-		}
-		deltas[i], rest = delta, rest[size:]
-	}
-	c.rest = rest
+	deltas, hd.buckets = hd.buckets[:n:n], hd.buckets[n:]
+	d.Varints(deltas)
 	return deltas
 }

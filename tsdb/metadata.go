@@ -1,6 +1,7 @@
 package tsdb
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"sync"
@@ -8,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/tsdb/wire"
 )
 
 // MaxMetadataBytes bounds a metric's type, help and unit together.
@@ -222,7 +224,7 @@ func (db *DB) mergeMetadata(ctx context.Context, pending []Metadata) (merged mer
 				change.Total, change.Outdated = change.Total-old.size(), append(change.Outdated, m.Metric)
 			}
 			batch.Mutate(db.meta, colstore.NewMutation([]byte(m.Metric)).
-				PutAt(metadataFamily, nil, 0, appendField(appendField(appendField(nil, m.Type), m.Help), m.Unit)))
+				PutAt(metadataFamily, nil, 0, wire.AppendText(wire.AppendText(wire.AppendText(nil, m.Type), m.Help), m.Unit)))
 		}
 	}
 	merged.Total = change.Total
@@ -254,9 +256,9 @@ func (db *DB) storedMetadata(ctx context.Context, metric string) (all []Metadata
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		c := cellDecoder{rest: scanner.Cell().Value}
-		m := Metadata{string(scanner.Cell().Row), c.field(), c.field(), c.field()}
-		if err := c.finish(); err != nil {
+		d := wire.NewDecoder(bytes.Clone(scanner.Cell().Value))
+		m := Metadata{string(scanner.Cell().Row), d.Text(), d.Text(), d.Text()}
+		if err := finishCell(d); err != nil {
 			return nil, fmt.Errorf("the metadata of %q: %w", m.Metric, err)
 		}
 		all = append(all, m)

@@ -1,6 +1,7 @@
 // Package wire is the form in which the nodes of a cluster send each other the
 // parts of questions about series, and of their answers. docs/formats/queries.md
-// gives the bytes.
+// gives the bytes. Package tsdb builds the values of its cells from the same numbers
+// and texts, so those forms are stored too.
 //
 // Each Append function has a method of [Decoder] that undoes it; for numbers, use
 // those of encoding/binary.
@@ -71,6 +72,20 @@ func (d *Decoder) Varint() int64 {
 	return int64(v>>1) ^ -int64(v&1)
 }
 
+// Varints is Varint for each element of dst.
+func (d *Decoder) Varints(dst []int64) {
+	rest := d.rest
+	for i := range dst {
+		v, n := binary.Varint(rest)
+		if n <= 0 {
+			d.Fail()
+			return
+		}
+		dst[i], rest = v, rest[n:]
+	}
+	d.rest = rest
+}
+
 // AppendInt adds a number that is not negative, such as a length or an index.
 func AppendInt(dst []byte, n int) []byte { return binary.AppendUvarint(dst, uint64(n)) }
 
@@ -85,13 +100,15 @@ func (d *Decoder) Int(limit int) int {
 }
 
 // Len undoes AppendInt for the length of a list whose elements take a byte at least.
-func (d *Decoder) Len() int {
-	n := d.Int(math.MaxInt)
-	if n > len(d.rest) {
+func (d *Decoder) Len() int { return d.Count(d.Uvarint()) }
+
+// Count is Len for a length that is known from elsewhere.
+func (d *Decoder) Count(n uint64) int {
+	if n > uint64(len(d.rest)) {
 		d.Fail()
 		return 0
 	}
-	return n
+	return int(n)
 }
 
 // Take returns the next n bytes, or nil if there are fewer.
