@@ -168,10 +168,7 @@ func (a *Appender) checkTime(ref Ref, t int64) error {
 	return nil
 }
 
-// Len returns the number of samples that await Commit.
-func (a *Appender) Len() int { return len(a.samples) }
-
-// Size returns about how many bytes those samples take, their Commit included.
+// Size returns about how many bytes the samples that await Commit take, that Commit included.
 func (a *Appender) Size() int {
 	const perSample, perUnknownSeries, perMetadata = 64, 192, 256
 	return perSample*len(a.samples) + perUnknownSeries*len(a.unknown.refs) + perMetadata*len(a.metadata) +

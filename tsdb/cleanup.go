@@ -97,7 +97,7 @@ func (db *DB) cleanUntilDone(ctx context.Context) {
 			return
 		case <-time.After(wait):
 		}
-		if db.node != nil && Home(db.store.Placement()) != db.store.Run() {
+		if db.node != nil && homeOf(db.store.Placement()) != db.store.Run() {
 			continue
 		}
 		if err := db.cleanUp(ctx, byTheDay); err != nil && ctx.Err() == nil {

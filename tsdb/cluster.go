@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 
 	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/tsdb/allowance"
 	"github.com/halitedb/halite/tsdb/internal/cache"
 	"github.com/halitedb/halite/tsdb/internal/index"
 )
@@ -22,7 +23,7 @@ func Unit(table string, start []byte) string {
 	if bucket, ok := bucketAt(table, start); ok {
 		return "tsdb/" + strconv.Itoa(bucket)
 	}
-	if table == metaTable || table == index.UIDTableName || table == "tsdb_notes" {
+	if table == metaTable || table == index.UIDTableName || table == notesTableName {
 		return homeUnit
 	}
 	return ""
@@ -36,8 +37,8 @@ func bucketAt(table string, start []byte) (bucket int, ok bool) {
 	return bucket, table == TableName || table == index.TableName
 }
 
-// Owner returns the run that serves a bucket, or the zero Run while none does.
-func Owner(p *colstore.Placement, bucket int) colstore.Run {
+// ownerOf returns the run that serves a bucket, or the zero Run while none does.
+func ownerOf(p *colstore.Placement, bucket int) colstore.Run {
 	run, _ := p.Owner(index.TableName, []byte{byte(bucket)})
 	return run
 }
@@ -46,7 +47,7 @@ func Owner(p *colstore.Placement, bucket int) colstore.Run {
 func sharesOf(p *colstore.Placement, buckets BucketSet) map[colstore.Run]BucketSet {
 	shares := map[colstore.Run]BucketSet{}
 	for bucket := range buckets.All() {
-		owner := Owner(p, bucket)
+		owner := ownerOf(p, bucket)
 		share := shares[owner]
 		share.Add(bucket)
 		shares[owner] = share
@@ -54,12 +55,15 @@ func sharesOf(p *colstore.Placement, buckets BucketSet) map[colstore.Run]BucketS
 	return shares
 }
 
-// Home returns the run that serves UIDs, metadata, notes and the retention
+// homeOf returns the run that serves UIDs, metadata, notes and the retention
 // policy, or the zero Run while none does.
-func Home(p *colstore.Placement) colstore.Run {
+func homeOf(p *colstore.Placement) colstore.Run {
 	run, _ := p.Owner(metaTable, nil)
 	return run
 }
+
+// Clustered reports whether the database is one node of a cluster.
+func (db *DB) Clustered() bool { return db.node != nil }
 
 // createTables opens the tables. In a cluster one node makes all that are missing,
 // so that each unit begins on one run.
@@ -77,15 +81,24 @@ func (db *DB) serve() {
 	db.known = newActiveSeries(db.samples, db.opts.MaxActiveSeries)
 	db.labelSets = cache.NewMap[index.Key, labels.Labels](cache.NewBudget(db.opts.Memory / 16))
 	db.node.OnRelease(db.release)
+	db.node.CarryErrors(allowance.ErrExceeded)
 	db.handle(parcelMethod, db.receive)
+	db.Handle(censusMethod, answerCensus)
+	db.Handle(excerptsMethod, answerExcerpts)
 	for _, method := range []interface{ serve(*DB) }{
-		assignAtHome, mergeMetadataAtHome, dropMetadataAtHome, readPolicyAtHome, changePolicyAtHome, cleanUpAtHome,
-		askStanding, askLabels, askNewest, deleteAtOwners, countLossAtOwners, siftAtOwners,
+		// At the home.
+		assignAtHome, findUIDAtHome, findNameAtHome, listUIDsAtHome,
+		readMetadataAtHome, mergeMetadataAtHome, dropMetadataAtHome,
+		readNotesAtHome, notesRevisionAtHome, changeNotesAtHome,
+		readPolicyAtHome, changePolicyAtHome, cleanUpAtHome,
+		// At each owner.
+		&selecting, &findingStretches, &listingNames, &listingValues, &suggestingTags,
+		standingAtOwner, labelsAtOwner, newestAtOwners, deleteAtOwners, countLossAtOwners, siftAtOwners,
+		// On every node.
 		announceDrops, announceMetadata, announcePolicy, compactEverywhere, dropCachesEverywhere,
 	} {
 		method.serve(db)
 	}
-	db.serveReads()
 }
 
 // Start finishes opening a DB of a cluster, after [cluster.Node.Start] and before
@@ -125,7 +138,7 @@ func (db *DB) followUntilDone(ctx context.Context) {
 	}
 }
 
-var askLabels = ownerMethod[index.Key, map[string]string]{"tsdb.labels", func(db *DB, _ context.Context, _ BucketSet, key index.Key) (map[string]string, error) {
+var labelsAtOwner = ownerMethod[index.Key, map[string]string]{"tsdb.labels", func(db *DB, _ context.Context, _ BucketSet, key index.Key) (map[string]string, error) {
 	set, err := db.index.LabelsOf(key)
 	return set.Map(), err
 }}
@@ -138,7 +151,7 @@ func (db *DB) labelsOf(key index.Key) (labels.Labels, error) {
 	if set, ok := db.labelSets.Get(key); ok {
 		return set, nil
 	}
-	byName, err := askLabels.callOne(context.Background(), db, key.Bucket(), key)
+	byName, err := labelsAtOwner.callOne(context.Background(), db, key.Bucket(), key)
 	set := labels.FromMap(byName)
 	if err == nil {
 		db.labelSets.Put(key, set, int(set.ByteSize()))

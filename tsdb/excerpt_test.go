@@ -15,7 +15,7 @@ func FuzzMessages(f *testing.F) {
 	const all = ReadSamples | ReadHistograms | ReadStarts | ReadExemplars
 	span := column.Span{From: 1, To: 9}
 	f.Add(uint8(0), envelope{buckets: index.FirstBuckets(16), timeout: 5, limit: 9, spent: 1}.append(nil))
-	f.Add(uint8(0), lookup{span: span, limit: 3, name: "a", prefix: "b"}.append(nil))
+	f.Add(uint8(0), searchArgs{span: span, limit: 3, name: "a", prefix: "b"}.append(nil))
 	f.Add(uint8(0), (&excerptRequest{parts: all, budget: 99, items: []excerptItem{{index.Key{ID: 7}, span}}}).append(nil))
 	f.Add(uint8(0), wire.AppendText(wire.AppendText(wire.AppendSpan([]byte{1}, span), "job"), "\x01a\x01"))
 	samples := column.Run{Times: []int64{2}, Values: []float64{0}, Kinds: []column.Kind{column.Empty}}
@@ -25,8 +25,8 @@ func FuzzMessages(f *testing.F) {
 		require.Equal(t, e, decodeEnvelope(wire.NewDecoder(e.append(nil))))
 		q := decodeExcerptRequest(wire.NewDecoder(message))
 		require.Equal(t, q, decodeExcerptRequest(wire.NewDecoder(q.append(nil))))
-		encoded := decodeLookup(wire.NewDecoder(message)).append(nil)
-		require.Equal(t, encoded, decodeLookup(wire.NewDecoder(encoded)).append(nil))
+		encoded := decodeSearchArgs(wire.NewDecoder(message)).append(nil)
+		require.Equal(t, encoded, decodeSearchArgs(wire.NewDecoder(encoded)).append(nil))
 		if c, err := mergeCensuses([]Answer[[]byte]{{Value: message}}); err == nil {
 			_ = c.eachLabel(t.Context(), func(string, map[string]int) {})
 		}

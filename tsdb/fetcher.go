@@ -30,7 +30,7 @@ type fetcher struct {
 func newFetcher(db *DB) *fetcher {
 	f, p := &fetcher{db: db, ctx: context.Background()}, db.store.Placement()
 	for bucket := range db.opts.SaltBuckets {
-		if Owner(p, bucket) == db.store.Run() {
+		if ownerOf(p, bucket) == db.store.Run() {
 			f.here.Add(bucket)
 		}
 	}
@@ -45,9 +45,7 @@ func (f *fetcher) hasLeft(s *Series, err error) bool {
 	if f == nil || !errors.Is(err, colstore.ErrNotOwner) {
 		return false
 	}
-	var left BucketSet
-	left.Add(s.Bucket())
-	f.here = f.here.Without(left)
+	f.here = f.here.Without(index.OneBucket(s.Bucket()))
 	return true
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 
 	"github.com/halitedb/halite/colstore"
@@ -89,7 +88,7 @@ func (a *Appender) address(placement *colstore.Placement) {
 	f := &a.forwarder
 	f.parcels = f.parcels[:0]
 	for bucket := range f.parcelOf {
-		owner := Owner(placement, bucket)
+		owner := ownerOf(placement, bucket)
 		i := 0
 		for i < len(f.parcels) && f.parcels[i].to.ID != owner.ID {
 			i++
@@ -215,26 +214,4 @@ func (f *forwarder) bufferBytes() (size int) {
 		size += cap(p.message)
 	}
 	return size
-}
-
-var assignAtHome = homeMethod[uidRequest, map[string]uint32]{"tsdb.assign", func(db *DB, ctx context.Context, r uidRequest) (map[string]uint32, error) {
-	return db.index.UIDs.Assign(ctx, r.Kind, r.Names)
-}}
-
-type uidRequest struct {
-	Kind  NameKind
-	Names []string
-}
-
-// assignUIDs returns the durable UID of each name, which must be valid.
-func (db *DB) assignUIDs(ctx context.Context, kind NameKind, names []string) (map[string]uint32, error) {
-	uids := map[string]uint32{}
-	for part := range chunks(names, func(name string) int { return len(name) + 16 }) {
-		assigned, err := assignAtHome.call(ctx, db, uidRequest{kind, part})
-		if err != nil {
-			return nil, err
-		}
-		maps.Copy(uids, assigned)
-	}
-	return uids, nil
 }

@@ -71,7 +71,7 @@ func (h *History) newest(ctx context.Context, key historyKey, from int64) (int64
 	if !db.Clustered() {
 		return h.local.newest(name, from, key.exemplars)
 	}
-	newest, err := askNewest.callOne(ctx, db, name.bucket(db), newestQuery{[]seriesName{name}, from, key.exemplars})
+	newest, err := newestAtOwners.callOne(ctx, db, name.bucket(db), newestQuery{[]seriesName{name}, from, key.exemplars})
 	return newest[0], err
 }
 
@@ -91,7 +91,7 @@ func (h *History) fetchAhead(ctx context.Context, t int64) error {
 		}
 	}
 	h.fetched = len(h.appender.entries)
-	answers, err := askNewest.call(ctx, h.appender.db, buckets, q)
+	answers, err := newestAtOwners.call(ctx, h.appender.db, buckets, q)
 	for _, answer := range answers {
 		for i, e := range entries {
 			if newest, ok := answer[i]; ok {
@@ -124,8 +124,8 @@ type newestQuery struct {
 	Exemplars bool
 }
 
-// askNewest answers for the series in an owner's buckets, by their places in the query.
-var askNewest = ownerMethod[newestQuery, map[int]int64]{"tsdb.newest", func(db *DB, _ context.Context, buckets BucketSet, q newestQuery) (_ map[int]int64, err error) {
+// newestAtOwners answers for the series in an owner's buckets, by their places in the query.
+var newestAtOwners = ownerMethod[newestQuery, map[int]int64]{"tsdb.newest", func(db *DB, _ context.Context, buckets BucketSet, q newestQuery) (_ map[int]int64, err error) {
 	h, newest := historyReader{db: db}, map[int]int64{}
 	defer h.close()
 	for i := 0; i < len(q.Series) && err == nil; i++ {

@@ -23,7 +23,7 @@ func (db *DB) PutNotes(ctx context.Context, notes ...Note) error {
 // the two on any node. To that end it may call edit again.
 func (db *DB) EditNotes(ctx context.Context, edit func() ([]Note, error)) error {
 	for {
-		revision, err := revisionOfNotes.call(ctx, db, nothing{})
+		revision, err := notesRevisionAtHome.call(ctx, db, nothing{})
 		if err != nil {
 			return err
 		}
@@ -62,7 +62,7 @@ func (db *DB) putNotes(ctx context.Context, notes []Note, at *notesRevision) (st
 			return false, err
 		}
 	}
-	return changingNotes.call(ctx, db, change)
+	return changeNotesAtHome.call(ctx, db, change)
 }
 
 // DeleteNotes durably removes the stored notes that have the identities of these.
@@ -75,7 +75,7 @@ func (db *DB) DeleteNotes(ctx context.Context, notes ...Note) error {
 		}
 		change.Cells = append(change.Cells, noteCell{Family: family, Row: row})
 	}
-	_, err := changingNotes.call(ctx, db, change)
+	_, err := changeNotesAtHome.call(ctx, db, change)
 	return err
 }
 
@@ -85,7 +85,7 @@ func (db *DB) LoadNote(note Note) (found bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	page, err := readingNotes.call(context.Background(), db, noteRows{family, colstore.Row(row)})
+	page, err := readNotesAtHome.call(context.Background(), db, noteRows{family, colstore.Row(row)})
 	if err != nil || len(page.Cells) == 0 {
 		return false, err
 	}
@@ -122,7 +122,7 @@ func (db *DB) EachNote(ctx context.Context, visit func(Note) error) error {
 
 func (db *DB) scanNotes(ctx context.Context, rows noteRows, visit func(Note) error) error {
 	for {
-		page, err := readingNotes.call(ctx, db, rows)
+		page, err := readNotesAtHome.call(ctx, db, rows)
 		if err != nil {
 			return err
 		}

@@ -12,6 +12,8 @@ import (
 	"github.com/halitedb/halite/tsdb/internal/index"
 )
 
+const notesTableName = "tsdb_notes"
+
 const (
 	annotationFamily = "annotation"
 	nameMetaFamily   = "name"
@@ -29,7 +31,7 @@ type notesTable struct {
 
 func (n *notesTable) open(store *colstore.Store) (err error) {
 	n.table, err = index.EnsureTable(store, colstore.TableSchema{
-		Name: "tsdb_notes", Families: []colstore.FamilySchema{{Name: annotationFamily}, {Name: nameMetaFamily}, {Name: seriesMetaFamily}},
+		Name: notesTableName, Families: []colstore.FamilySchema{{Name: annotationFamily}, {Name: nameMetaFamily}, {Name: seriesMetaFamily}},
 	})
 	if err != nil {
 		return err
@@ -76,7 +78,7 @@ func (n *notesTable) revision(db *DB) notesRevision {
 	return r
 }
 
-var revisionOfNotes = homeMethod[nothing, notesRevision]{"tsdb.notesRevision", func(db *DB, _ context.Context, _ nothing) (notesRevision, error) {
+var notesRevisionAtHome = homeMethod[nothing, notesRevision]{"tsdb.notesRevision", func(db *DB, _ context.Context, _ nothing) (notesRevision, error) {
 	db.notes.changing.Lock()
 	defer db.notes.changing.Unlock()
 	return db.notes.revision(db), nil
@@ -89,7 +91,7 @@ type notesChange struct {
 	At *notesRevision
 }
 
-var changingNotes = homeMethod[notesChange, bool]{"tsdb.changeNotes", (*DB).changeNotes}
+var changeNotesAtHome = homeMethod[notesChange, bool]{"tsdb.changeNotes", (*DB).changeNotes}
 
 func (db *DB) changeNotes(ctx context.Context, change notesChange) (made bool, _ error) {
 	n := &db.notes
@@ -127,7 +129,7 @@ type notePage struct {
 
 const notePageBytes = 1 << 20
 
-var readingNotes = homeMethod[noteRows, notePage]{"tsdb.readNotes", (*DB).readNotes}
+var readNotesAtHome = homeMethod[noteRows, notePage]{"tsdb.readNotes", (*DB).readNotes}
 
 func (db *DB) readNotes(_ context.Context, rows noteRows) (page notePage, _ error) {
 	var families colstore.Selection

@@ -159,11 +159,6 @@ func (r *Reader) Starts(s *Series, samples *Samples, dst []int64) ([]int64, erro
 	return dst, nil
 }
 
-// readBeside is readStored into r.beside.
-func (r *Reader) readBeside(reader **colstore.ColumnReader, family *colstore.Family, s *Series) error {
-	return r.readStored(reader, family, s, &r.beside)
-}
-
 // readStored reads the series' track in a packed family of this node's store.
 func (r *Reader) readStored(reader **colstore.ColumnReader, family *colstore.Family, s *Series, dst *column.Run) (err error) {
 	if *reader == nil {

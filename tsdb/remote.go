@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/tsdb/internal/index"
 )
 
 // The work that is neither ingest nor a query is rare, so it travels as JSON. It may
@@ -55,7 +56,7 @@ func (m homeMethod[Q, A]) call(ctx context.Context, db *DB, request Q) (answer A
 		return m.run(db, ctx, request)
 	}
 	err = db.node.RetryIdempotent(ctx, func(p *colstore.Placement) (err error) {
-		answer, err = exchange[A](ctx, db, p, Home(p), m.name, request)
+		answer, err = exchange[A](ctx, db, p, homeOf(p), m.name, request)
 		return err
 	})
 	return answer, err
@@ -118,9 +119,7 @@ func (m ownerMethod[Q, A]) call(ctx context.Context, db *DB, buckets BucketSet, 
 
 // callOne is call for one bucket.
 func (m ownerMethod[Q, A]) callOne(ctx context.Context, db *DB, bucket int, request Q) (answer A, _ error) {
-	var only BucketSet
-	only.Add(bucket)
-	answers, err := m.call(ctx, db, only, request)
+	answers, err := m.call(ctx, db, index.OneBucket(bucket), request)
 	if err != nil {
 		return answer, err
 	}

@@ -2,11 +2,9 @@ package tsdb
 
 import (
 	"context"
-	"maps"
 	"slices"
+	"sync/atomic"
 
-	"github.com/halitedb/halite/colstore"
-	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/tsdb/internal/index"
 )
 
@@ -30,74 +28,91 @@ func (db *DB) removeFromIndex(ctx context.Context, r *index.Removal, metrics map
 	return nil
 }
 
-// familySuffixes lead from the name of a metric family to those of its series.
-var familySuffixes = []string{"", "_total", "_created", "_count", "_sum", "_bucket", "_gcount", "_gsum", "_info"}
+// removalNotice tells an Appender of a removal from the index that came between
+// its Lookup and its Commit. The DB holds only the blank notice at the end of the
+// chain, so the others last just as long as some Appender may need them.
+type removalNotice struct {
+	dropped index.Dropped
+	next    atomic.Pointer[removalNotice] // nil while this one is blank
+}
 
-// dropMetadata deletes that of the metrics' families which have no series left.
-func (db *DB) dropMetadata(ctx context.Context, metrics map[string]bool) error {
-	for names := range chunks(slices.Collect(maps.Keys(metrics)), func(name string) int { return len(name) }) {
-		if _, err := dropMetadataAtHome.call(ctx, db, names); err != nil {
-			return err
+// labelsIfDropped looks for a key in the notices from n up to end.
+func (n *removalNotice) labelsIfDropped(key index.Key, end *removalNotice) index.LabelSet {
+	for ; n != end; n = n.next.Load() {
+		if set := n.dropped[key]; set != nil {
+			return set
 		}
 	}
 	return nil
 }
 
-var dropMetadataAtHome = homeMethod[[]string, nothing]{"tsdb.metadata.drop", func(db *DB, ctx context.Context, metrics []string) (nothing, error) {
-	return nothing{}, db.dropUnusedMetadata(ctx, slices.Sorted(slices.Values(metrics)))
+// giveNotice makes Lookup and the Appenders that have used it aware of a removal
+// from the concerned series.
+func (db *DB) giveNotice(concerned func(index.Key) bool, dropped index.Dropped) {
+	db.noticing.Lock()
+	defer db.noticing.Unlock()
+	db.known.forgetRemoved(concerned, dropped)
+	notice, blank := db.notice.Load(), &removalNotice{}
+	notice.dropped = dropped
+	notice.next.Store(blank)
+	db.notice.Store(blank)
+}
+
+// catchUp makes the entries that were looked up before a removal good again. A
+// series that was dropped meanwhile is resolved as a new one.
+func (a *Appender) catchUp() {
+	if a.notice == nil || a.notice.next.Load() == nil {
+		return
+	}
+	end := a.notice
+	for end.next.Load() != nil {
+		end = end.next.Load()
+	}
+	old := a.unknown
+	u := unknownSeries{text: old.text}
+	for ref, e := range a.entries {
+		if i, found := slices.BinarySearch(old.refs, Ref(ref)); found {
+			u.add(Ref(ref), old.fingerprints[i], old.requests[i])
+		}
+		if e == nil {
+			continue
+		}
+		e.window.Store(0) // it may have left the table, where the removal did this
+		if set := a.notice.labelsIfDropped(e.key(), end); set != nil {
+			u.add(Ref(ref), e.fingerprint, index.Request{Labels: set})
+			a.entries[ref] = nil
+		}
+	}
+	a.unknown, a.notice = u, end
+}
+
+// droppedSeries is a series that is about to leave the index.
+type droppedSeries struct {
+	Key    index.Key
+	Labels index.LabelSet
+}
+
+// announceDrops is given series of one bucket.
+var announceDrops = announcement[[]droppedSeries]{"tsdb.drop", func(db *DB, _ context.Context, list []droppedSeries) error {
+	dropped := make(index.Dropped, len(list))
+	for _, s := range list {
+		dropped[s.Key] = s.Labels
+	}
+	db.giveNotice(func(key index.Key) bool { return len(list) > 0 && key.Salt == list[0].Key.Salt }, dropped)
+	return nil
 }}
 
-// dropUnusedMetadata is dropMetadata at the home, for sorted names.
-func (db *DB) dropUnusedMetadata(ctx context.Context, metrics []string) error {
-	c := &db.metadata
-	c.changing.Lock()
-	defer c.changing.Unlock()
-	all, err := db.storedMetadata(ctx, "")
-	if err != nil || len(all) == 0 {
-		return err
+// announce gives every node notice of series before they leave the index. A node
+// that knows a series only by its key has no other way to get its labels back.
+func (db *DB) announce(ctx context.Context, dropped index.Dropped) error {
+	list := make([]droppedSeries, 0, len(dropped))
+	for key, set := range dropped {
+		list = append(list, droppedSeries{key, set})
 	}
-	inUse, err := db.LabelValues(ctx, column.AllTime(), metricLabel)
-	if err != nil {
-		return err
-	}
-	batch := db.store.NewBatch()
-	var change metadataChange
-	for _, m := range all {
-		lost, left := false, false
-		for _, suffix := range familySuffixes {
-			_, isLost := slices.BinarySearch(metrics, m.Metric+suffix)
-			_, isLeft := slices.BinarySearch(inUse, m.Metric+suffix)
-			lost, left = lost || isLost, left || isLeft
-		}
-		if lost && !left {
-			deletion := colstore.Deletion{Columns: colstore.Columns{Family: metadataFamily}, Times: new(column.AllTime())}
-			batch.Mutate(db.meta, colstore.NewMutation([]byte(m.Metric)).Delete(deletion))
-			change.Outdated = append(change.Outdated, m.Metric)
-		} else {
-			change.Total += m.size()
+	for part := range chunks(list, func(s droppedSeries) int { return len(s.Labels) }) {
+		if err := announceDrops.call(ctx, db, part); err != nil {
+			return err
 		}
 	}
-	return db.commitMetadataChange(ctx, batch, change)
-}
-
-// sampleProbe lets the index ask a Reader for samples, expired or not.
-type sampleProbe struct{ *Reader }
-
-func (db *DB) openProbe() (index.Probe, error) {
-	r, err := db.newReader(column.AllTime(), nil)
-	if err != nil {
-		return nil, err
-	}
-	return sampleProbe{r}, nil
-}
-
-// HasSample counts exemplars too, as presence does.
-func (p sampleProbe) HasSample(key index.Key, span column.Span) (bool, error) {
-	series := &Series{Key: key}
-	p.SetSpan(span)
-	err := p.readBeside(&p.columns, p.db.samples, series)
-	if err == nil && p.beside.Len() == 0 {
-		err = p.readBeside(&p.exemplarTimes, p.db.exemplarTimes, series)
-	}
-	return p.beside.Len() > 0, err
+	return nil
 }

@@ -112,29 +112,6 @@ func (db *DB) Handle(method string, h Handler) {
 	})
 }
 
-// serveReads makes the DB answer the reads of other nodes.
-func (db *DB) serveReads() {
-	db.node.CarryErrors(allowance.ErrExceeded)
-	selecting.serve(db)
-	findingStretches.serve(db)
-	listingNames.serve(db)
-	listingValues.serve(db)
-	suggestingTags.serve(db)
-	db.Handle(censusMethod, answerCensus)
-	db.Handle(excerptsMethod, answerExcerpts)
-
-	findingUID.serve(db)
-	findingName.serve(db)
-	listingUIDs.serve(db)
-	readingMetadata.serve(db)
-	readingNotes.serve(db)
-	revisionOfNotes.serve(db)
-	changingNotes.serve(db)
-}
-
-// Clustered reports whether the database is one node of a cluster.
-func (db *DB) Clustered() bool { return db.node != nil }
-
 // Scatter puts a question to the owners of some buckets, all at once. Each bucket
 // is in exactly one answer, which its owner gave under its lease, and the answers
 // are in order of their first buckets. It follows buckets that move and waits for

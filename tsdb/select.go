@@ -31,7 +31,7 @@ func (db *DB) SeriesIn(ctx context.Context, span column.Span, limit int, matcher
 	if !db.Clustered() {
 		return db.index.Select(ctx, db.AllBuckets(), span, limit, matchers)
 	}
-	answers, err := selecting.ask(ctx, db, lookup{span: span, limit: limit, matchers: matchers})
+	answers, err := selecting.ask(ctx, db, searchArgs{span: span, limit: limit, matchers: matchers})
 	if err != nil {
 		return nil, err
 	}
@@ -40,11 +40,11 @@ func (db *DB) SeriesIn(ctx context.Context, span column.Span, limit int, matcher
 
 // LabelNames returns, sorted, the label names of the series that Select finds.
 func (db *DB) LabelNames(ctx context.Context, span column.Span, matchers ...*labels.Matcher) ([]string, error) {
-	return unionOf(listingNames.ask(ctx, db, lookup{span: span, matchers: matchers}))
+	return unionOf(listingNames.ask(ctx, db, searchArgs{span: span, matchers: matchers}))
 }
 
 // LabelValues returns, sorted, the values of one label among the series that
 // Select finds.
 func (db *DB) LabelValues(ctx context.Context, span column.Span, name string, matchers ...*labels.Matcher) ([]string, error) {
-	return unionOf(listingValues.ask(ctx, db, lookup{span: span, name: name, matchers: matchers}))
+	return unionOf(listingValues.ask(ctx, db, searchArgs{span: span, name: name, matchers: matchers}))
 }

@@ -76,18 +76,18 @@ func (a *Appender) admitAtOwner(set index.LabelSet) error {
 	}
 	db, pending := a.db, a.unknown.requests
 	p, bucket := db.store.Placement(), set.Bucket(db.opts.SaltBuckets)
-	owner := Owner(p, bucket)
+	owner := ownerOf(p, bucket)
 	q, room := a.quota.owners[owner.ID], &db.lanes.of(owner.ID, parcelMethod).room
 	if _, admitted := q.inactive[set.Hash()]; admitted || int64(len(q.inactive)+len(pending)-q.asked) < room.Load() {
 		return nil
 	}
 	sets := []index.LabelSet{set}
 	for _, r := range pending[q.asked:] {
-		if Owner(p, r.Labels.Bucket(db.opts.SaltBuckets)) == owner {
+		if ownerOf(p, r.Labels.Bucket(db.opts.SaltBuckets)) == owner {
 			sets = append(sets, r.Labels)
 		}
 	}
-	answer, err := askStanding.callOne(context.Background(), db, bucket, sets)
+	answer, err := standingAtOwner.callOne(context.Background(), db, bucket, sets)
 	if a.inDoubt = err != nil || len(answer.Active) != len(sets); a.inDoubt {
 		return nil // Commit meets the fault again
 	}
@@ -117,7 +117,7 @@ type standing struct {
 	Active        []bool
 }
 
-var askStanding = ownerMethod[[]index.LabelSet, standing]{"tsdb.standing", func(db *DB, _ context.Context, _ BucketSet, sets []index.LabelSet) (standing, error) {
+var standingAtOwner = ownerMethod[[]index.LabelSet, standing]{"tsdb.standing", func(db *DB, _ context.Context, _ BucketSet, sets []index.LabelSet) (standing, error) {
 	s := standing{Room: db.room(), Active: make([]bool, len(sets))}
 	for i, set := range sets {
 		// Only the first is surely of a bucket that is open here.

@@ -16,7 +16,7 @@ import (
 func (db *DB) Stretches(ctx context.Context, span column.Span, width int, selectors ...[]*labels.Matcher) (all []column.Span, _ error) {
 	span = span.Intersect(column.Span{From: MinTime, To: MaxTime})
 	for _, matchers := range selectors {
-		answers, err := findingStretches.ask(ctx, db, lookup{span: span, limit: width, matchers: matchers})
+		answers, err := findingStretches.ask(ctx, db, searchArgs{span: span, limit: width, matchers: matchers})
 		if err != nil {
 			return nil, err
 		}
@@ -30,7 +30,7 @@ func (db *DB) Stretches(ctx context.Context, span column.Span, width int, select
 
 var findingStretches = indexSearch[column.Span]{
 	method: "tsdb.stretches",
-	run: func(ctx context.Context, s Share, l lookup) ([]column.Span, error) {
+	run: func(ctx context.Context, s Share, l searchArgs) ([]column.Span, error) {
 		return s.appendStretches(ctx, nil, l.span, int64(max(1, l.limit)), l.matchers)
 	},
 	encode: func(dst []byte, spans []column.Span) []byte { return wire.AppendList(dst, spans, wire.AppendSpan) },
@@ -42,7 +42,7 @@ func (s Share) appendStretches(ctx context.Context, dst []column.Span, span colu
 	if series, err := s.Select(ctx, span, 1, matchers...); err != nil || len(series) == 0 {
 		return dst, err
 	}
-	first, last := floorDiv(span.From, width), floorDiv(span.To, width)
+	first, last := roundDown(span.From, width)/width, roundDown(span.To, width)/width
 	if first == last {
 		return append(dst, span), nil
 	}
@@ -52,11 +52,4 @@ func (s Share) appendStretches(ctx context.Context, dst []column.Span, span colu
 		return nil, err
 	}
 	return s.appendStretches(ctx, dst, column.Span{From: middle, To: span.To}, width, matchers)
-}
-
-func floorDiv(t, width int64) int64 {
-	if t < 0 {
-		t -= width - 1
-	}
-	return t / width
 }

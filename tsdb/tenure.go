@@ -26,9 +26,6 @@ type tenure struct {
 // claim begins the tenures of those buckets that are in none. Its stamp stays the
 // same for just as long as they all last, which they do while the gate is held.
 func (db *DB) claim(buckets BucketSet) (stamp uint64, err error) {
-	if db.node == nil {
-		return 0, nil
-	}
 	for bucket := range buckets.All() {
 		if bucket >= len(db.tenures) {
 			return 0, fmt.Errorf("%w: there is no bucket %d", colstore.ErrInvalid, bucket)
@@ -53,7 +50,7 @@ func (db *DB) beginTenure(bucket int) (changes uint64, err error) {
 	}
 	p, self := db.store.Placement(), db.store.Run()
 	samples, epoch := p.Owner(TableName, []byte{byte(bucket)})
-	if t.leaving || samples != self || Owner(p, bucket) != self {
+	if t.leaving || samples != self || ownerOf(p, bucket) != self {
 		return 0, fmt.Errorf("%w: bucket %d", colstore.ErrNotOwner, bucket)
 	}
 	if err := db.index.OpenBucket(bucket); err != nil {
@@ -79,9 +76,6 @@ func (db *DB) claimAsOf(version uint64, buckets BucketSet) error {
 
 // checkTenures fails if a tenure has ended since claim gave the stamp.
 func (db *DB) checkTenures(buckets BucketSet, stamp uint64) error {
-	if db.node == nil {
-		return nil
-	}
 	for bucket := range buckets.All() {
 		stamp -= db.tenures[bucket].changes.Load()
 	}
@@ -123,14 +117,11 @@ func (h *homeTenure) begin() { h.staying, h.leave = context.WithCancel(context.B
 // holdHome calls use if this node is the home, and keeps the home from moving
 // meanwhile. Otherwise it fails with colstore.ErrNotOwner.
 func (db *DB) holdHome(use func() error) error {
-	if db.node == nil {
-		return use()
-	}
 	if !db.home.TryRLock() {
 		return errNotHome
 	}
 	defer db.home.RUnlock()
-	if Home(db.store.Placement()) != db.store.Run() {
+	if homeOf(db.store.Placement()) != db.store.Run() {
 		return errNotHome
 	}
 	return cmp.Or(use(), db.node.Alive())
@@ -174,7 +165,7 @@ func (db *DB) release(_ context.Context, moves []colstore.Move) (after func(), _
 // releaseHome forgets what only the home can know to be true.
 func (db *DB) releaseHome() {
 	db.index.UIDs.Release()
-	db.metadata.counted, db.cleaner.loaded = 0, false
+	db.metadataTable.size, db.cleaner.loaded = 0, false
 }
 
 func (db *DB) releaseBuckets(buckets BucketSet) {

@@ -102,7 +102,7 @@ func (db *DB) FindUID(kind NameKind, name string) (UID, error) {
 	if uid, ok := db.knownUIDs.byName.Get(uidEntry{kind: kind, name: name}); ok {
 		return uid, nil
 	}
-	uid, err := findingUID.call(context.Background(), db, uidLookup{Kind: kind, Name: []byte(name)})
+	uid, err := findUIDAtHome.call(context.Background(), db, uidLookup{Kind: kind, Name: []byte(name)})
 	db.knownUIDs.add(uidEntry{kind, name, uid})
 	return uid, err
 }
@@ -112,7 +112,7 @@ func (db *DB) NameOf(kind NameKind, uid UID) (string, error) {
 	if name, ok := db.knownUIDs.byUID.Get(uidEntry{kind: kind, uid: uid}); ok {
 		return name, nil
 	}
-	name, err := findingName.call(context.Background(), db, uidLookup{Kind: kind, UID: uid})
+	name, err := findNameAtHome.call(context.Background(), db, uidLookup{Kind: kind, UID: uid})
 	db.knownUIDs.add(uidEntry{kind, name, uid})
 	return name, err
 }
@@ -120,11 +120,11 @@ func (db *DB) NameOf(kind NameKind, uid UID) (string, error) {
 // Suggest returns in order the first names of a kind, at most limit, that begin
 // with prefix. They are those that have a UID or that the index holds.
 func (db *DB) Suggest(ctx context.Context, kind NameKind, prefix string, limit int) ([]string, error) {
-	names, err := listingUIDs.call(ctx, db, uidLookup{Kind: kind, Name: []byte(prefix), Limit: limit})
+	names, err := listUIDsAtHome.call(ctx, db, uidLookup{Kind: kind, Name: []byte(prefix), Limit: limit})
 	if err != nil || kind == MetricName { // every metric has a UID
 		return names, err
 	}
-	tags, err := unionOf(suggestingTags.ask(ctx, db, lookup{name: string(kind), prefix: prefix, limit: limit}))
-	names = index.Union(names, tags)
+	tags, err := unionOf(suggestingTags.ask(ctx, db, searchArgs{name: string(kind), prefix: prefix, limit: limit}))
+	names = index.Union([][]string{names, tags})
 	return names[:min(len(names), max(0, limit))], err
 }

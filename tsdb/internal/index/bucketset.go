@@ -16,6 +16,12 @@ func FirstBuckets(n int) (s BucketSet) {
 	return s
 }
 
+// OneBucket returns the set of one bucket.
+func OneBucket(bucket int) (s BucketSet) {
+	s.Add(bucket)
+	return s
+}
+
 // Add includes a bucket.
 func (s *BucketSet) Add(bucket int) { s[bucket/64] |= 1 << (bucket % 64) }
 

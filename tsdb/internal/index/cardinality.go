@@ -49,7 +49,7 @@ func (c *Census) include(s *search, v volumeView) error {
 	}
 	c.Series += len(slots)
 	first, last := v.windows.NextValue(uint32(s.span.first)), v.windows.PreviousValue(uint32(s.span.last))
-	c.Span = c.Span.Hull(column.Span{From: first*windowMillis - windowOrigin, To: (last+1)*windowMillis - windowOrigin - 1})
+	c.Span = c.Span.Hull(Window(first).Span()).Hull(Window(last).Span())
 
 	open := &v.view.open
 	counted := &countedVolume{closed: volumeView{v.volume, v.bucket, &view{open: newPage(open.first)}}}

@@ -164,9 +164,8 @@ type expiredGroup struct {
 // FindExpired applies an Expiry to the series that some buckets have now.
 func (x *Index) FindExpired(ctx context.Context, buckets BucketSet, e *Expiry) (Expired, error) {
 	expired := Expired{}
-	s := x.newSearchOfAll(column.Span{From: math.MinInt64, To: e.Latest()}, nil)
+	s := x.newSearchOfAll(buckets, column.Span{From: math.MinInt64, To: e.Latest()}, nil)
 	defer s.close()
-	s.buckets = buckets
 	for v, err := range s.volumes(ctx) {
 		if err != nil {
 			return nil, err
@@ -212,19 +211,4 @@ func (e Expired) Removals() (removals []*Removal) {
 		removals = append(removals, r)
 	}
 	return removals
-}
-
-// LabelsOf returns the labels of a series, which are empty if it was removed.
-func (x *Index) LabelsOf(key Key) (labels.Labels, error) {
-	x.removing.RLock()
-	defer x.removing.RUnlock()
-	b := x.buckets[key.Salt]
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	p, err := b.pageOf(key.ID)
-	if err != nil {
-		return labels.EmptyLabels(), err
-	}
-	set, _ := p.labels(int(key.ID-p.first), &labels.ScratchBuilder{})
-	return set, nil
 }

@@ -49,19 +49,20 @@ var searches = sync.Pool{New: func() any { return &search{set: new(slotSet)} }}
 // newSearch starts a search that leaves out what has expired or was deleted. A
 // goroutine may have only one search open.
 func (x *Index) newSearch(buckets BucketSet, span column.Span, matchers []*labels.Matcher) *search {
-	s := x.newSearchOfAll(span, matchers)
-	s.buckets, s.exact = buckets, true
+	s := x.newSearchOfAll(buckets, span, matchers)
+	s.exact = true
 	if expiry := x.expiry.Load(); expiry != nil {
 		s.expired = newExpiredFilter((*expiry)(), span, &s.prober)
 	}
 	return s
 }
 
-func (x *Index) newSearchOfAll(span column.Span, matchers []*labels.Matcher) *search {
+// newSearchOfAll is newSearch that goes by presence alone.
+func (x *Index) newSearchOfAll(buckets BucketSet, span column.Span, matchers []*labels.Matcher) *search {
 	x.removing.RLock()
 	s := searches.Get().(*search)
 	s.index, s.empty, s.times, s.span = x, span.IsEmpty(), span, windowsOf(span)
-	s.buckets, s.terms = FirstBuckets(len(x.buckets)), appendTerms(s.terms, matchers)
+	s.buckets, s.terms = buckets, appendTerms(s.terms, matchers)
 	return s
 }
 
@@ -143,6 +144,12 @@ func (s *search) match(v volumeView) (_ []uint16, err error) {
 	}
 	s.slots = s.slots[:start+len(slots)]
 	return slots, nil
+}
+
+// matchOnly is match that forgets the volumes before.
+func (s *search) matchOnly(v volumeView) ([]uint16, error) {
+	s.slots = s.slots[:0]
+	return s.match(v)
 }
 
 // stopped returns an error if the terms may have left values untried.
@@ -244,18 +251,6 @@ func (s *search) plan(v volumeView) (lead *term, series int, err error) {
 	}
 	err = consider(patternTerm)
 	return lead, series, err
-}
-
-// bind gives the term its label's index in the volume.
-func (t *term) bind(v volumeView) (err error) {
-	switch {
-	case t.label != nil:
-	case t.matcher.Name == namesLabel:
-		t.label = newLabelIndex() // no series has such a label
-	default:
-		t.label, err = v.label(t.matcher.Name)
-	}
-	return err
 }
 
 // appendEverySlot adds the slots in use, which are those with a metric name.

@@ -24,16 +24,15 @@ func dropFront[T any](queue []T, n int) []T {
 	return queue[:copy(queue, queue[n:])]
 }
 
-// mergeSorted returns the union of lists that each ascend without repeats. It
-// may return one of them.
-func mergeSorted(lists [][]string) []string {
+// Union merges lists that each ascend without repeats. It may return one of them.
+func Union(lists [][]string) []string {
 	switch len(lists) {
 	case 0:
 		return nil
 	case 1:
 		return lists[0]
 	}
-	a, b := mergeSorted(lists[:len(lists)/2]), mergeSorted(lists[len(lists)/2:])
+	a, b := Union(lists[:len(lists)/2]), Union(lists[len(lists)/2:])
 	if slices.Equal(a, b) { // the usual case, since the salt spreads a value over all buckets
 		return a
 	}

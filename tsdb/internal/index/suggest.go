@@ -21,9 +21,8 @@ func (x *Index) SuggestTags(ctx context.Context, buckets BucketSet, kind Kind, p
 		add(slices.DeleteFunc(keys, func(key string) bool { return key == metricLabel }))
 		return names, err
 	}
-	s := x.newSearchOfAll(column.AllTime(), nil)
+	s := x.newSearchOfAll(buckets, column.AllTime(), nil)
 	defer s.close()
-	s.buckets = buckets
 	for v, err := range s.volumes(ctx) {
 		if err == nil {
 			err = v.withNames(func(n *nameIndex) error {

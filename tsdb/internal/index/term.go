@@ -71,6 +71,18 @@ func (t *term) rank() int {
 	return optionalTerm
 }
 
+// bind gives the term its label's index in the volume.
+func (t *term) bind(v volumeView) (err error) {
+	switch {
+	case t.label != nil:
+	case t.matcher.Name == namesLabel:
+		t.label = newLabelIndex() // no series has such a label
+	default:
+		t.label, err = v.label(t.matcher.Name)
+	}
+	return err
+}
+
 // verdict is what a matcher says of a value.
 type verdict uint8
 

@@ -37,7 +37,7 @@ func (x *Index) LabelValues(ctx context.Context, buckets BucketSet, span column.
 			lists = append(lists, list)
 		}
 	}
-	return slices.Clone(mergeSorted(lists)), nil
+	return slices.Clone(Union(lists)), nil
 }
 
 // addValues adds to s.values, in order, those that match in one volume.
@@ -72,12 +72,3 @@ func (s *search) addPresentValues(v volumeView, name string) error {
 	}
 	return err
 }
-
-// matchOnly is match that forgets the volumes before.
-func (s *search) matchOnly(v volumeView) ([]uint16, error) {
-	s.slots = s.slots[:0]
-	return s.match(v)
-}
-
-// Union merges lists that each ascend without repeats. It may return one of them.
-func Union(lists ...[]string) []string { return mergeSorted(lists) }

@@ -32,7 +32,7 @@ func (x *Index) Walk(ctx context.Context, buckets BucketSet, span column.Span, m
 }
 
 func (b *bucket) selectIn(ctx context.Context, first uint64, span column.Span, matchers []*labels.Matcher) ([]Series, error) {
-	s := b.index.newSearchOfAll(span, matchers)
+	s := b.index.newSearchOfAll(OneBucket(int(b.salt)), span, matchers)
 	defer s.close()
 	view := b.view.Load()
 	at, ok := findVolume(view.volumes, first)

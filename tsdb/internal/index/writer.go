@@ -73,24 +73,6 @@ func (b *bucket) resolve(ctx context.Context, requests []Request, positions []in
 	return nil
 }
 
-// Find returns the key of the series with this label set, or one with ID 0.
-func (x *Index) Find(set LabelSet) (Key, error) {
-	hash := set.Hash()
-	b := x.buckets[hash%uint64(len(x.buckets))]
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.find(set, shortHash(hash))
-}
-
-// Holds reports whether a series has this key.
-func (x *Index) Holds(key Key) (bool, error) {
-	b := x.buckets[key.Salt]
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	p, err := b.pageOf(key.ID)
-	return err == nil && key.Metric != 0 && p.metric(int(key.ID%pageSize)) == key.Metric, err
-}
-
 // Mark notes that a series is about to get a sample in a window.
 func (w *Writer) Mark(key Key, window Window) {
 	w.marks[key.Salt] = append(w.marks[key.Salt], mark{key.ID, window})

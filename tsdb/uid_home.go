@@ -2,10 +2,33 @@ package tsdb
 
 import (
 	"context"
+	"maps"
 	"strings"
 
 	"github.com/halitedb/halite/tsdb/internal/cache"
 )
+
+var assignAtHome = homeMethod[uidRequest, map[string]uint32]{"tsdb.assign", func(db *DB, ctx context.Context, r uidRequest) (map[string]uint32, error) {
+	return db.index.UIDs.Assign(ctx, r.Kind, r.Names)
+}}
+
+type uidRequest struct {
+	Kind  NameKind
+	Names []string
+}
+
+// assignUIDs returns the durable UID of each name, which must be valid.
+func (db *DB) assignUIDs(ctx context.Context, kind NameKind, names []string) (map[string]uint32, error) {
+	uids := map[string]uint32{}
+	for part := range chunks(names, func(name string) int { return len(name) + 16 }) {
+		assigned, err := assignAtHome.call(ctx, db, uidRequest{kind, part})
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(uids, assigned)
+	}
+	return uids, nil
+}
 
 // uidLookup asks the home about UIDs. Name is bytes since it need not be UTF-8.
 type uidLookup struct {
@@ -16,14 +39,14 @@ type uidLookup struct {
 }
 
 var (
-	findingUID = homeMethod[uidLookup, UID]{"tsdb.findUID", func(db *DB, _ context.Context, l uidLookup) (UID, error) {
+	findUIDAtHome = homeMethod[uidLookup, UID]{"tsdb.findUID", func(db *DB, _ context.Context, l uidLookup) (UID, error) {
 		uid, err := db.index.UIDs.Find(l.Kind, string(l.Name))
 		return UID(uid), err
 	}}
-	findingName = homeMethod[uidLookup, string]{"tsdb.findName", func(db *DB, _ context.Context, l uidLookup) (string, error) {
+	findNameAtHome = homeMethod[uidLookup, string]{"tsdb.findName", func(db *DB, _ context.Context, l uidLookup) (string, error) {
 		return db.index.UIDs.Name(l.Kind, uint32(l.UID))
 	}}
-	listingUIDs = homeMethod[uidLookup, []string]{"tsdb.listUIDs", func(db *DB, ctx context.Context, l uidLookup) ([]string, error) {
+	listUIDsAtHome = homeMethod[uidLookup, []string]{"tsdb.listUIDs", func(db *DB, ctx context.Context, l uidLookup) ([]string, error) {
 		return db.index.UIDs.WithPrefix(ctx, l.Kind, string(l.Name), l.Limit)
 	}}
 )

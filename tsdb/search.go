@@ -15,27 +15,27 @@ import (
 	"github.com/halitedb/halite/tsdb/wire"
 )
 
-// lookup is the arguments of a search of the index. Each search uses some of them.
-type lookup struct {
+// searchArgs is the arguments of a search of the index. Each search uses some of them.
+type searchArgs struct {
 	span         column.Span
 	limit        int
 	name, prefix string
 	matchers     []*labels.Matcher
 }
 
-func (l lookup) append(dst []byte) []byte {
+func (l searchArgs) append(dst []byte) []byte {
 	dst = binary.AppendVarint(wire.AppendSpan(dst, l.span), int64(l.limit))
 	return wire.AppendMatchers(wire.AppendText(wire.AppendText(dst, l.name), l.prefix), l.matchers)
 }
 
-func decodeLookup(d *wire.Decoder) lookup {
-	return lookup{span: d.Span(), limit: int(d.Varint()), name: d.Text(), prefix: d.Text(), matchers: d.Matchers()}
+func decodeSearchArgs(d *wire.Decoder) searchArgs {
+	return searchArgs{span: d.Span(), limit: int(d.Varint()), name: d.Text(), prefix: d.Text(), matchers: d.Matchers()}
 }
 
-// indexSearch is a kind of lookup that gives a list for each share of the buckets.
+// indexSearch is a kind of search that gives a list for each share of the buckets.
 type indexSearch[T any] struct {
 	method string
-	run    func(context.Context, Share, lookup) ([]T, error)
+	run    func(context.Context, Share, searchArgs) ([]T, error)
 	encode func([]byte, []T) []byte
 	decode func(*wire.Decoder) []T
 	// bytesEach is what an element from another node is charged, besides its text.
@@ -45,26 +45,26 @@ type indexSearch[T any] struct {
 var (
 	selecting = indexSearch[Series]{
 		method: "tsdb.select", encode: wire.AppendSeries, decode: (*wire.Decoder).Series, bytesEach: index.SelectedBytes,
-		run: func(ctx context.Context, s Share, l lookup) ([]Series, error) {
+		run: func(ctx context.Context, s Share, l searchArgs) ([]Series, error) {
 			return s.Select(ctx, l.span, l.limit, l.matchers...)
 		},
 	}
-	listingNames = textSearch("tsdb.labelNames", func(ctx context.Context, s Share, l lookup) ([]string, error) {
+	listingNames = textSearch("tsdb.labelNames", func(ctx context.Context, s Share, l searchArgs) ([]string, error) {
 		return s.DB.index.LabelNames(ctx, s.Buckets, l.span, l.matchers)
 	})
-	listingValues = textSearch("tsdb.labelValues", func(ctx context.Context, s Share, l lookup) ([]string, error) {
+	listingValues = textSearch("tsdb.labelValues", func(ctx context.Context, s Share, l searchArgs) ([]string, error) {
 		return s.DB.index.LabelValues(ctx, s.Buckets, l.span, l.name, l.matchers)
 	})
-	suggestingTags = textSearch("tsdb.suggestTags", func(ctx context.Context, s Share, l lookup) ([]string, error) {
+	suggestingTags = textSearch("tsdb.suggestTags", func(ctx context.Context, s Share, l searchArgs) ([]string, error) {
 		return s.DB.index.SuggestTags(ctx, s.Buckets, NameKind(l.name), l.prefix, l.limit)
 	})
 )
 
-func textSearch(method string, run func(context.Context, Share, lookup) ([]string, error)) indexSearch[string] {
+func textSearch(method string, run func(context.Context, Share, searchArgs) ([]string, error)) indexSearch[string] {
 	return indexSearch[string]{method, run, wire.AppendTexts, (*wire.Decoder).Texts, index.ListedBytes}
 }
 
-func (s *indexSearch[T]) ask(ctx context.Context, db *DB, l lookup) ([]Answer[[]T], error) {
+func (s *indexSearch[T]) ask(ctx context.Context, db *DB, l searchArgs) ([]Answer[[]T], error) {
 	return Scatter(ctx, db, db.AllBuckets(), Question[[]T]{
 		Local:   func(ctx context.Context, share Share) ([]T, error) { return s.run(ctx, share, l) },
 		Method:  s.method,
@@ -80,7 +80,7 @@ func (s *indexSearch[T]) ask(ctx context.Context, db *DB, l lookup) ([]Answer[[]
 func (s *indexSearch[T]) serve(db *DB) {
 	db.Handle(s.method, func(ctx context.Context, share Share, request []byte) ([]byte, error) {
 		d := wire.NewDecoder(request)
-		l := decodeLookup(d)
+		l := decodeSearchArgs(d)
 		if err := d.Finish(); err != nil {
 			return nil, err
 		}
@@ -95,7 +95,7 @@ func unionOf(answers []Answer[[]string], err error) ([]string, error) {
 	for i := range answers {
 		lists[i] = answers[i].Value
 	}
-	return index.Union(lists...), err
+	return index.Union(lists), err
 }
 
 // mergeSeries returns what one search of all the shares would have, given that of each.
