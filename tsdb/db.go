@@ -1,11 +1,8 @@
 package tsdb
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,46 +15,6 @@ import (
 	"github.com/halitedb/halite/tsdb/internal/index"
 	"github.com/halitedb/halite/tsdb/retention"
 )
-
-// Defaults of [Options].
-const (
-	DefaultSaltBuckets = 16
-	DefaultMemory      = 256 << 20
-	DefaultMaxFuture   = 48 * time.Hour
-)
-
-// MaxSaltBuckets is the most buckets that the one byte of salt can tell apart.
-const MaxSaltBuckets = 256
-
-// Options configures a DB. The zero value gives the defaults.
-type Options struct {
-	// SaltBuckets is fixed when the database is made. Zero means the stored
-	// count; any other must equal it.
-	SaltBuckets int
-	// Memory is the size of the caches in bytes. Half is a hard limit for what
-	// is read from the index. Half is for the series being written; they may
-	// pass it, but then leave memory as soon as they fall idle.
-	Memory int64
-	// MaxActiveSeries is the number of active series at which new ones are
-	// refused. Zero means what Memory has room for.
-	MaxActiveSeries int64
-	// MaxFuture is how far ahead of the clock a sample may lie.
-	MaxFuture time.Duration
-	// Retention changes the policy that is stored in the database. If that would
-	// remove data, Open returns a *LossError unless ConfirmRetention is set,
-	// which also vouches for a clock that has moved far ahead.
-	Retention        retention.Change
-	ConfirmRetention bool
-
-	// Node, if set, makes the DB answer for the whole cluster. The store must be
-	// the node's, the node's Unit must be [Unit], and [DB.Start] must be called.
-	Node *cluster.Node
-
-	Now    func() time.Time
-	Logger *slog.Logger
-
-	pageSeries int // see index.Options
-}
 
 // DB is a time-series database. It is safe for concurrent use.
 type DB struct {
@@ -100,16 +57,10 @@ type DB struct {
 // Open opens the database in store, making it if there is none. A store holds
 // one database, which only one DB, or one on each node of a cluster, may have open.
 func Open(store *colstore.Store, opts Options) (*DB, error) {
-	if opts.SaltBuckets < 0 || opts.SaltBuckets > MaxSaltBuckets {
-		return nil, fmt.Errorf("the number of salt buckets must be from 1 to %d, not %d", MaxSaltBuckets, opts.SaltBuckets)
+	if err := opts.check(); err != nil {
+		return nil, err
 	}
-	opts.Memory = cmp.Or(opts.Memory, DefaultMemory)
-	opts.MaxActiveSeries = cmp.Or(opts.MaxActiveSeries, max(opts.Memory/memoryPerSeries, minActiveSeries))
-	opts.MaxFuture = cmp.Or(opts.MaxFuture, DefaultMaxFuture)
-	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
-	if opts.Now == nil {
-		opts.Now = time.Now
-	}
+	opts = opts.withDefaults()
 	db := &DB{knownUIDs: newKnownUIDs(), opts: opts, store: store, node: opts.Node, errSeriesLimit: seriesLimitRefusal(opts.MaxActiveSeries)}
 	if err := db.createTables(); err != nil {
 		return nil, err

@@ -98,6 +98,29 @@ func (db *testDB) expectNothingStored() {
 	require.LessOrEqual(db.t, db.cells("tsdb_index"), 2*db.SaltBuckets())
 }
 
+func TestOptionsThatMakeNoSenseChangeNothing(t *testing.T) {
+	db := openTestDB(t, Options{})
+	db.write(at(named("m"), midnight, 1))
+	rule := func(selector string, period retention.Period) retention.Change {
+		return retention.Change{Rules: []retention.Rule{{Selector: matchersOf(t, selector), Period: period}}}
+	}
+	for cause, opts := range map[string]Options{
+		"Memory is negative":          {Memory: -1},
+		"MaxActiveSeries is negative": {MaxActiveSeries: -1},
+		"MaxFuture is negative":       {MaxFuture: -1},
+		"-1h0m0s is not":              {Retention: retention.Change{Default: hours(-1)}},
+		"90ns is not":                 {Retention: retention.Change{Default: 90}},
+		"0s is not":                   {Retention: rule("m", 0)},
+		"has no matcher":              {Retention: rule("", hours(1))},
+	} {
+		opts.ConfirmRetention = true
+		_, err := Open(db.store, opts)
+		require.ErrorContains(t, err, cause)
+	}
+	db.reopen()
+	require.Len(t, db.read(column.AllTime(), "m"), 1)
+}
+
 func TestDeleteRemovesExactlyItsSpanOfEveryKind(t *testing.T) {
 	db := openTestDB(t, Options{})
 	const from, to = midnight + 255, midnight + 40*day + 255

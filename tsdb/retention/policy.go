@@ -168,6 +168,21 @@ type Change struct {
 	Rules []Rule
 }
 
+// Check refuses what could not be parsed, and so could not be read back once stored.
+func (c Change) Check() error {
+	for _, period := range (Policy{cmp.Or(c.Default, Forever), c.Rules}).Periods() {
+		if d := time.Duration(period); d < time.Millisecond {
+			return fmt.Errorf("%s is not a retention period: the shortest is 1ms", d)
+		}
+	}
+	for _, r := range c.Rules {
+		if err := new(Selector).UnmarshalText([]byte(r.Selector.String())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // With returns the policy after a change.
 func (p Policy) With(c Change) Policy {
 	p.Default = cmp.Or(c.Default, p.Default)
