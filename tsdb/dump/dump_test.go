@@ -9,12 +9,14 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"github.com/prometheus/prometheus/model/exemplar"
 	"github.com/prometheus/prometheus/model/histogram"
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/model/value"
 	"github.com/stretchr/testify/require"
 
 	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/tsdb"
 	"github.com/halitedb/halite/tsdb/dump"
 )
 
@@ -104,6 +106,25 @@ func TestBadLinesNameTheirCause(t *testing.T) {
 	} {
 		_, err := new(dump.Decoder).Decode([]byte(line))
 		require.ErrorContains(t, err, cause, "%.100s", line)
+	}
+}
+
+func TestLargeExemplarsReadBack(t *testing.T) {
+	for _, text := range []string{",", "\x01"} { // a line's two limits
+		exemplars, trace := make([]exemplar.Exemplar, 800), labels.FromStrings("t", strings.Repeat(text, tsdb.MaxExemplarLabelBytes-1))
+		for i := range exemplars {
+			exemplars[i] = exemplar.Exemplar{Labels: trace, Ts: int64(i), HasTs: true}
+		}
+		var out bytes.Buffer
+		dump.NewWriter(&out).Exemplars(labels.FromStrings("__name__", "m"), exemplars)
+		var decoder dump.Decoder
+		var read []exemplar.Exemplar
+		for line := range bytes.Lines(out.Bytes()) {
+			r, err := decoder.Decode(line)
+			require.NoError(t, err)
+			read = append(read, r.Exemplars...)
+		}
+		require.Equal(t, exemplars, read)
 	}
 }
 

@@ -74,8 +74,14 @@ func (w *Writer) Samples(series labels.Labels, s *Samples) {
 
 // Exemplars writes exemplars of a series.
 func (w *Writer) Exemplars(series labels.Labels, exemplars []exemplar.Exemplar) {
-	for some := range slices.Chunk(exemplars, entriesPerLine) {
-		w.finish(appendList(w.beginSeries(series), "exemplars", some, appendExemplar))
+	for rest := exemplars; len(rest) > 0; {
+		line := append(w.beginSeries(series), `,"exemplars":[`...)
+		n := 0
+		for full := len(line) + valueBytesPerLine; n < min(len(rest), entriesPerLine) && len(line) < full; n++ {
+			line = append(appendExemplar(line, rest[n]), ',')
+		}
+		w.finish(append(line[:len(line)-1], ']'))
+		rest = rest[n:]
 	}
 	w.totals.Exemplars += int64(len(exemplars))
 }
