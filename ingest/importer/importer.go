@@ -79,12 +79,10 @@ func (r *Receiver) receive(rc *fasthttp.RequestCtx) {
 		}
 	}()
 	var err error
-	if s.body, err = httpkit.Body(rc, s.body, ingest.MaxBodySize); err != nil {
-		if errors.Is(err, httpkit.ErrTooLarge) {
-			rc.Error(err.Error()+"; halite import takes files of any size\n", fasthttp.StatusRequestEntityTooLarge)
-		} else {
-			rc.Error(err.Error()+"\n", fasthttp.StatusBadRequest)
-		}
+	if s.body, err = httpkit.Body(rc, s.body, ingest.MaxBodySize); errors.Is(err, httpkit.ErrBusy) {
+		return // nothing is refused, since it will be sent again
+	} else if err != nil {
+		r.refuse(rc, err)
 		return
 	}
 	ctx, cancel := httpkit.Context(rc)
@@ -107,4 +105,16 @@ func (r *Receiver) receive(rc *fasthttp.RequestCtx) {
 	}
 	rc.SetContentType("application/json")
 	_ = json.NewEncoder(rc).Encode(a.report) // it writes to memory
+}
+
+// refuse turns away a request whose body cannot be read.
+func (r *Receiver) refuse(rc *fasthttp.RequestCtx, err error) {
+	status, reason, detail := fasthttp.StatusBadRequest, ingest.ReasonMalformed, err.Error()
+	if errors.Is(err, httpkit.ErrTooLarge) {
+		status, reason, detail = fasthttp.StatusRequestEntityTooLarge, ingest.ReasonTooLarge, detail+"; halite import takes files of any size"
+	}
+	r.refusals.Record(door, ingest.Tally{{
+		Reason: reason, Count: 1, Detail: ingest.Excerpt([]byte(detail)), Example: "a request from " + rc.RemoteIP().String(),
+	}})
+	rc.Error(detail+"\n", status)
 }
