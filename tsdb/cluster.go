@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/prometheus/prometheus/model/labels"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/tsdb/allowance"
@@ -78,6 +79,7 @@ func (db *DB) createTables() error {
 func (db *DB) serve() {
 	db.tenures, db.lanes.byKey = make([]tenure, db.opts.SaltBuckets), map[laneKey]*lane{}
 	db.home.begin()
+	db.receiving = semaphore.NewWeighted(db.opts.parcelMemory())
 	db.known = newActiveSeries(db.samples, db.opts.MaxActiveSeries)
 	db.labelSets = cache.NewMap[index.Key, labels.Labels](cache.NewBudget(db.opts.Memory / 16))
 	db.node.OnRelease(db.release)

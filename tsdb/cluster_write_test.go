@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/stretchr/testify/require"
@@ -143,6 +144,23 @@ func TestLateCopyOfAParcelOverwritesNothing(t *testing.T) {
 	c.Nodes[0].Kill()
 	c.Settle()
 	require.ErrorIs(t, arrivesLate(request), colstore.ErrUnavailable, "after its sender's death")
+}
+
+func TestParcelsWaitForTheirOwnersMemory(t *testing.T) {
+	c := openTestCluster(t, 2, Options{SaltBuckets: 1, Memory: 1 << 10})
+	c.arrange(1, 1)
+	entry, owner := c.db(0), c.db(1)
+	large := named("m", "pad", strings.Repeat("x", 1<<10))
+	entry.write(at(large, midnight, 1))
+	require.True(t, owner.receiving.TryAcquire(1), "a parcel has kept its memory")
+
+	written := make(chan error, 1)
+	go func() { written <- entry.tryWrite(at(named("n", "pad", large.Get("pad")), midnight, 1)) }()
+	require.Eventually(t, func() bool { return !owner.receiving.TryAcquire(0) }, time.Minute, time.Millisecond, "nothing waits")
+	require.Len(t, owner.read(column.AllTime(), ""), 1)
+	owner.receiving.Release(1)
+	check(t, <-written)
+	require.Len(t, owner.read(column.AllTime(), ""), 2)
 }
 
 func TestCommitInDoubtIsRepeated(t *testing.T) {

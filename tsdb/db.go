@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/prometheus/prometheus/model/labels"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/cluster"
@@ -42,6 +43,7 @@ type DB struct {
 	tenures   []tenure      // by bucket
 	home      homeTenure
 	lanes     lanes
+	receiving *semaphore.Weighted                  // see Options.parcelMemory
 	labelSets *cache.Map[index.Key, labels.Labels] // as owners gave them
 
 	errSeriesLimit error // made once, since an explosion needs it for every sample

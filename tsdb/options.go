@@ -28,7 +28,8 @@ type Options struct {
 	SaltBuckets int
 	// Memory is the size of the caches in bytes. Half is a hard limit for what
 	// is read from the index. Half is for the series being written; they may
-	// pass it, but then leave memory as soon as they fall idle.
+	// pass it, but then leave memory as soon as they fall idle. In a cluster,
+	// storing the samples that nodes forward takes up to half as much again.
 	Memory int64
 	// MaxActiveSeries is the number of active series at which new ones are
 	// refused. Zero means what Memory has room for.

@@ -30,8 +30,21 @@ func keyFingerprint(key index.Key) Fingerprint {
 
 var errStaleKey = errors.New("the series has left the index")
 
+// workPerParcelByte is about the memory that storing a parcel takes, for each of its bytes.
+const workPerParcelByte = 8
+
+// parcelMemory bounds the work on the parcels of all senders together. It is apart from
+// whatever bounds the requests that they came in: a sender holds that while it waits for
+// an owner, so nodes that shared one bound would wait for each other in a ring.
+func (o *Options) parcelMemory() int64 { return o.Memory / 2 }
+
 // receive stores a parcel, and appends its receipt to reply.
 func (db *DB) receive(ctx context.Context, version uint64, message, reply []byte) ([]byte, error) {
+	work := min(workPerParcelByte*int64(len(message)), db.opts.parcelMemory()) // one that needs it all runs alone
+	if err := db.receiving.Acquire(ctx, work); err != nil {
+		return nil, err
+	}
+	defer db.receiving.Release(work)
 	a := db.Appender()
 	defer a.Close()
 	buckets, err := a.unpack(message)
