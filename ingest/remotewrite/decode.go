@@ -34,8 +34,7 @@ func decodeBody(v *version, appender *tsdb.Appender, poll *poll, body []byte, ro
 	if s.message, err = decompress(s.message, body, room.message); err != nil {
 		return account{}, err
 	}
-	s.queue.room = room.samples
-	s.writer = writer{version: v, appender: appender, poll: poll}
+	s.writer = writer{version: v, appender: appender, room: room.samples, poll: poll}
 	if v == version1 {
 		s.v1 = decoderV1{writer: &s.writer, queue: &s.queue}
 		err = s.v1.decode(s.message)

@@ -20,7 +20,6 @@ const probeSize = 128
 
 // A queue holds entries until there are enough to look up together.
 type queue struct {
-	room    int // for the appender's Size
 	waiting int
 	entries [probeSize]entry
 	keys    [probeSize]tsdb.Fingerprint
@@ -38,15 +37,13 @@ func (q *queue) push(key tsdb.Fingerprint) (full bool) {
 }
 
 // flush sets each entry's ref, which is NoRef if its key missed, and writes it.
-func (q *queue) flush(appender *tsdb.Appender, write func(*entry, tsdb.Fingerprint) error) error {
-	for i, ref := range appender.Lookup(q.refs[:0], q.keys[:q.waiting]) {
+func (q *queue) flush(w *writer, write func(*entry, tsdb.Fingerprint) error) error {
+	for i, ref := range w.appender.Lookup(q.refs[:0], q.keys[:q.waiting]) {
 		q.entries[i].ref = ref
 		if err := write(&q.entries[i], q.keys[i]); err != nil {
 			return err
 		}
 	}
-	if q.waiting = 0; appender.Size() > q.room {
-		return errNoRoom
-	}
-	return nil
+	q.waiting = 0
+	return w.checkRoom()
 }

@@ -230,3 +230,19 @@ func TestReferencesExpandOnlySoFar(t *testing.T) {
 	request.Timeseries = slices.Repeat(request.Timeseries, 2*maxExpansion/size)
 	start(t, version2).post(compress(marshal(request)), 400, "bytes of text")
 }
+
+// References let a small message stand for far more than its sender was given memory for.
+func TestDecodingStopsSoonAfterItsRoom(t *testing.T) {
+	long := strings.Repeat("x", tsdb.MaxExemplarLabelBytes-1)
+	traced := up
+	traced.Exemplars = slices.Repeat([]prompb.Exemplar{{Labels: pairs("t", long), Timestamp: now}}, 1000)
+	for name, entries := range map[string][]prompb.TimeSeries{
+		"exemplars":  {traced},
+		"new series": slices.Repeat([]prompb.TimeSeries{one(now, 1, "__name__", "m", "x", long)}, probeSize),
+	} {
+		appender, small := ingesttest.New(t).DB.Appender(), room{ingest.MaxBodySize, 64 << 10}
+		_, err := decodeBody(version2, appender, nil, compress(encode(version2, entries...)), small)
+		require.ErrorIs(t, err, errNoRoom, name)
+		require.Less(t, appender.Size(), 2*small.samples, name)
+	}
+}

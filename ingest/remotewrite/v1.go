@@ -44,7 +44,7 @@ func (d *decoderV1) decode(body []byte) error {
 	if m.err != nil {
 		return m.err
 	}
-	return d.flush(d.appender, d.write)
+	return d.flush(d.writer, d.write)
 }
 
 func (d *decoderV1) enqueue(data []byte) error {
@@ -60,7 +60,7 @@ func (d *decoderV1) enqueue(data []byte) error {
 	labels := trimSamples(data)
 	e.content = data[len(labels):]
 	if d.push(tsdb.FingerprintOf(tsdb.DoorRemoteWrite, labels)) {
-		return d.flush(d.appender, d.write)
+		return d.flush(d.writer, d.write)
 	}
 	return nil
 }

@@ -27,7 +27,7 @@ func (d *decoderV2) decode(body []byte) error {
 			}
 		}
 	}
-	return d.flush(d.appender, d.write)
+	return d.flush(d.writer, d.write)
 }
 
 // readSymbols reads the whole message, since symbols may follow the series that
@@ -82,7 +82,7 @@ func (d *decoderV2) enqueue(data []byte) error {
 		}
 	}
 	if d.push(key) {
-		return d.flush(d.appender, d.write)
+		return d.flush(d.writer, d.write)
 	}
 	return nil
 }

@@ -20,10 +20,11 @@ var errTooMany = ingest.Refuse(ingest.ReasonTooLarge, "a request may have at mos
 
 // A writer appends the entries that a decoder finds in one request, in terms
 // that do not depend on the protocol's version, and keeps account of them. Its
-// methods return an error only for a message that is not well formed.
+// methods return an error only for a message that is not well formed, or errNoRoom.
 type writer struct {
 	version  *version
 	appender *tsdb.Appender
+	room     int   // for the appender's Size
 	poll     *poll // nil without HA
 	// appendLabels decodes the labels of a TimeSeries or an Exemplar.
 	appendLabels func(dst []tsdb.Label, fields []byte) ([]tsdb.Label, error)
@@ -57,6 +58,15 @@ func (w *writer) resolve(e *entry, key tsdb.Fingerprint) (err error) {
 		w.labels = slices.DeleteFunc(w.labels, func(l tsdb.Label) bool { return string(l.Name) == w.poll.replicaLabel })
 	}
 	e.ref, e.refusal = w.appender.Resolve(key, w.labels)
+	return w.checkRoom()
+}
+
+// checkRoom follows each batch of entries, and each thing that can take far more
+// memory than it took of the message.
+func (w *writer) checkRoom() error {
+	if w.appender.Size() > w.room {
+		return errNoRoom
+	}
 	return nil
 }
 
@@ -80,6 +90,9 @@ func (w *writer) writeContent(e *entry) error {
 			m.rest = m.rest[size:]
 		} else if m.next() {
 			if err := w.writeField(e, &m); err != nil {
+				return err
+			}
+			if err := w.checkRoom(); err != nil {
 				return err
 			}
 		}
