@@ -1,8 +1,6 @@
 package ingest
 
 import (
-	"github.com/valyala/fasthttp"
-
 	"github.com/halitedb/halite/tsdb"
 )
 
@@ -26,11 +24,4 @@ func Recycle(buf []byte) []byte {
 		return nil
 	}
 	return buf[:0]
-}
-
-// RetryLater sets the status and header which make a sender keep its data and
-// send it again.
-func RetryLater(rc *fasthttp.RequestCtx) {
-	rc.SetStatusCode(fasthttp.StatusServiceUnavailable)
-	rc.Response.Header.Set(fasthttp.HeaderRetryAfter, "1")
 }

@@ -6,13 +6,15 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/halitedb/halite/httpkit"
 	"github.com/halitedb/halite/tsdb"
 )
 
-// Reasons that more than one door gives, beyond those of package tsdb.
+// Reasons for refusing a whole request or line.
 const (
 	ReasonMalformed tsdb.Reason = "malformed"
 	ReasonTooLarge  tsdb.Reason = "too_large"
+	ReasonMediaType tsdb.Reason = "unsupported_media_type"
 )
 
 // Refuse returns a *tsdb.Refusal with a formatted detail.
@@ -21,10 +23,13 @@ func Refuse(reason tsdb.Reason, format string, args ...any) error {
 }
 
 // RefusalOf returns the refusal in err. Any other error, such as a decoder's,
-// is taken to describe malformed input.
+// is taken to describe input that is malformed, or too large for [httpkit.Body].
 func RefusalOf(err error) *tsdb.Refusal {
 	if refusal, ok := errors.AsType[*tsdb.Refusal](err); ok {
 		return refusal
+	}
+	if errors.Is(err, httpkit.ErrTooLarge) {
+		return &tsdb.Refusal{Reason: ReasonTooLarge, Detail: err.Error()}
 	}
 	return &tsdb.Refusal{Reason: ReasonMalformed, Detail: err.Error()}
 }

@@ -82,7 +82,10 @@ func (r *Receiver) receive(rc *fasthttp.RequestCtx) {
 	if s.body, err = httpkit.Body(rc, s.body, ingest.MaxBodySize); errors.Is(err, httpkit.ErrBusy) {
 		return // nothing is refused, since it will be sent again
 	} else if err != nil {
-		r.refuse(rc, err)
+		if errors.Is(err, httpkit.ErrTooLarge) {
+			err = fmt.Errorf("%w; halite import takes files of any size", err)
+		}
+		r.refusals.RefuseRequest(rc, door, err)
 		return
 	}
 	ctx, cancel := httpkit.Context(rc)
@@ -95,8 +98,7 @@ func (r *Receiver) receive(rc *fasthttp.RequestCtx) {
 		err = storeExport(ctx, r.db, body, &s.decoder, &a)
 	}
 	if err != nil {
-		rc.Error(fmt.Sprintf("cannot store the samples now: %v\n", err), fasthttp.StatusServiceUnavailable)
-		ingest.RetryLater(rc)
+		ingest.FailRequest(rc, err)
 		return
 	}
 	if a.report.BadLines > 0 {
@@ -105,16 +107,4 @@ func (r *Receiver) receive(rc *fasthttp.RequestCtx) {
 	}
 	rc.SetContentType("application/json")
 	_ = json.NewEncoder(rc).Encode(a.report) // it writes to memory
-}
-
-// refuse turns away a request whose body cannot be read.
-func (r *Receiver) refuse(rc *fasthttp.RequestCtx, err error) {
-	status, reason, detail := fasthttp.StatusBadRequest, ingest.ReasonMalformed, err.Error()
-	if errors.Is(err, httpkit.ErrTooLarge) {
-		status, reason, detail = fasthttp.StatusRequestEntityTooLarge, ingest.ReasonTooLarge, detail+"; halite import takes files of any size"
-	}
-	r.refusals.Record(door, ingest.Tally{{
-		Reason: reason, Count: 1, Detail: ingest.Excerpt([]byte(detail)), Example: "a request from " + rc.RemoteIP().String(),
-	}})
-	rc.Error(detail+"\n", status)
 }

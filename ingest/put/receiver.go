@@ -128,12 +128,9 @@ func syntaxError(body []byte) error {
 
 // refuse turns a whole request away.
 func (r *Receiver) refuse(rc *fasthttp.RequestCtx, message string, err error) {
-	status, reason := fasthttp.StatusBadRequest, ingest.ReasonMalformed
-	if errors.Is(err, httpkit.ErrTooLarge) {
-		status, reason = fasthttp.StatusRequestEntityTooLarge, ingest.ReasonTooLarge
-	}
+	reason := ingest.RefusalOf(err).Reason
 	r.refusals.Record(door, ingest.Tally{{Reason: reason, Count: 1, Detail: message, Example: err.Error()}})
-	opentsdbkit.RespondError(rc, status, message, err.Error())
+	opentsdbkit.RespondError(rc, ingest.StatusOf(reason), message, err.Error())
 }
 
 // commit stores and closes batch. A sync cannot be called off, so a commit that

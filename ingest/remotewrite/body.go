@@ -15,14 +15,9 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/halitedb/halite/ingest"
-	"github.com/halitedb/halite/tsdb"
 )
 
-const (
-	protobufType = "application/x-protobuf"
-
-	reasonMediaType tsdb.Reason = "unsupported_media_type"
-)
+const protobufType = "application/x-protobuf"
 
 var errTooLarge = ingest.Refuse(ingest.ReasonTooLarge, "the request is over the limit of %d bytes", ingest.MaxBodySize)
 
@@ -31,14 +26,14 @@ var errTooLarge = ingest.Refuse(ingest.ReasonTooLarge, "the request is over the 
 func negotiate(header *fasthttp.RequestHeader) (*version, error) {
 	v := versionOf(header.ContentType())
 	if v == nil {
-		return nil, ingest.Refuse(reasonMediaType, "Content-Type %q is not supported; send %s, with proto=%s or proto=%s",
+		return nil, ingest.Refuse(ingest.ReasonMediaType, "Content-Type %q is not supported; send %s, with proto=%s or proto=%s",
 			ingest.Excerpt(header.ContentType()), protobufType, version1.message, version2.message)
 	}
 	switch encoding := header.ContentEncoding(); strings.ToLower(string(encoding)) {
 	case "", "snappy", "zstd":
 		return v, nil
 	default:
-		return nil, ingest.Refuse(reasonMediaType, "Content-Encoding %q is not supported; send snappy or zstd", ingest.Excerpt(encoding))
+		return nil, ingest.Refuse(ingest.ReasonMediaType, "Content-Encoding %q is not supported; send snappy or zstd", ingest.Excerpt(encoding))
 	}
 }
 

@@ -78,7 +78,7 @@ func (r *Receiver) serve(rc *fasthttp.RequestCtx) {
 	}
 	v, err := negotiate(&rc.Request.Header)
 	if err != nil {
-		r.refuse(rc, err)
+		r.refusals.RefuseRequest(rc, door, err)
 		return
 	}
 	if written := r.write(rc, v); v.reportsWritten {
@@ -112,7 +112,7 @@ func (r *Receiver) writeWithin(rc *fasthttp.RequestCtx, v *version, room room) (
 		return counts{}, false
 	}
 	if err != nil {
-		r.refuse(rc, err)
+		r.refusals.RefuseRequest(rc, door, err)
 		return counts{}, true
 	}
 
@@ -125,9 +125,7 @@ func (r *Receiver) writeWithin(rc *fasthttp.RequestCtx, v *version, room room) (
 		err = appender.Commit(ctx)
 	}
 	if err != nil {
-		// Refusals are left for the retry to count.
-		rc.Error(fmt.Sprintf("cannot store the samples now: %v\n", err), fasthttp.StatusServiceUnavailable)
-		ingest.RetryLater(rc)
+		ingest.FailRequest(rc, err)
 		return counts{}, true
 	}
 	if a.duplicates > 0 {
@@ -151,19 +149,4 @@ func (r *Receiver) newPoll() *poll {
 		return nil
 	}
 	return &poll{clusterLabel: r.opts.ClusterLabel, replicaLabel: r.opts.ReplicaLabel, elections: r.elections}
-}
-
-// refuse turns a whole request away.
-func (r *Receiver) refuse(rc *fasthttp.RequestCtx, err error) {
-	refusal, status := ingest.RefusalOf(err), fasthttp.StatusBadRequest
-	switch refusal.Reason {
-	case reasonMediaType:
-		status = fasthttp.StatusUnsupportedMediaType
-	case ingest.ReasonTooLarge:
-		status = fasthttp.StatusRequestEntityTooLarge
-	}
-	r.refusals.Record(door, ingest.Tally{{
-		Reason: refusal.Reason, Count: 1, Detail: refusal.Detail, Example: "a request from " + rc.RemoteIP().String(),
-	}})
-	rc.Error(refusal.Detail+"\n", status)
 }
