@@ -78,19 +78,6 @@ func (f *Family) DropBefore(t int64) error {
 	}
 }
 
-// BytesIn estimates the size in files of the family's cells within a span.
-func (f *Family) BytesIn(span column.Span) (bytes int64) {
-	s := f.table.store
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	for _, p := range s.layout.piecesOf(f) {
-		if p.Times.Overlaps(span) {
-			bytes += int64(float64(p.Bytes) * widthOf(p.Times.Intersect(span)) / widthOf(p.Times))
-		}
-	}
-	return bytes
-}
-
 func (s *Store) compactInBackground(ctx context.Context) error {
 	return s.compactWhile(ctx, false, func(g *pieceGroup) []*piece { return g.pickDue(s.now()) })
 }

@@ -53,23 +53,6 @@ func (d density) isSparse() bool {
 	return widthOf(d.times) > 2*window.DayWidth && d.perEra() <= sparseDepth
 }
 
-// within returns the pieces that overlap a span.
-func within(pieces []*piece, span column.Span) []*piece {
-	return slices.DeleteFunc(slices.Clone(pieces), func(p *piece) bool { return !p.Times.Overlaps(span) })
-}
-
-func sizeIn(pieces []*piece, keys KeyRange) (size int64) {
-	for _, p := range pieces {
-		size += p.bytesIn(keys)
-	}
-	return size
-}
-
-// piecesOn returns, oldest first, a shelf's pieces that overlap keys and times.
-func (t *tableLayout) piecesOn(on shelf, keys KeyRange, times column.Span) []*piece {
-	return slices.DeleteFunc(within(t.pieces, times), func(p *piece) bool { return p.shelf != on || !p.keys.overlaps(keys) })
-}
-
 // pieceGroup is the pieces that compact together: one region's, of one shelf,
 // in one time window. None of them reaches outside the window.
 type pieceGroup struct {

@@ -219,3 +219,12 @@ func (t *manifestTable) validate(owners map[uint64]bool) error {
 	}
 	return t.Schema.validate()
 }
+
+func (m *manifest) eachTable(visit func(snapshot string, t *manifestTable)) {
+	for i := range m.Tables {
+		visit("", &m.Tables[i])
+	}
+	for i := range m.Snapshots {
+		visit(m.Snapshots[i].Name, &m.Snapshots[i].manifestTable)
+	}
+}

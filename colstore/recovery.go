@@ -4,10 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/halitedb/halite/colstore/internal/wal"
 	"github.com/halitedb/halite/colstore/storage"
@@ -58,44 +55,6 @@ func (m *manifest) checkUnshared() error {
 		return fmt.Errorf("a cluster is using this storage, or did not stop cleanly (node %s); stop all of its nodes, starting it first if need be", m.Runs[0].Name)
 	}
 	return nil
-}
-
-// fileNumbers lists a store's files by suffix, in ascending order.
-type fileNumbers map[string][]uint64
-
-func listFiles(s storage.Storage) (fileNumbers, error) {
-	names, err := s.List()
-	return numberFiles(names), err
-}
-
-func numberFiles(names []string) fileNumbers {
-	found := fileNumbers{}
-	for _, name := range names {
-		suffix := path.Ext(name)
-		if number, err := strconv.ParseUint(strings.TrimSuffix(name, suffix), 10, 64); err == nil && name == fileName(number, suffix) {
-			found[suffix] = append(found[suffix], number)
-		}
-	}
-	for _, numbers := range found {
-		slices.Sort(numbers)
-	}
-	return found
-}
-
-func (f fileNumbers) last(suffix string) uint64 {
-	if numbers := f[suffix]; len(numbers) > 0 {
-		return numbers[len(numbers)-1]
-	}
-	return 0
-}
-
-// ofRun returns just the logs of one run.
-func (f fileNumbers) ofRun(id uint64) fileNumbers {
-	return fileNumbers{logSuffix: slices.DeleteFunc(slices.Clone(f[logSuffix]), func(n uint64) bool { return runOf(n) != id })}
-}
-
-func (f fileNumbers) hasData() bool {
-	return len(f[logSuffix])+len(f[cellsSuffix])+len(f[tracksSuffix]) > 0
 }
 
 func (s *Store) loadManifest(found fileNumbers) (*manifest, error) {
@@ -157,4 +116,11 @@ func (s *Store) replay(number uint64, isNewest bool) error {
 		_ = s.stopWrites(err) // Err reports it
 	}
 	return nil
+}
+
+// Exists reports whether files hold a store, sound or not. Where they do not, Open
+// would make one.
+func Exists(files storage.Storage) (bool, error) {
+	found, err := listFiles(files)
+	return found.last(manifestSuffix) > 0 || found.hasData(), err
 }

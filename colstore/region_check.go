@@ -3,7 +3,6 @@ package colstore
 import (
 	"cmp"
 	"context"
-	"encoding/hex"
 	"slices"
 	"time"
 )
@@ -113,78 +112,4 @@ func (s *Store) checkLoad(t *tableLayout, load *regionLoad) []byte {
 		return nil
 	}
 	return load.candidate
-}
-
-// setBoundaries makes the table's regions start at the given keys, the new ones
-// pinned or not, unless they are no longer those seen. The caller holds regionsMu.
-func (s *Store) setBoundaries(table *Table, seen *tableLayout, starts [][]byte, pinNew bool) error {
-	var before, after *tableLayout
-	err := s.edit(func(next *layout) error {
-		if before = next.tables[table]; before == nil {
-			return about(table.name, ErrNoTable)
-		}
-		if !before.hasRegionsOf(seen) {
-			return errStale
-		}
-		regions := make([]region, len(starts))
-		for i, start := range starts {
-			keys := KeyRange{Start: start}
-			if i+1 < len(starts) {
-				keys.End = starts[i+1]
-			}
-			first, end := before.regionsIn(keys)
-			old := before.regions[first]
-			if regions[i] = old; before.keys(first).equals(keys) {
-				continue
-			}
-			sameStart := slices.Equal(old.start, start)
-			regions[i] = newRegion(start, sameStart && old.pinned || !sameStart && pinNew, old.tenure)
-			for _, r := range before.regions[first:end] {
-				if !s.owns(r) {
-					return about(table.name, ErrNotOwner)
-				}
-				regions[i].Epoch = max(regions[i].Epoch, r.Epoch)
-			}
-		}
-		after = newTableLayout(before.tableState, regions, before.pieces)
-		next.tables[table] = after
-		return nil
-	}, nil)
-	if err != nil {
-		return err
-	}
-	s.reportBoundaries(table, after, before, "region split", s.counters.splits.Add)
-	s.reportBoundaries(table, before, after, "regions merged", s.counters.merges.Add)
-	return nil
-}
-
-// reportBoundaries logs and counts the boundaries that a has and b lacks.
-func (s *Store) reportBoundaries(table *Table, a, b *tableLayout, event string, count func(int64) int64) {
-	for _, r := range a.regions {
-		if !slices.Equal(b.regions[b.locate(r.start)].start, r.start) {
-			count(1)
-			s.options.Logger.Info(event, "table", table.Name(), "key", hex.EncodeToString(r.start))
-		}
-	}
-}
-
-// inheritLoads shares out the unflushed bytes of closed regions as their sampled
-// rows fall.
-func inheritLoads(before, after *tableLayout) {
-	for _, old := range before.regions {
-		heir := after.regions[after.locate(old.start)]
-		from, to := old.load, heir.load
-		if from == to || old.Owner != heir.Owner {
-			continue
-		}
-		if len(from.keys) == 0 {
-			to.activeBytes, to.frozenBytes = to.activeBytes+from.activeBytes, to.frozenBytes+from.frozenBytes
-		}
-		for _, key := range from.keys {
-			to = after.regions[after.locate(key)].load
-			to.keys, to.stride = append(to.keys, key), from.stride
-			to.activeBytes += from.activeBytes / int64(len(from.keys))
-			to.frozenBytes += from.frozenBytes / int64(len(from.keys))
-		}
-	}
 }

@@ -3,6 +3,8 @@ package colstore
 import (
 	"sync/atomic"
 	"time"
+
+	"github.com/halitedb/halite/colstore/column"
 )
 
 // Stats describe a store. The counts run from when it was opened. A shared store
@@ -46,4 +48,45 @@ func (s *Store) Stats() Stats {
 		}
 	}
 	return stats
+}
+
+// FamilySize is the room that a family takes.
+type FamilySize struct {
+	Family                   string
+	Files                    int
+	FileBytes, MemstoreBytes int64
+}
+
+// Sizes returns the size of each family in the regions that the store owns, in order of name.
+func (t *Table) Sizes() (sizes []FamilySize) {
+	s := t.store
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	for _, f := range t.families() {
+		size, files := FamilySize{Family: f.name}, map[*storeFile]bool{}
+		for _, p := range s.layout.piecesOf(f) {
+			size.FileBytes, files[p.file] = size.FileBytes+p.Bytes, true
+		}
+		for _, m := range []*memtable{s.frozen, s.active} {
+			if m != nil && m.byFamily[f] != nil {
+				size.MemstoreBytes += m.byFamily[f].size()
+			}
+		}
+		size.Files = len(files)
+		sizes = append(sizes, size)
+	}
+	return sizes
+}
+
+// BytesIn estimates the size in files of the family's cells within a span.
+func (f *Family) BytesIn(span column.Span) (bytes int64) {
+	s := f.table.store
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	for _, p := range s.layout.piecesOf(f) {
+		if p.Times.Overlaps(span) {
+			bytes += int64(float64(p.Bytes) * widthOf(p.Times.Intersect(span)) / widthOf(p.Times))
+		}
+	}
+	return bytes
 }

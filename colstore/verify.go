@@ -144,15 +144,6 @@ func (v *verifier) expectedFiles() map[uint64]expectedFile {
 	return files
 }
 
-func (m *manifest) eachTable(visit func(snapshot string, t *manifestTable)) {
-	for i := range m.Tables {
-		visit("", &m.Tables[i])
-	}
-	for i := range m.Snapshots {
-		visit(m.Snapshots[i].Name, &m.Snapshots[i].manifestTable)
-	}
-}
-
 func (v *verifier) checkStoreFiles(ctx context.Context) error {
 	files := v.expectedFiles()
 	for _, number := range slices.Sorted(maps.Keys(files)) {
