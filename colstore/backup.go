@@ -61,15 +61,12 @@ func (f backupFile) name() string {
 
 // backupFiles lists the files of all tables and snapshots, in the order of their numbers.
 func (m *manifest) backupFiles() []backupFile {
-	tables, files := slices.Clone(m.Tables), map[uint64]backupFile{}
-	for _, s := range m.Snapshots {
-		tables = append(tables, s.manifestTable)
-	}
-	for _, t := range tables {
+	files := map[uint64]backupFile{}
+	m.eachTable(func(_ string, t *manifestTable) {
 		for _, p := range t.Pieces {
 			files[p.File] = backupFile{p.File, p.Packed, p.Sum}
 		}
-	}
+	})
 	return slices.SortedFunc(maps.Values(files), func(a, b backupFile) int { return cmp.Compare(a.number, b.number) })
 }
 
@@ -87,12 +84,7 @@ func readBackupManifest(from storage.Storage, found fileNumbers) (*manifest, err
 	if len(found[backupSuffix]) == 0 {
 		return nil, nil
 	}
-	name := fileName(found.last(backupSuffix), backupSuffix)
-	data, err := storage.ReadFile(from, name)
-	if err != nil {
-		return nil, err
-	}
-	return decodeManifest(name, data)
+	return readManifestFile(from, fileName(found.last(backupSuffix), backupSuffix))
 }
 
 // writeWhole commits a file only if fill succeeds.

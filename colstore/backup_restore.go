@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 
 	"github.com/halitedb/halite/colstore/internal/blockfile"
@@ -82,14 +83,7 @@ func claimForRestore(to storage.Storage, marker string) error {
 		}
 		return storage.WriteFile(to, marker, nil)
 	}
-	for _, suffix := range []string{cellsSuffix, tracksSuffix} {
-		for _, number := range found[suffix] {
-			if err := to.Delete(fileName(number, suffix)); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return storage.DeleteAll(to, slices.Collect(maps.Values(found.storeFiles())))
 }
 
 type cancellableWriter struct {

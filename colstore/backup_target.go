@@ -61,7 +61,7 @@ func (t *BackupTarget) examine(name string) error {
 	if err == nil {
 		err = errors.Join(r.Verify(), r.Close())
 	}
-	if _, isDamage := errors.AsType[*storage.CorruptionError](err); isDamage {
+	if storage.IsDamage(err) {
 		t.damaged = append(t.damaged, name)
 		return nil
 	}

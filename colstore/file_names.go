@@ -63,6 +63,17 @@ func (f fileNumbers) ofRun(id uint64) fileNumbers {
 	return fileNumbers{logSuffix: slices.DeleteFunc(slices.Clone(f[logSuffix]), func(n uint64) bool { return runOf(n) != id })}
 }
 
+// storeFiles returns the names of the files of cells and of tracks, by number.
+func (f fileNumbers) storeFiles() map[uint64]string {
+	names := map[uint64]string{}
+	for _, suffix := range []string{cellsSuffix, tracksSuffix} {
+		for _, number := range f[suffix] {
+			names[number] = fileName(number, suffix)
+		}
+	}
+	return names
+}
+
 func (f fileNumbers) hasData() bool {
 	return len(f[logSuffix])+len(f[cellsSuffix])+len(f[tracksSuffix]) > 0
 }

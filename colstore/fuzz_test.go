@@ -58,7 +58,7 @@ func FuzzManifest(f *testing.F) {
 		data := binary.LittleEndian.AppendUint32([]byte(manifestMagic), manifestVersion)
 		data = append(data, cellfile.NoCompression.Compress(nil, text)...)
 		m, err := decodeManifest("m", binary.LittleEndian.AppendUint32(data, wire.Checksum(0, data)))
-		if _, isDamage := errors.AsType[*storage.CorruptionError](err); err != nil && !isDamage {
+		if err != nil && !storage.IsDamage(err) {
 			t.Fatal(err)
 		}
 		if err != nil {

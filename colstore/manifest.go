@@ -159,8 +159,11 @@ func (m *manifest) encode() ([]byte, error) {
 }
 
 func (s *Store) readManifest(number uint64) (*manifest, error) {
-	name := fileName(number, manifestSuffix)
-	data, err := storage.ReadFile(s.options.Storage, name)
+	return readManifestFile(s.options.Storage, fileName(number, manifestSuffix))
+}
+
+func readManifestFile(from storage.Storage, name string) (*manifest, error) {
+	data, err := storage.ReadFile(from, name)
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/halitedb/halite/colstore/internal/wal"
@@ -74,21 +75,26 @@ func (s *Store) loadManifest(found fileNumbers) (*manifest, error) {
 	return s.readManifest(number)
 }
 
-func (s *Store) leftovers(found fileNumbers) (names []string) {
-	named := map[uint64]bool{}
+// leftovers names the files that the layout has no use for.
+func (s *Store) leftovers(found fileNumbers) []string {
+	unnamed := found.storeFiles()
 	for file := range s.layout.files {
-		named[file.number] = true
+		delete(unnamed, file.number)
 	}
-	for suffix, isLeftOver := range map[string]func(uint64) bool{
-		manifestSuffix: func(n uint64) bool { return n < s.manifests.number },
-		logSuffix:      s.layout.isFlushed,
-		cellsSuffix:    func(n uint64) bool { return !named[n] },
-		tracksSuffix:   func(n uint64) bool { return !named[n] },
-	} {
-		for _, number := range found[suffix] {
-			if isLeftOver(number) {
-				names = append(names, fileName(number, suffix))
-			}
+	return slices.AppendSeq(found.passedOver(s.layout, s.manifests.number), maps.Values(unnamed))
+}
+
+// passedOver names the logs that l has flushed and then, oldest first, the manifests
+// before the first to keep.
+func (f fileNumbers) passedOver(l *layout, firstKept uint64) (names []string) {
+	for _, number := range f[logSuffix] {
+		if l.isFlushed(number) {
+			names = append(names, logName(number))
+		}
+	}
+	for _, number := range f[manifestSuffix] {
+		if number < firstKept {
+			names = append(names, fileName(number, manifestSuffix))
 		}
 	}
 	return names

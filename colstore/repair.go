@@ -100,15 +100,10 @@ func copyAside(from, to storage.Storage, name string) error {
 		return err
 	}
 	defer file.Close()
-	w, err := to.Create(target)
-	if err != nil {
+	return writeWhole(to, target, func(w io.Writer) error {
+		_, err := io.Copy(w, io.NewSectionReader(file, 0, file.Size()))
 		return err
-	}
-	defer w.Abort()
-	if _, err := io.Copy(w, io.NewSectionReader(file, 0, file.Size())); err != nil {
-		return err
-	}
-	return w.Commit()
+	})
 }
 
 // cutLogs deletes the logs after the first damaged one, and returns a view of s

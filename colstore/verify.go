@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
+	"path"
 	"slices"
 
 	"github.com/halitedb/halite/colstore/column"
@@ -127,10 +128,8 @@ type expectedFile struct {
 func (v *verifier) expectedFiles() map[uint64]expectedFile {
 	files := map[uint64]expectedFile{}
 	if v.manifest == nil {
-		for _, suffix := range []string{cellsSuffix, tracksSuffix} {
-			for _, number := range v.found[suffix] {
-				files[number] = expectedFile{packed: suffix == tracksSuffix}
-			}
+		for number, name := range v.found.storeFiles() {
+			files[number] = expectedFile{packed: path.Ext(name) == tracksSuffix}
 		}
 		return files
 	}

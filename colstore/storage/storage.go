@@ -70,7 +70,7 @@ type Cached interface {
 // Refresh reports whether a read that failed with err is worth repeating: it found
 // damage, which may lie only in a copy of the range, and that copy is now gone.
 func Refresh(file File, offset, length int64, err error) bool {
-	if _, isDamage := errors.AsType[*CorruptionError](err); !isDamage {
+	if !IsDamage(err) {
 		return false
 	}
 	cached, ok := file.(Cached)
@@ -92,6 +92,12 @@ func (e *CorruptionError) Error() string {
 }
 
 func (e *CorruptionError) Unwrap() error { return e.Cause }
+
+// IsDamage reports whether err is, or wraps, a CorruptionError.
+func IsDamage(err error) bool {
+	_, ok := errors.AsType[*CorruptionError](err)
+	return ok
+}
 
 // VersionError reports a file in a format that this build does not know.
 type VersionError struct {

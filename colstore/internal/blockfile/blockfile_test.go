@@ -58,7 +58,7 @@ func FuzzIndex(f *testing.F) {
 			r.Search(r.FirstKey(i))
 			_, err = r.read(r.Block(i))
 		}
-		if _, isDamage := errors.AsType[*storage.CorruptionError](err); err != nil && !isDamage {
+		if err != nil && !storage.IsDamage(err) {
 			t.Fatal(err)
 		}
 	})

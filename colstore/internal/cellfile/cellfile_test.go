@@ -92,7 +92,7 @@ func FuzzBlock(f *testing.F) {
 			}
 			err = it.Err()
 		}
-		if _, isDamage := errors.AsType[*storage.CorruptionError](err); err != nil && !isDamage {
+		if err != nil && !storage.IsDamage(err) {
 			t.Fatal(err)
 		}
 	})

@@ -47,7 +47,7 @@ func FuzzReader(f *testing.F) {
 			t.Fatal(err)
 		}
 		check := func(err error) {
-			if _, corrupt := errors.AsType[*storage.CorruptionError](err); err != nil && !corrupt {
+			if err != nil && !storage.IsDamage(err) {
 				t.Fatalf("got error %v, want a corruption", err)
 			}
 		}

@@ -1,6 +1,10 @@
 package encrypted
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/halitedb/halite/colstore/storage"
+)
 
 // tornByte is what a torn frame reads as. It is not zero, so that the log's owner
 // sees that the end is not clean, and can refuse that in any log but its newest.
@@ -99,7 +103,7 @@ func (r *reader) dropLastFrameIfTorn() error {
 	for at := last.plainAt; at < last.plainEnd() && err == nil; at += scanSize {
 		_, err = r.readChunks(nil, at, last.chunkAt(at), last.chunkAt(min(at+scanSize, last.plainEnd())-1))
 	}
-	if isDamage(err) {
+	if storage.IsDamage(err) {
 		r.runs, r.tail, err = r.runs[:len(r.runs)-1], last.length, nil
 	}
 	return err

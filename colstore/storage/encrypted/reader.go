@@ -2,7 +2,6 @@ package encrypted
 
 import (
 	"crypto/cipher"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -66,7 +65,7 @@ func (r *reader) open(keys *Keys) error {
 	}
 	r.aead, err = h.open(keys, r.name)
 	switch {
-	case isDamage(err) && strings.HasSuffix(r.name, logSuffix):
+	case storage.IsDamage(err) && strings.HasSuffix(r.name, logSuffix):
 		return r.openHeadlessLog(h, err)
 	case err != nil:
 		return err
@@ -87,11 +86,6 @@ func (r *reader) findEnd() error {
 	last := r.runs[0].chunkAt(max(length-1, 0))
 	_, err := r.readChunks(nil, last.plainAt, last, last)
 	return err
-}
-
-func isDamage(err error) bool {
-	_, ok := errors.AsType[*storage.CorruptionError](err)
-	return ok
 }
 
 func (r *reader) corrupt(offset int64, cause error) error {

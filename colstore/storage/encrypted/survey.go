@@ -87,7 +87,7 @@ func examine(s storage.Storage, name string) (FileInfo, error) {
 	switch err := h.check(name); {
 	case err == nil:
 		info.State, info.Key = Sealed, h.keyID()
-	case !isDamage(err):
+	case !storage.IsDamage(err):
 		return info, err
 	case !errors.Is(err, errNoHeader):
 		info.State = Unknown
