@@ -145,7 +145,7 @@ func (r *trackReader) enterRegion(packing *Packing, t *tableLayout, key []byte, 
 			return times
 		}
 	}
-	var buf [MaxPackedRowKey]byte
+	var buf [maxPackedRowKey]byte
 	r.region, r.listed = t.locate(packing.AppendRowKey(buf[:0], key, at)), false
 	return packing.timesIn(key, t.keys(r.region))
 }

@@ -9,10 +9,10 @@ import (
 	"github.com/halitedb/halite/colstore/column"
 )
 
-// maxRunSize bounds a compaction that takes in neighbouring regions. Small
+// maxCompactionSize bounds one that takes in neighbouring regions. Small
 // regions are compacted together, into one file, so that they cost no more disk
 // or time than one region would.
-const maxRunSize = 128 << 20
+const maxCompactionSize = 128 << 20
 
 // compaction merges, within a key range and a time window, all of a shelf's
 // pieces from some sequence number up. So it only ever joins adjacent layers.
@@ -44,16 +44,20 @@ func (t *Table) Compact(ctx context.Context) error {
 	return t.store.compactFully(ctx, true, func(g *pieceGroup) bool { return g.family.table == t })
 }
 
+// compactFully flushes, and merges each wanted group once. With always it also rewrites
+// a file that stands alone and has nothing to drop.
 func (s *Store) compactFully(ctx context.Context, always bool, wanted func(*pieceGroup) bool) error {
 	if err := s.Flush(ctx); err != nil {
 		return err
 	}
+	// Files that this run writes from now on are left alone, or the work would never end.
 	firstFresh := s.nextFile.Load()
+	isOld := func(p *piece) bool { return p.file.number < firstFresh || p.file.number >= s.nextFile.Load() }
 	return s.compactWhile(ctx, true, func(g *pieceGroup) []*piece {
 		if !wanted(g) {
 			return nil
 		}
-		return g.pickAll(func(p *piece) bool { return p.file.number < firstFresh || p.file.number >= s.nextFile.Load() }, always)
+		return g.pickAll(isOld, always)
 	})
 }
 
@@ -117,7 +121,7 @@ func (s *Store) compactOnce(ctx context.Context, widen bool, pick picker, failed
 	for g := range v.layout.groups() {
 		name := shelfWindow{g.shelf, g.window}
 		if picked := pick(g); len(picked) > 0 && failed[name] == nil {
-			if err := unlessStale(s.run(ctx, g.plan(picked, widen, pick))); err != nil {
+			if err := unlessStale(s.compact(ctx, g.plan(picked, widen, pick))); err != nil {
 				failed[name] = err
 			}
 			return true, ctx.Err()
@@ -152,7 +156,7 @@ func (g *pieceGroup) plan(picked []*piece, widen bool, pick picker) *compaction 
 		_, beside := c.split(next.pieces)
 		size += sizeIn(beside, t.keys(next.region))
 		spills := slices.ContainsFunc(next.pieces, func(p *piece) bool { return !c.window.Covers(p.Times) })
-		if size > maxRunSize || spills || !widen && len(beside) > 0 && len(pick(&next)) < len(beside) {
+		if size > maxCompactionSize || spills || !widen && len(beside) > 0 && len(pick(&next)) < len(beside) {
 			break
 		}
 		c.keys.End = t.keys(next.region).End
@@ -170,7 +174,7 @@ func (c *compaction) split(pieces []*piece) (older, inputs []*piece) {
 	return pieces[:i], pieces[i:]
 }
 
-func (s *Store) run(ctx context.Context, c *compaction) (err error) {
+func (s *Store) compact(ctx context.Context, c *compaction) (err error) {
 	newest := c.inputs[len(c.inputs)-1]
 	to := &outputs{store: s, keys: c.keys, seq: newest.seq, written: newest.Written, run: s.self.ID}
 	defer to.discard()

@@ -6,6 +6,10 @@
 // columns, written through a [Handle] and read through a [ColumnReader], while
 // [Table.Get] and [Table.Scan] still show them as ordinary cells.
 //
+// A write goes from a [Batch] through commit.go into the log and the memtable. flush.go
+// and compaction.go make files of it, and each ends in an edit: a new layout, stored as
+// the next manifest. A read takes a view, which is one layout and the memtables above it.
+//
 // Invariants:
 //   - A write is acknowledged, and visible, only once its log record is synced.
 //   - Write order alone decides precedence: a delete hides only what was written
@@ -18,7 +22,8 @@
 //   - One log holds exactly the writes of one memtable, which spans all tables.
 //
 // With [Sharing], several stores use one Storage and one chain of manifests. Each is a
-// [Run] that serves the regions it owns. Then also:
+// [Run] that serves the regions it owns. The methods that concern runs, such as
+// [Store.HandOver] and [Store.CollectFiles], are only for such a store. Then also:
 //   - Every change is one put of the next manifest, which fails if another run has made
 //     it. The loser reads that one, and makes its change again or drops it.
 //   - A memtable and its log have only keys that their run owns. So a hand-over refuses

@@ -2,7 +2,6 @@ package colstore
 
 import (
 	"cmp"
-	"iter"
 	"maps"
 	"slices"
 	"sync/atomic"
@@ -79,13 +78,13 @@ func (l *layout) sortedTables() []*Table {
 	return slices.SortedFunc(maps.Keys(l.tables), func(a, b *Table) int { return cmp.Compare(a.Name(), b.Name()) })
 }
 
-// allTables yields those of snapshots too.
-func (l *layout) allTables() iter.Seq[*tableLayout] {
+// allTables returns those of snapshots too.
+func (l *layout) allTables() []*tableLayout {
 	all := slices.Collect(maps.Values(l.tables))
 	for _, s := range l.snapshots {
 		all = append(all, s.tableLayout)
 	}
-	return slices.Values(all)
+	return all
 }
 
 // seal completes the layout, and gives the caller its first reference.
@@ -98,7 +97,7 @@ func (l *layout) seal() {
 			l.families[f.id] = f
 		}
 	}
-	for t := range l.allTables() {
+	for _, t := range l.allTables() {
 		for _, p := range t.pieces {
 			l.files[p.file] += p.Bytes
 		}

@@ -152,7 +152,7 @@ func (f *familyMemory) append(track *namedTrack, t int64, form column.Kind, word
 // locate finds the region of a track's cell, and remembers it if the whole
 // track lies there.
 func (f *familyMemory) locate(track *namedTrack, t int64) int {
-	var buf [MaxPackedRowKey]byte
+	var buf [maxPackedRowKey]byte
 	p, key := f.family.packing, f.tracks.Key(track.slot)
 	index := f.regions.locate(p.AppendRowKey(buf[:0], key, t))
 	if p.timesIn(key, f.regions.keys(index)).Covers(f.times) {

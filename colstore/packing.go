@@ -14,8 +14,8 @@ const (
 	periodBias    = 1 << 31
 	maxPeriod     = 1 << 31
 
-	// MaxPackedRowKey is the longest row key that a Packing can describe.
-	MaxPackedRowKey = maxTrackKey + periodSize
+	// maxPackedRowKey is the longest row key that a Packing can describe.
+	maxPackedRowKey = maxTrackKey + periodSize
 	maxTrackKey     = 20
 )
 
@@ -53,8 +53,8 @@ func (p *Packing) clone() *Packing {
 
 func (p *Packing) validate() error {
 	switch {
-	case p.RowKeyLen <= periodSize || p.RowKeyLen > MaxPackedRowKey:
-		return invalid("packed row keys must have %d to %d bytes", periodSize+1, MaxPackedRowKey)
+	case p.RowKeyLen <= periodSize || p.RowKeyLen > maxPackedRowKey:
+		return invalid("packed row keys must have %d to %d bytes", periodSize+1, maxPackedRowKey)
 	case p.PeriodOffset < 0 || p.PeriodOffset+periodSize > p.RowKeyLen:
 		return invalid("the period at offset %d lies outside the row key", p.PeriodOffset)
 	case p.Period < 1 || p.Period > maxPeriod:

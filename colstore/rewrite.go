@@ -76,7 +76,7 @@ func (r *rewrite) prepare(f *windowFile, key []byte, times column.Span, tombston
 	return nil
 }
 
-func finish(files []windowFile, to *outputs) (err error) {
+func finishFiles(files []windowFile, to *outputs) (err error) {
 	for _, f := range files {
 		switch {
 		case f.tracks != nil:
@@ -143,7 +143,7 @@ func (r *rewrite) writeCells(ctx context.Context, layers *cellLayers, windows []
 	if err := layers.Err(); err != nil {
 		return err
 	}
-	return finish(files, to)
+	return finishFiles(files, to)
 }
 
 func (r *rewrite) cutEntry(e cell.Entry, files []windowFile, to *outputs) error {
@@ -198,7 +198,7 @@ func (r *rewrite) writeTracks(ctx context.Context, layers *trackLayers, windows 
 	if layers.err != nil {
 		return layers.err
 	}
-	return finish(files, to)
+	return finishFiles(files, to)
 }
 
 func (r *rewrite) cutTrack(key []byte, run column.Run, deleted []column.Span, files []windowFile, to *outputs) error {

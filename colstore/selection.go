@@ -23,7 +23,7 @@ type Selection struct {
 	// Reversed makes a scan return rows in descending order. Within a row the
 	// order stays as it is.
 	Reversed bool
-	// Uncached keeps what is read out of the block cache, as suits a long scan.
+	// Uncached keeps ordinary cells out of the block cache, as suits a long scan.
 	Uncached bool
 	// Authorizations are the reader's. Cells that they do not admit it to are left
 	// out, and do not count towards Versions.

@@ -50,8 +50,8 @@ func Fold(n column.Number) (column.Kind, uint64) {
 	return n.Kind, n.Bits
 }
 
-// Unfold undoes Fold.
-func Unfold(f column.Kind, word uint64) column.Number {
+// unfold undoes Fold.
+func unfold(f column.Kind, word uint64) column.Number {
 	if f == whole {
 		return column.FloatNumber(float64(int64(word)))
 	}
@@ -179,7 +179,7 @@ func decodePage(dst *column.Run, page []byte, cells int) {
 		times, values := dst.Extend(cells)
 		n := d.decode(times, values, f)
 		dst.Times, dst.Values = dst.Times[:dst.Len()-cells+n], dst.Values[:dst.Len()-cells+n]
-		dst.MarkKind(Unfold(f, 0).Kind, n)
+		dst.MarkKind(unfold(f, 0).Kind, n)
 		cells -= n
 	}
 }

@@ -24,8 +24,8 @@ func AppendBytes(dst, b []byte) []byte {
 	return append(binary.AppendUvarint(dst, uint64(len(b))), b...)
 }
 
-// SharedPrefix returns how many leading bytes a and b have in common.
-func SharedPrefix(a, b []byte) int {
+// sharedPrefix returns how many leading bytes a and b have in common.
+func sharedPrefix(a, b []byte) int {
 	n := min(len(a), len(b))
 	for i := range n {
 		if a[i] != b[i] {
@@ -38,7 +38,7 @@ func SharedPrefix(a, b []byte) int {
 // AppendAfter adds b to dst as its difference from previous: the length of
 // their shared prefix, then the rest of b.
 func AppendAfter(dst, previous, b []byte) []byte {
-	shared := SharedPrefix(previous, b)
+	shared := sharedPrefix(previous, b)
 	return AppendBytes(binary.AppendUvarint(dst, uint64(shared)), b[shared:])
 }
 
