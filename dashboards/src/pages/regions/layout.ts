@@ -1,0 +1,43 @@
+import { type Span, stepFor } from "../../kit/time";
+import { boundaries, type Frame, type Region } from "./frames";
+
+/** Places times and keys on a map, as fractions of its width and height. Each range between two split keys is a row. */
+export class Layout {
+  readonly keys: string[];
+  private readonly rows: Map<string, number>;
+
+  constructor(
+    frames: Frame[],
+    readonly span: Span,
+  ) {
+    this.keys = boundaries(frames);
+    this.rows = new Map(this.keys.map((key, row) => [key, row]));
+  }
+
+  x(time: number): number {
+    return (time - this.span.start) / (this.span.end - this.span.start);
+  }
+
+  y(key: string): number {
+    return (this.rows.get(key) ?? 0) / this.keys.length;
+  }
+
+  timeAt(x: number): number {
+    return this.span.start + Math.min(Math.max(x, 0), 1) * (this.span.end - this.span.start);
+  }
+
+  keyAt(y: number): string {
+    return this.keys[Math.min(Math.floor(y * this.keys.length), this.keys.length - 1)] ?? "";
+  }
+
+  cell({ time, span }: Frame, { start, end }: Region) {
+    return { left: this.x(time - span), right: this.x(time), top: this.y(start), bottom: end ? this.y(end) : 1 };
+  }
+
+  /** At most so many round times. */
+  ticks(count: number): number[] {
+    const step = stepFor(this.span, count);
+    const first = Math.ceil(this.span.start / step) * step;
+    return Array.from({ length: Math.floor((this.span.end - first) / step) + 1 }, (_, i) => first + i * step);
+  }
+}
