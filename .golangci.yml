@@ -28,7 +28,7 @@ linters:
   settings:
     depguard:
       rules:
-        # Imports go one way: colstore <- tsdb <- {ingest, query} <- internal <- cmd, with httpkit as a leaf.
+        # Imports go one way: colstore <- tsdb <- {ingest, query, dashboards} <- internal <- cmd, with httpkit as a leaf.
         httpkit:
           files: ["${base-path}/httpkit/**"]
           list-mode: lax
@@ -58,6 +58,12 @@ linters:
           deny:
             - { pkg: github.com/halitedb/halite/ingest, desc: ingest and query meet only in tsdb }
             - { pkg: github.com/halitedb/halite/internal, desc: internal wires the doors together }
+        dashboards:
+          files: ["${base-path}/dashboards/**"]
+          list-mode: lax
+          allow: [github.com/halitedb/halite/dashboards, github.com/halitedb/halite/colstore, github.com/halitedb/halite/httpkit]
+          deny:
+            - { pkg: github.com/halitedb/halite, desc: the UI reads metrics through the HTTP API }
         # Each of these brings about a hundred modules, cloud SDKs among them.
         binary:
           files: ["!$test"]
