@@ -16,6 +16,7 @@ const (
 	DoorTelnet
 	DoorJSON
 	DoorImport
+	DoorSelfScrape
 )
 
 // Fingerprint stands in, in memory only, for the bytes that spell a series at

@@ -28,6 +28,7 @@ type serveCommand struct {
 	RegionSplitSize byteSize   `placeholder:"SIZE" help:"Size at which a region splits, such as 1MiB (default: 4GiB)."`
 	MaxFuture       duration   `default:"48h" placeholder:"DURATION" help:"Refuse samples further ahead of the clock than this (default: ${default})."`
 	QueryTimeout    duration   `default:"2m" placeholder:"DURATION" help:"Stop a query after this long (default: ${default})."`
+	SelfScrape      duration   `placeholder:"DURATION" help:"Store the server's own metrics this often, such as 15s, for the built-in dashboard (default: off)."`
 	AllowHost       []string   `placeholder:"NAME" help:"A DNS name of this server that browsers may use; may be repeated, and * allows any."`
 	LogLevel        slog.Level `default:"info" placeholder:"LEVEL" help:"One of debug, info, warn and error (default: ${default})."`
 
@@ -79,6 +80,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 		RegionSplitSize: int64(c.RegionSplitSize),
 		MaxFuture:       time.Duration(c.MaxFuture),
 		QueryTimeout:    time.Duration(c.QueryTimeout),
+		SelfScrape:      time.Duration(c.SelfScrape),
 		AllowedHosts:    c.AllowHost,
 		Limits:          c.Limits.limits(),
 		Cluster:         cluster,

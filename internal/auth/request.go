@@ -46,7 +46,10 @@ func (g *Gate) Guard(need httpkit.Access, refuse httpkit.Refuser, next httpkit.H
 			rc.Response.Header.Set(fasthttp.HeaderRetryAfter, "1")
 		default:
 			refuse(rc, fasthttp.StatusUnauthorized, err.Error())
-			rc.Response.Header.Set(fasthttp.HeaderWWWAuthenticate, `Basic realm="Halite", charset="UTF-8"`)
+			// A page that has a form of its own does not want the browser's dialog.
+			if len(rc.Request.Header.Peek(fasthttp.HeaderXRequestedWith)) == 0 {
+				rc.Response.Header.Set(fasthttp.HeaderWWWAuthenticate, `Basic realm="Halite", charset="UTF-8"`)
+			}
 		}
 	}
 }

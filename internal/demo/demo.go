@@ -38,8 +38,8 @@ const welcome = `Halite is running with %[3]v hours of generated metrics, and mo
 
 Things to try:
   Dashboards   http://%[1]s/#/dashboards    four hosts, and Halite itself
-  Regions      http://%[1]s/#/regions       a hot spot moves through the table "` + plainTable + `"
-                 and splits it, while "` + saltedTable + `" spreads the same writes evenly
+  Regions      http://%[1]s/#/regions?table=` + plainTable + `&compare=` + saltedTable + `
+                 a hot spot moves through one table and splits it; salt spreads the same writes evenly
   Cardinality  http://%[1]s/#/cardinality   short-lived jobs, and a faulty sensor's refused points
   PromQL       halite query --addr %[1]s 'sum by (service) (rate(http_requests_total[5m]))'
   Tables       halite shell --addr %[1]s    then: scan '` + plainTable + `', {LIMIT => 3}
@@ -66,7 +66,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	group, running := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		return serve(running, opts.Addresses, server.Options{
-			DataDir: dir, Memory: serverMemory, Logger: opts.Logger,
+			DataDir: dir, Memory: serverMemory, SelfScrape: liveStep, Logger: opts.Logger,
 			Ready: func(address string) { ready <- address },
 		})
 	})

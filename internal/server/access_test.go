@@ -18,6 +18,7 @@ import (
 	"github.com/halitedb/halite/colstore/service"
 	"github.com/halitedb/halite/colstore/storage"
 	"github.com/halitedb/halite/colstore/thrift"
+	"github.com/halitedb/halite/dashboards"
 )
 
 // roles is a set of the names in everyRole. The reader, writer and keeper have R, W and
@@ -57,6 +58,10 @@ var httpRows = map[roles]string{
 		GET,POST,PUT,DELETE /api/stats/query
 		GET,POST,PUT,DELETE /api/stats/region_clients`,
 	readers: `
+		GET,HEAD /api/dashboards
+		GET,HEAD /api/dashboards/{id}
+		GET,HEAD /api/status/refusals
+		GET,HEAD /api/status/churn
 		GET,POST /api/v1/query
 		GET,POST /api/v1/query_range
 		GET,POST /api/v1/query_exemplars
@@ -100,6 +105,7 @@ var httpRows = map[roles]string{
 		GET,POST /api/v1/write
 		POST /api/put
 		POST /api/import
+		PUT,DELETE /api/dashboards/{id}
 		POST,PUT /api/annotation
 		POST,PUT /api/annotation/bulk
 		GET,POST /api/uid/assign
@@ -118,6 +124,7 @@ var httpRows = map[roles]string{
 		POST /api/admin/compact
 		POST /api/admin/backup
 		GET,HEAD /api/admin/regions
+		GET,HEAD /api/admin/heatmap
 		GET,HEAD /api/admin/cluster
 		GET,POST /api/admin/users
 		GET,HEAD /debug/pprof/{profile:*}`,
@@ -308,6 +315,11 @@ func TestEveryRouteAsEveryRole(t *testing.T) {
 			return s.tryHTTP(role, "", method, placeholder.ReplaceAllString(row[0], "x"), row[1])
 		})
 	})
+	for _, page := range dashboards.PageRoutes() {
+		for _, method := range page.Methods {
+			f(method+" "+page.Path, anyone, func(role string) verdict { return s.tryHTTP(role, "", method, page.Path, "") })
+		}
+	}
 	eachLine(restRows, func(allowed roles, method string, row []string) {
 		f("REST "+method+" "+row[0], allowed, func(role string) verdict { return s.tryHTTP(role, "rest", method, row[1], row[2]) })
 	})

@@ -10,6 +10,7 @@ import (
 
 	"github.com/halitedb/halite/colstore/remote"
 	"github.com/halitedb/halite/colstore/rest"
+	"github.com/halitedb/halite/dashboards"
 	"github.com/halitedb/halite/httpkit"
 	"github.com/halitedb/halite/httpkit/opentsdbkit"
 	"github.com/halitedb/halite/ingest"
@@ -19,9 +20,10 @@ import (
 
 // doors are the ways in and out of an open database.
 type doors struct {
-	routes []httpkit.Route
-	http   httpkit.Handler
-	telnet *telnet.Server
+	routes  []httpkit.Route
+	http    httpkit.Handler
+	telnet  *telnet.Server
+	metrics prometheus.Gatherer
 
 	rest      *rest.Gateway
 	serveREST httpkit.Handler
@@ -34,13 +36,17 @@ func (s *server) newDoors() doors {
 		metrics.registry.MustRegister(prometheus.CollectorFunc(s.clusterMetrics))
 	}
 	about := info.New(info.Options{Config: s.openTSDBConfig(), Metrics: metrics.registry, DropCaches: s.dropCaches})
-	ingestRoutes, telnetServer := s.ingestDoors(metrics.registry, about)
+	refusals := ingest.NewRefusals(metrics.registry, s.opts.Logger)
+	ingestRoutes, telnetServer := s.ingestDoors(metrics.registry, refusals, about)
 	routes := slices.Concat(
 		ingestRoutes,
 		s.queries,
 		about.Routes(),
 		remote.Routes(s.tables),
 		s.adminRoutes(),
+		s.activityRoutes(refusals),
+		dashboards.PageRoutes(),
+		dashboards.NewStore(s.stack.own).Routes(),
 		s.users.Routes(s.opts.Logger),
 		metrics.routes(),
 	)
@@ -54,7 +60,7 @@ func (s *server) newDoors() doors {
 	}
 	gateway := rest.New(s.tables, rest.Options{Version: info.Version(), Logger: s.opts.Logger})
 	return doors{
-		routes: routes, http: httpkit.NewRouterWith(routes, opentsdbkit.Refuse).Handler, telnet: telnetServer,
+		routes: routes, http: httpkit.NewRouterWith(routes, opentsdbkit.Refuse).Handler, telnet: telnetServer, metrics: metrics.registry,
 		rest: gateway, serveREST: s.admit(s.gate, httpkit.Identified, httpkit.RefuseInText, gateway.ServeHTTP),
 	}
 }

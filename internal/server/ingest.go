@@ -15,8 +15,7 @@ import (
 )
 
 // ingestDoors returns the ways in for samples.
-func (s *server) ingestDoors(registry *prometheus.Registry, about *info.API) ([]httpkit.Route, *telnet.Server) {
-	refusals := ingest.NewRefusals(registry, s.opts.Logger)
+func (s *server) ingestDoors(registry *prometheus.Registry, refusals *ingest.Refusals, about *info.API) ([]httpkit.Route, *telnet.Server) {
 	routes := slices.Concat(
 		remotewrite.New(s.db, refusals, remotewrite.Options{
 			ReplicaLabel: s.opts.HAReplicaLabel, ClusterLabel: s.opts.HAClusterLabel, FailoverAfter: s.opts.HAFailoverTimeout,

@@ -38,7 +38,8 @@ type Options struct {
 	RegionSplitSize int64 // bytes
 	MaxFuture       time.Duration
 	QueryTimeout    time.Duration
-	AllowedHosts    []string // DNS names under which browsers may reach the server
+	SelfScrape      time.Duration // how often the server stores its own metrics; zero means never
+	AllowedHosts    []string      // DNS names under which browsers may reach the server
 	Security        Security
 	Limits          Limits
 	Cluster         Cluster
@@ -73,6 +74,8 @@ func (o *Options) complete() (err error) {
 		return errors.New("--max-future is negative")
 	case o.QueryTimeout < 0:
 		return errors.New("--query-timeout is negative")
+	case o.SelfScrape != 0 && o.SelfScrape < time.Second:
+		return errors.New("--self-scrape must be at least 1s")
 	case o.HAFailoverTimeout < 0:
 		return errors.New("--ha-failover-timeout is negative")
 	case o.HAReplicaLabel != "" && o.HAReplicaLabel == o.HAClusterLabel:

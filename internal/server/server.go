@@ -10,6 +10,7 @@ import (
 	"github.com/halitedb/halite/colstore/service"
 	"github.com/halitedb/halite/colstore/storage"
 	"github.com/halitedb/halite/httpkit"
+	"github.com/halitedb/halite/internal/activity"
 	"github.com/halitedb/halite/internal/auth"
 	"github.com/halitedb/halite/tsdb"
 )
@@ -30,6 +31,9 @@ type server struct {
 	queries []httpkit.Route
 	doors   doors
 	stack   tableStack
+
+	history        *activity.History
+	stopBackground func()
 }
 
 func (p *process) newServer() *server { return &server{process: p, opened: make(chan struct{})} }
@@ -57,7 +61,9 @@ func (s *server) open(ctx context.Context, files storage.Storage) error {
 		return errors.Join(err, s.closeDatabase())
 	}
 	s.opts.Logger.Info("retention", "policy", s.db.Retention())
+	s.history = activity.NewHistory()
 	s.doors = s.newDoors()
+	s.stopBackground = s.startBackground()
 	close(s.opened)
 	return nil
 }
@@ -103,6 +109,7 @@ func (s *server) openDatabase(ctx context.Context) (err error) {
 
 // close is for an open server that has no clients.
 func (s *server) close() error {
+	s.stopBackground()
 	s.doors.rest.Close()
 	return s.closeDatabase()
 }
