@@ -24,6 +24,7 @@ func TestBackupAndRestoreCommands(t *testing.T) {
 	require.NoError(t, load.Send(halite.Client, 40))
 	require.Regexp(t, `copied [1-9].*kept 0 files`, backUp())
 	require.NoError(t, load.Send(halite.Client, 45))
+	dashboard := halite.OK("PUT", "/api/dashboards/mine", `{"title":"Mine"}`)
 	require.Regexp(t, `copied [1-9].*kept [1-9]`, backUp())
 	want := sh.ok("export")
 
@@ -41,5 +42,6 @@ func TestBackupAndRestoreCommands(t *testing.T) {
 	sh = terminal{t, halite.Address}
 	load.Verify(halite.Client)
 	require.Equal(t, want, sh.ok("export"))
+	require.Equal(t, dashboard, halite.OK("GET", "/api/dashboards/mine", ""))
 	sh.fails("different database", "backup", backup)
 }
