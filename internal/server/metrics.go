@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -58,11 +59,12 @@ func (m *metrics) routes() []httpkit.Route {
 
 // observe returns route's handler, counted and timed.
 func (m *metrics) observe(route httpkit.Route) httpkit.Handler {
-	duration := m.durations.WithLabelValues(route.Path)
+	// Only on first use, or idle routes would make up most of the series.
+	duration := sync.OnceValue(func() prometheus.Observer { return m.durations.WithLabelValues(route.Path) })
 	return func(rc *fasthttp.RequestCtx) {
 		status := fasthttp.StatusInternalServerError // stands if the handler panics
 		defer func() {
-			duration.Observe(time.Since(rc.Time()).Seconds())
+			duration().Observe(time.Since(rc.Time()).Seconds())
 			m.requests.WithLabelValues(route.Path, strconv.Itoa(status)).Inc()
 		}()
 		route.Handler(rc)
