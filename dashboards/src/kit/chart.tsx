@@ -1,7 +1,7 @@
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
 import { exactValue, formatCount, formatTime, formatValue, type Unit } from "./format";
-import { align, axes, line, seriesColor } from "./plot";
+import { align, axes, bar, line, seriesColor, valueRange } from "./plot";
 import type { Answer } from "./series";
 import { Store, useStore } from "./store";
 import { useTheme } from "./theme";
@@ -15,6 +15,10 @@ interface ChartProps {
   unit?: Unit;
   /** Of the plot, without its legend, in pixels. */
   height?: number;
+  /** Has the value axis include zero. */
+  fromZero?: boolean;
+  /** Draws bars, for counts in each step. */
+  bars?: boolean;
   /** Called with the span that the user has dragged over. */
   onZoom?: (span: Span) => void;
 }
@@ -29,7 +33,7 @@ interface Hover {
 }
 
 /** Draws series over time. Choosing one in the legend shows it alone. */
-export function Chart({ answer, unit = "", height = 240, onZoom }: ChartProps) {
+export function Chart({ answer, unit = "", height = 240, fromZero = false, bars = false, onZoom }: ChartProps) {
   const theme = useTheme();
   const host = useRef<HTMLDivElement>(null);
   const [alone, setAlone] = useState<string>();
@@ -57,12 +61,15 @@ export function Chart({ answer, unit = "", height = 240, onZoom }: ChartProps) {
         width: element.clientWidth,
         height,
         ms: 1,
-        padding: [10, 16, 0, 0],
+        padding: [10, 28, 0, 0],
         legend: { show: false },
         cursor: { y: false, points: { show: false }, drag: { x: !!onZoom, setScale: false, dist: 4 } },
-        scales: { x: { range: () => [latest.current.answer.start, latest.current.answer.end] } },
+        scales: {
+          x: { range: () => [latest.current.answer.start, latest.current.answer.end] },
+          y: { range: (_, min, max) => valueRange(min, max, fromZero || bars) },
+        },
         axes: axes(unit),
-        series: [{}, ...lines.map(({ color }) => line(color, lines.length))],
+        series: [{}, ...lines.map(({ color }) => (bars ? bar(color) : line(color, lines.length)))],
         hooks: {
           setCursor: [(u) => hover.set(nearest(u, latest.current.drawn))],
           setSelect: [
@@ -87,9 +94,9 @@ export function Chart({ answer, unit = "", height = 240, onZoom }: ChartProps) {
       resizing.disconnect();
       created.destroy();
     };
-  }, [colors, theme, unit, height]);
+  }, [colors, theme, unit, height, fromZero, bars]);
 
-  useLayoutEffect(() => plot.current?.setData(align(drawn, answer)), [drawn, answer, unit, height]);
+  useLayoutEffect(() => plot.current?.setData(align(drawn, answer)), [drawn, answer, unit, height, fromZero, bars]);
 
   return (
     <div class="chart">

@@ -65,6 +65,15 @@ function valueLabels(ticks: number[], unit: Unit): string[] {
   return new Set(short).size === short.length ? short : ticks.map((tick) => String(Number(tick.toPrecision(15))));
 }
 
+/** The ends of the value axis. To uPlot, min and max are null if there is no value. */
+export function valueRange(min: number | null, max: number | null, fromZero: boolean): uPlot.Range.MinMax {
+  if (!min && !max) return [0, 1];
+  const [low, high] = [min ?? 0, max ?? 0];
+  return fromZero
+    ? uPlot.rangeNum(Math.min(low, 0), Math.max(high, 0), 0.1, true)
+    : uPlot.rangeNum(low, high, 0.1, true);
+}
+
 export function axes(unit: Unit): uPlot.Axis[] {
   const look = {
     stroke: cssVariable("--muted"),
@@ -91,6 +100,10 @@ function lonePoints(plot: uPlot, index: number): number[] {
   for (let i = 0; i < column.length; i++) if (column[i] !== undefined) present.push(i);
   const drawn = (k: number) => typeof column[present[k] ?? -1] === "number";
   return present.filter((_, k) => drawn(k) && !drawn(k - 1) && !drawn(k + 1));
+}
+
+export function bar(color: string): uPlot.Series {
+  return { fill: color, width: 0, paths: uPlot.paths.bars?.({ size: [0.8, 40], align: -1 }), points: { show: false } };
 }
 
 export function line(color: string, among: number): uPlot.Series {
