@@ -9,13 +9,12 @@ import (
 	"time"
 
 	"github.com/halitedb/halite/colstore"
-	"github.com/halitedb/halite/colstore/access"
 	"github.com/halitedb/halite/colstore/service"
 )
 
 // The table is described in docs/formats/dashboards.md.
 const (
-	tableName = access.ServerNamespace + ":dashboards"
+	tableName = "hbase:dashboards" // that namespace is closed to clients
 
 	// Each family has one column. They are apart so that the list reads only titles.
 	titleFamily, versionFamily, layoutFamily = "title", "version", "layout"
