@@ -128,8 +128,8 @@ func TestOnlyHeavyQueriesWaitForATurn(t *testing.T) {
 func takeTurn(ctx context.Context, t *testing.T, gate *queryadmission.Gate) (release func()) {
 	taken, released := make(chan error, 2), make(chan struct{})
 	go func() {
-		taken <- gate.Run(ctx, new(fasthttp.RequestCtx), time.Hour, func(_ context.Context, full bool) error {
-			if !full {
+		taken <- gate.Run(ctx, new(fasthttp.RequestCtx), time.Hour, func(ctx context.Context) error {
+			if gate.IsLight(ctx) {
 				return allowance.ErrExceeded
 			}
 			taken <- nil

@@ -1,15 +1,24 @@
 package admission
 
 import (
+	"bufio"
 	"io"
 	"sync"
 	"time"
 
 	"github.com/valyala/fasthttp"
+
+	"github.com/halitedb/halite/httpkit"
 )
 
 // smallAnswer is the most bytes that are not worth counting.
 const smallAnswer = 64 << 10
+
+// Respond is [httpkit.Respond] and then [Sending].
+func Respond(rc *fasthttp.RequestCtx, contentType string, size int, write func(*bufio.Writer) error) {
+	httpkit.Respond(rc, contentType, size, write)
+	Sending(rc, size)
+}
 
 // Sending tells the gate that an attempt has succeeded, with an answer of about
 // size bytes. What the attempt spent then stays counted until the answer is sent.
@@ -20,6 +29,14 @@ func Sending(rc *fasthttp.RequestCtx, size int) {
 }
 
 type answerKey struct{}
+
+// answerOf returns nil unless Sending found one worth counting. rc may be nil.
+func answerOf(rc *fasthttp.RequestCtx) (a *answer) {
+	if rc != nil {
+		a, _ = rc.UserValue(answerKey{}).(*answer)
+	}
+	return a
+}
 
 // An answer is closed by fasthttp, as a user value, when its request is over.
 type answer struct {

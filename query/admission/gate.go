@@ -25,8 +25,8 @@ import (
 	"github.com/halitedb/halite/tsdb/allowance"
 )
 
-// FullMemory is the most bytes that one query may take.
-const FullMemory int64 = 4e9
+// fullMemory is the most bytes that one query may take.
+const fullMemory int64 = 4e9
 
 const (
 	minLightPlaces  = 16
@@ -53,7 +53,7 @@ type Gate struct {
 
 // New returns a gate. It holds nothing that needs closing.
 func New(opts Options) *Gate {
-	full := max(1, min(opts.Memory, FullMemory))
+	full := max(1, min(opts.Memory, fullMemory))
 	places := int64(max(minLightPlaces, 2*runtime.GOMAXPROCS(0)))
 	return &Gate{
 		turns:    newLane(max(1, opts.Memory/full), full),
@@ -76,14 +76,19 @@ func (g *Gate) Fit(most int, bytesEach int64) (full, light int) {
 // An Attempt answers a request under the full limits or the light ones. Its
 // context carries an allowance. It must change nothing before it meets a limit,
 // and report that as an allowance.ErrExceeded.
-type Attempt func(ctx context.Context, full bool) error
+type Attempt func(ctx context.Context) error
+
+// IsLight reports whether ctx is that of an attempt under the light limits.
+func (g *Gate) IsLight(ctx context.Context) bool {
+	return g != nil && allowance.Of(ctx).Limit() < g.turns.memory
+}
 
 // Run makes one or two attempts. Any wait, and what follows it, ends at timeout
 // after the call; an attempt that starts at once keeps its own time, which spares
 // small queries a timer. rc is nil for work that sends no answer to a client.
 func (g *Gate) Run(ctx context.Context, rc *fasthttp.RequestCtx, timeout time.Duration, attempt Attempt) error {
 	if g == nil {
-		return attempt(ctx, true)
+		return attempt(ctx)
 	}
 	if g.turns.places.TryAcquire(1) {
 		return g.runIn(ctx, g.turns, rc, attempt)
@@ -113,13 +118,11 @@ func (g *Gate) Run(ctx context.Context, rc *fasthttp.RequestCtx, timeout time.Du
 func (g *Gate) runIn(ctx context.Context, l *lane, rc *fasthttp.RequestCtx, attempt Attempt) error {
 	memory := allowance.New(l.memory)
 	defer func() {
-		if rc == nil {
-			l.leave()
-		} else if answer, ok := rc.UserValue(answerKey{}).(*answer); ok {
+		if answer := answerOf(rc); answer != nil {
 			answer.keep(g, l, memory.Spent(), rc.Conn())
 		} else {
 			l.leave()
 		}
 	}()
-	return attempt(allowance.With(ctx, memory), l == g.turns)
+	return attempt(allowance.With(ctx, memory))
 }

@@ -18,7 +18,7 @@ import (
 )
 
 func TestMemoryIsDivided(t *testing.T) {
-	for memory, want := range map[int64][2]int64{1 << 20: {1 << 20, 1}, 7e9: {FullMemory, 1}, 18e9: {FullMemory, 4}} {
+	for memory, want := range map[int64][2]int64{1 << 20: {1 << 20, 1}, 7e9: {fullMemory, 1}, 18e9: {fullMemory, 4}} {
 		g := New(Options{Memory: memory})
 		require.Equal(t, want, [2]int64{g.turns.memory, free(g.turns)})
 		require.LessOrEqual(t, g.light.memory*free(g.light), memory/2)
@@ -34,11 +34,14 @@ func free(l *lane) (n int64) {
 	return n
 }
 
-func heavy(_ context.Context, full bool) error {
-	if !full {
-		return allowance.ErrExceeded
-	}
-	return nil
+// runHeavy runs a query that outgrows a light place.
+func runHeavy(ctx context.Context, g *Gate) error {
+	return g.Run(ctx, new(fasthttp.RequestCtx), time.Hour, func(ctx context.Context) error {
+		if g.IsLight(ctx) {
+			return allowance.ErrExceeded
+		}
+		return nil
+	})
 }
 
 func TestPlacesAndQueuesAreBounded(t *testing.T) {
@@ -48,7 +51,7 @@ func TestPlacesAndQueuesAreBounded(t *testing.T) {
 	var queries sync.WaitGroup
 	for range places + maxWaiting {
 		queries.Go(func() {
-			_ = g.Run(t.Context(), new(fasthttp.RequestCtx), time.Hour, func(context.Context, bool) error {
+			_ = g.Run(t.Context(), new(fasthttp.RequestCtx), time.Hour, func(context.Context) error {
 				started <- struct{}{}
 				<-finish
 				return nil
@@ -56,7 +59,7 @@ func TestPlacesAndQueuesAreBounded(t *testing.T) {
 		})
 	}
 	require.Eventually(t, func() bool { return g.light.waiting.Load() == maxWaiting && len(started) == int(places) }, time.Minute, time.Millisecond)
-	require.ErrorIs(t, g.Run(t.Context(), new(fasthttp.RequestCtx), time.Hour, heavy), ErrBusy)
+	require.ErrorIs(t, runHeavy(t.Context(), g), ErrBusy)
 	close(finish)
 	queries.Wait()
 	require.Len(t, started, int(places+maxWaiting))
@@ -66,7 +69,7 @@ func TestPlacesAndQueuesAreBounded(t *testing.T) {
 func TestAPanicGivesThePlaceBack(t *testing.T) {
 	g := New(Options{Memory: 1 << 20})
 	require.Panics(t, func() {
-		_ = g.Run(t.Context(), new(fasthttp.RequestCtx), time.Hour, func(context.Context, bool) error { panic("a bug") })
+		_ = g.Run(t.Context(), new(fasthttp.RequestCtx), time.Hour, func(context.Context) error { panic("a bug") })
 	})
 	require.EqualValues(t, 1, free(g.turns))
 }
@@ -74,7 +77,7 @@ func TestAPanicGivesThePlaceBack(t *testing.T) {
 // stall starts an endless answer that claims a size, and returns its unread body.
 func stall(t *testing.T, g *Gate, size int) io.ReadCloser {
 	url := httpkittest.Serve(t, httpkit.Route{Methods: []string{"GET"}, Path: "/", Access: httpkit.Read, Handler: func(rc *fasthttp.RequestCtx) {
-		_ = g.Run(t.Context(), rc, time.Hour, func(context.Context, bool) error {
+		_ = g.Run(t.Context(), rc, time.Hour, func(context.Context) error {
 			httpkit.Stream(rc, "text/plain", func(w *bufio.Writer) (err error) {
 				for page := make([]byte, 4096); err == nil; {
 					_, err = w.Write(page)
@@ -97,7 +100,7 @@ func TestASlowClientLocksNobodyOut(t *testing.T) {
 	t.Run("an answer with room gives up its turn", func(t *testing.T) {
 		g := New(Options{Memory: 4 << 20, Patience: time.Hour})
 		body := stall(t, g, 1<<20)
-		require.NoError(t, g.Run(ctx, new(fasthttp.RequestCtx), time.Hour, heavy))
+		require.NoError(t, runHeavy(ctx, g))
 		require.False(t, g.sending.TryAcquire(1))
 		require.NoError(t, body.Close())
 		require.NoError(t, g.sending.Acquire(ctx, 1<<20))
@@ -109,7 +112,7 @@ func TestASlowClientLocksNobodyOut(t *testing.T) {
 		_, err := io.CopyN(io.Discard, body, 32<<20)
 		require.NoError(t, err)
 		require.Zero(t, free(g.turns))
-		require.NoError(t, g.Run(ctx, new(fasthttp.RequestCtx), time.Hour, heavy))
+		require.NoError(t, runHeavy(ctx, g))
 		_, err = io.Copy(io.Discard, body)
 		require.Error(t, err)
 	})

@@ -218,7 +218,7 @@ func TestNodesThatAskEachOtherDoNotDeadlock(t *testing.T) {
 		gate := newGate()
 		for range 10 {
 			queries.Go(func() {
-				err := gate.Run(t.Context(), nil, time.Minute, func(ctx context.Context, _ bool) error { return f.ask(ctx, node) })
+				err := gate.Run(t.Context(), nil, time.Minute, func(ctx context.Context) error { return f.ask(ctx, node) })
 				if err != nil {
 					t.Error(err)
 				}

@@ -57,7 +57,7 @@ func (l Language) performAdmitted(ctx context.Context, gate *admission.Gate, db 
 	const patience = time.Hour // the asker's deadline comes first
 	asker := allowance.Of(ctx)
 	var final error
-	err = gate.Run(ctx, nil, patience, func(ctx context.Context, _ bool) error {
+	err = gate.Run(ctx, nil, patience, func(ctx context.Context) error {
 		task, err := DecodeTask(request)
 		if err != nil {
 			return err

@@ -54,8 +54,8 @@ type Options struct {
 type API struct {
 	db   *tsdb.DB
 	opts Options
-	// light answers the queries that have no turn.
-	light *API
+	// What fits in a turn of the gate, and in a light place.
+	fullPoints, lightPoints int
 	// editing is held while notes change, so that this node's edits never have to start again.
 	editing sync.Mutex
 }
@@ -69,9 +69,16 @@ func New(db *tsdb.DB, opts Options) *API {
 		opts.Now = time.Now
 	}
 	lastSamples.Serve(db)
-	light := opts
-	opts.MaxPoints, light.MaxPoints = opts.Gate.Fit(opts.MaxPoints, bytesPerPoint)
-	return &API{db: db, opts: opts, light: &API{db: db, opts: light}}
+	a := &API{db: db, opts: opts}
+	a.fullPoints, a.lightPoints = opts.Gate.Fit(opts.MaxPoints, bytesPerPoint)
+	return a
+}
+
+func (a *API) maxPoints(ctx context.Context) int {
+	if a.opts.Gate.IsLight(ctx) {
+		return a.lightPoints
+	}
+	return a.fullPoints
 }
 
 // Language is what a node needs to run its part of the whole cluster's queries.
@@ -81,12 +88,12 @@ func Language() executor.Language { return eval.Language() }
 func (a *API) Routes() []httpkit.Route {
 	const get, post, put, remove = fasthttp.MethodGet, fasthttp.MethodPost, fasthttp.MethodPut, fasthttp.MethodDelete
 	return []httpkit.Route{
-		a.route("/api/query", httpkit.Read, a.admitted((*API).query), get, post),
-		a.route("/api/query", httpkit.Admin, a.admitted((*API).query), remove),
-		a.route("/api/query/last", httpkit.Read, a.admitted((*API).last), get, post),
-		a.route("/api/suggest", httpkit.Read, a.admitted((*API).suggest), get, post),
-		a.route("/api/search/lookup", httpkit.Read, a.admitted((*API).lookup), get, post),
-		a.route("/api/annotations", httpkit.Read, a.admitted((*API).listAnnotations), get),
+		a.route("/api/query", httpkit.Read, a.admitted(a.query), get, post),
+		a.route("/api/query", httpkit.Admin, a.admitted(a.query), remove),
+		a.route("/api/query/last", httpkit.Read, a.admitted(a.last), get, post),
+		a.route("/api/suggest", httpkit.Read, a.admitted(a.suggest), get, post),
+		a.route("/api/search/lookup", httpkit.Read, a.admitted(a.lookup), get, post),
+		a.route("/api/annotations", httpkit.Read, a.admitted(a.listAnnotations), get),
 		a.route("/api/annotation", httpkit.Read, a.annotation, get),
 		a.route("/api/annotation", httpkit.Write, a.annotation, post, put),
 		a.route("/api/annotation", httpkit.Admin, a.annotation, remove),
@@ -96,11 +103,11 @@ func (a *API) Routes() []httpkit.Route {
 		a.route("/api/uid/uidmeta", httpkit.Read, a.uidMeta, get),
 		a.route("/api/uid/uidmeta", httpkit.Write, a.uidMeta, post, put),
 		a.route("/api/uid/uidmeta", httpkit.Admin, a.uidMeta, remove),
-		a.route("/api/uid/tsmeta", httpkit.Read, a.admitted((*API).tsMeta), get),
+		a.route("/api/uid/tsmeta", httpkit.Read, a.admitted(a.tsMeta), get),
 		a.route("/api/uid/tsmeta", httpkit.Write, a.tsMeta, post, put),
 		a.route("/api/uid/tsmeta", httpkit.Admin, a.tsMeta, remove),
-		a.route("/api/query/gexp", httpkit.Read, a.admitted((*API).gexp), get),
-		a.route("/api/query/exp", httpkit.Read, a.admitted((*API).exp), post),
+		a.route("/api/query/gexp", httpkit.Read, a.admitted(a.gexp), get),
+		a.route("/api/query/exp", httpkit.Read, a.admitted(a.exp), post),
 	}
 }
 
@@ -121,16 +128,11 @@ func (a *API) route(path string, access httpkit.Access, serve endpoint, methods 
 	}}
 }
 
-// admitted makes serve pass the gate. It must change nothing
-// before it meets a limit.
-func (a *API) admitted(serve func(*API, context.Context, *fasthttp.RequestCtx) error) endpoint {
+// admitted makes serve pass the gate. It must change nothing before it meets a limit.
+func (a *API) admitted(serve endpoint) endpoint {
 	return func(ctx context.Context, rc *fasthttp.RequestCtx) error {
-		return a.opts.Gate.Run(ctx, rc, a.opts.Timeout, func(ctx context.Context, full bool) error {
-			api := a.light
-			if full {
-				api = a
-			}
-			err := serve(api, ctx, rc)
+		return a.opts.Gate.Run(ctx, rc, a.opts.Timeout, func(ctx context.Context) error {
+			err := serve(ctx, rc)
 			if errors.Is(err, eval.ErrLimit) {
 				return allowance.Exceeded(err)
 			}

@@ -33,10 +33,10 @@ func (a *API) exp(ctx context.Context, rc *fasthttp.RequestCtx) error {
 	for i, m := range req.metrics {
 		plan.variables[m.id].Series = seriesOf(&plan.request, outcomes, i)
 	}
-	if err := plan.compute(ctx, expr.NewBudget(a.opts.MaxPoints)); err != nil {
+	if err := plan.compute(ctx, expr.NewBudget(a.maxPoints(ctx))); err != nil {
 		return err
 	}
-	tables, err := plan.tables(expr.NewBudget(a.opts.MaxPoints))
+	tables, err := plan.tables(expr.NewBudget(a.maxPoints(ctx)))
 	if err != nil {
 		return err
 	}

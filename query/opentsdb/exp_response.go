@@ -8,7 +8,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/halitedb/halite/colstore/column"
-	"github.com/halitedb/halite/httpkit"
+	"github.com/halitedb/halite/httpkit/opentsdbkit"
 	"github.com/halitedb/halite/query/admission"
 	"github.com/halitedb/halite/query/internal/jsontext"
 	"github.com/halitedb/halite/query/opentsdb/internal/expr"
@@ -32,8 +32,7 @@ func (r *expResponse) send(rc *fasthttp.RequestCtx) {
 	for _, t := range r.tables {
 		size += len(t.Series) * (resultSize + pointSize*len(t.times))
 	}
-	httpkit.Respond(rc, contentType, size, r.write)
-	admission.Sending(rc, size)
+	admission.Respond(rc, opentsdbkit.ContentType, size, r.write)
 }
 
 func (r *expResponse) write(w *bufio.Writer) error {

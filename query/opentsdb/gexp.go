@@ -27,7 +27,7 @@ func (a *API) gexp(ctx context.Context, rc *fasthttp.RequestCtx) error {
 		return seriesOf(req, outcomes, read-1)
 	}
 	var results []expr.Series
-	budget := expr.NewBudget(a.opts.MaxPoints)
+	budget := expr.NewBudget(a.maxPoints(ctx))
 	for _, call := range calls {
 		series, err := call.Evaluate(ctx, next, budget)
 		if err != nil {

@@ -10,7 +10,7 @@ import (
 	"github.com/valyala/fastjson"
 
 	"github.com/halitedb/halite/colstore/column"
-	"github.com/halitedb/halite/httpkit"
+	"github.com/halitedb/halite/httpkit/opentsdbkit"
 	"github.com/halitedb/halite/query/admission"
 	"github.com/halitedb/halite/query/internal/jsontext"
 )
@@ -20,11 +20,10 @@ type object = map[string]any
 // sendJSON answers with the JSON of value.
 func sendJSON(rc *fasthttp.RequestCtx, value any) {
 	body := jsontext.AppendValue(nil, value)
-	httpkit.Respond(rc, contentType, len(body), func(w *bufio.Writer) error {
+	admission.Respond(rc, opentsdbkit.ContentType, len(body), func(w *bufio.Writer) error {
 		_, err := w.Write(body)
 		return err
 	})
-	admission.Sending(rc, len(body))
 }
 
 // appendParsed writes a value back. Its own MarshalTo would repeat what the

@@ -85,7 +85,7 @@ func (a *API) evaluate(ctx context.Context, req *request) ([]outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	budget := eval.NewBudget(a.opts.MaxPoints)
+	budget := eval.NewBudget(a.maxPoints(ctx))
 	outcomes := make([]outcome, len(queries))
 	for i := range queries {
 		began := time.Now()

@@ -10,13 +10,11 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/halitedb/halite/colstore/column"
-	"github.com/halitedb/halite/httpkit"
+	"github.com/halitedb/halite/httpkit/opentsdbkit"
 	"github.com/halitedb/halite/query/admission"
 	"github.com/halitedb/halite/query/internal/jsontext"
 	"github.com/halitedb/halite/query/opentsdb/internal/eval"
 )
-
-const contentType = "application/json; charset=UTF-8"
 
 // Typical sizes in bytes, for choosing whether to stream.
 const (
@@ -44,8 +42,7 @@ func (r *response) send(rc *fasthttp.RequestCtx) {
 			size += resultSize * len(o.Results) * len(o.query.Filters)
 		}
 	}
-	httpkit.Respond(rc, contentType, size, r.write)
-	admission.Sending(rc, size)
+	admission.Respond(rc, opentsdbkit.ContentType, size, r.write)
 }
 
 func (r *response) write(w *bufio.Writer) error {

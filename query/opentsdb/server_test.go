@@ -15,6 +15,7 @@ import (
 
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/httpkit/httpkittest"
+	"github.com/halitedb/halite/httpkit/opentsdbkit"
 	"github.com/halitedb/halite/query/executor"
 	"github.com/halitedb/halite/query/internal/querytest"
 	"github.com/halitedb/halite/tsdb"
@@ -109,7 +110,7 @@ func (s *server) do(method, query, body string) (status int, answer string) {
 	defer resp.Body.Close()
 	text, err := io.ReadAll(resp.Body)
 	require.NoError(s.t, err)
-	require.Equal(s.t, contentType, resp.Header.Get("Content-Type"))
+	require.Equal(s.t, opentsdbkit.ContentType, resp.Header.Get("Content-Type"))
 	require.True(s.t, json.Valid(text), "not JSON: %.500s", text)
 	return resp.StatusCode, string(text)
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/prometheus/prometheus/util/annotations"
 	"github.com/valyala/fasthttp"
 
-	"github.com/halitedb/halite/httpkit"
 	"github.com/halitedb/halite/query/admission"
 	"github.com/halitedb/halite/query/internal/jsontext"
 	"github.com/halitedb/halite/query/internal/promkit"
@@ -33,12 +32,12 @@ func valueAnswer(v any) answer {
 	return answer{size: len(text), data: func(e encoder) { e.Buf = append(e.Buf, text...) }}
 }
 
-func (ans *answer) send(rc *fasthttp.RequestCtx) {
+func (ans answer) send(rc *fasthttp.RequestCtx) {
 	if ans.data == nil {
 		rc.SetStatusCode(fasthttp.StatusNoContent)
 		return
 	}
-	httpkit.Respond(rc, promkit.ContentType, ans.size, func(w *bufio.Writer) error {
+	admission.Respond(rc, promkit.ContentType, ans.size, func(w *bufio.Writer) error {
 		if ans.release != nil {
 			defer ans.release()
 		}
@@ -53,7 +52,6 @@ func (ans *answer) send(rc *fasthttp.RequestCtx) {
 		e.Raw("}")
 		return e.Flush()
 	})
-	admission.Sending(rc, ans.size)
 }
 
 // truncate cuts items to limit, with a warning. A limit of 0 keeps them all.

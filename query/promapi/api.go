@@ -23,13 +23,6 @@ import (
 	"github.com/halitedb/halite/tsdb"
 )
 
-// Prometheus's defaults.
-const (
-	defaultTimeout    = 2 * time.Minute
-	defaultMaxSamples = 50_000_000
-	lookback          = 5 * time.Minute
-)
-
 // bytesPerSample covers a value that the executor and Prometheus's engine both
 // hold, with that engine's statistics for each step of a subquery.
 const bytesPerSample = 80
@@ -49,17 +42,21 @@ type Options struct {
 
 // API answers the endpoints that read from a database: /federate, and those under /api/v1.
 type API struct {
-	db         *tsdb.DB
-	engine     promql.QueryEngine
-	gate       *admission.Gate
-	queryable  storage.Queryable
-	timeout    time.Duration
-	maxSamples int
-	started    time.Time
-	now        func() time.Time
-	logger     *slog.Logger
+	db        *tsdb.DB
+	gate      *admission.Gate
+	queryable storage.Queryable
+	timeout   time.Duration
+	started   time.Time
+	now       func() time.Time
+	logger    *slog.Logger
 
-	full, light *API // for the requests that have a turn, and the others
+	full, light limits // for the requests that have a turn, and the others
+}
+
+// limits is how much a request may hold, and the engine that keeps to that.
+type limits struct {
+	maxSamples int
+	engine     promql.QueryEngine
 }
 
 // New returns the API of db.
@@ -68,7 +65,7 @@ func New(db *tsdb.DB, opts Options) *API {
 		db:        db,
 		gate:      opts.Gate,
 		queryable: promengine.NewQueryable(db),
-		timeout:   cmp.Or(opts.Timeout, defaultTimeout),
+		timeout:   cmp.Or(opts.Timeout, promengine.DefaultTimeout),
 		now:       opts.Now,
 		logger:    cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)),
 	}
@@ -77,93 +74,81 @@ func New(db *tsdb.DB, opts Options) *API {
 	}
 	a.started = a.now()
 	seriesCheck.Serve(db)
-	full, light := opts.Gate.Fit(cmp.Or(opts.MaxSamples, defaultMaxSamples), bytesPerSample)
-	a.full = a
-	a.light = new(*a)
-	a.full.allow(full)
-	a.light.allow(light)
+	full, light := opts.Gate.Fit(cmp.Or(opts.MaxSamples, promengine.DefaultMaxSamples), bytesPerSample)
+	a.full, a.light = a.newLimits(full), a.newLimits(light)
 	return a
 }
 
-func (a *API) allow(maxSamples int) {
-	a.maxSamples = maxSamples
-	a.engine = promengine.New(promengine.Options{Timeout: a.timeout, LookbackDelta: lookback, MaxSamples: maxSamples, Logger: a.logger})
+func (a *API) newLimits(maxSamples int) limits {
+	return limits{maxSamples, promengine.New(promengine.Options{Timeout: a.timeout, MaxSamples: maxSamples, Logger: a.logger})}
+}
+
+func (a *API) limits(ctx context.Context) limits {
+	if a.gate.IsLight(ctx) {
+		return a.light
+	}
+	return a.full
 }
 
 // Routes lists the API's endpoints.
 func (a *API) Routes() []httpkit.Route {
 	return []httpkit.Route{
-		a.admitted("/api/v1/query", (*API).instantQuery, a.queryTimeout),
-		a.admitted("/api/v1/query_range", (*API).rangeQuery, a.queryTimeout),
-		a.lookup("/api/v1/series", (*API).series),
-		a.lookup("/api/v1/labels", (*API).labelNames),
-		a.lookup("/api/v1/label/{name}/values", (*API).labelValues),
-		a.lookup("/api/v1/query_exemplars", (*API).exemplars),
-		a.lookup("/api/v1/metadata", (*API).metadata),
-		a.lookup("/api/v1/format_query", (*API).formatQuery),
-		a.lookup("/api/v1/status/tsdb", (*API).cardinality),
-		a.route("/api/v1/status/buildinfo", buildInfo),
-		a.route("/api/v1/status/runtimeinfo", a.runtimeInfo),
-		a.route("/api/v1/status/flags", a.flags),
-		{Methods: getOrPost, Path: "/federate", Access: httpkit.Read, Handler: a.federate},
+		a.admitted("/api/v1/query", a.instantQuery, a.queryTimeout),
+		a.admitted("/api/v1/query_range", a.rangeQuery, a.queryTimeout),
+		a.lookup("/api/v1/series", a.series),
+		a.lookup("/api/v1/labels", a.labelNames),
+		a.lookup("/api/v1/label/{name}/values", a.labelValues),
+		a.lookup("/api/v1/query_exemplars", a.exemplars),
+		a.lookup("/api/v1/metadata", a.metadata),
+		a.lookup("/api/v1/format_query", formatQuery),
+		a.lookup("/api/v1/status/tsdb", a.cardinality),
+		describe("/api/v1/status/buildinfo", buildInfo),
+		describe("/api/v1/status/runtimeinfo", a.runtimeInfo),
+		describe("/api/v1/status/flags", a.flags),
+		route("/federate", a.federate),
 
 		// Halite neither scrapes nor evaluates rules, so these lists are empty.
-		a.lookup("/api/v1/rules", (*API).rules),
-		a.route("/api/v1/alerts", fixed(`{"alerts":[]}`)),
-		a.route("/api/v1/alertmanagers", fixed(`{"activeAlertmanagers":[],"droppedAlertmanagers":[]}`)),
-		a.route("/api/v1/scrape_pools", fixed(`{"scrapePools":[]}`)),
-		a.route("/api/v1/targets", fixed(`{"activeTargets":[],"droppedTargets":[],"droppedTargetCounts":{}}`)),
-		a.lookup("/api/v1/targets/metadata", (*API).targetMetadata),
+		a.lookup("/api/v1/rules", rules),
+		describe("/api/v1/alerts", fixed(`{"alerts":[]}`)),
+		describe("/api/v1/alertmanagers", fixed(`{"activeAlertmanagers":[],"droppedAlertmanagers":[]}`)),
+		describe("/api/v1/scrape_pools", fixed(`{"scrapePools":[]}`)),
+		describe("/api/v1/targets", fixed(`{"activeTargets":[],"droppedTargets":[],"droppedTargetCounts":{}}`)),
+		a.lookup("/api/v1/targets/metadata", targetMetadata),
 	}
 }
 
-var getOrPost = []string{fasthttp.MethodGet, fasthttp.MethodPost}
+// describe serves an answer that depends on neither the request nor the data.
+func describe(path string, get func() answer) httpkit.Route {
+	return route(path, func(rc *fasthttp.RequestCtx) { get().send(rc) })
+}
 
-type endpoint func(*fasthttp.RequestCtx) (answer, error)
-
-// route puts what serve returns into Prometheus's envelope.
-func (a *API) route(path string, serve endpoint) httpkit.Route {
-	return a.enveloped(path, func(rc *fasthttp.RequestCtx) error {
-		ans, err := serve(rc)
-		if err == nil {
-			ans.send(rc)
-		}
-		return err
-	})
+func route(path string, handler httpkit.Handler) httpkit.Route {
+	return httpkit.Route{Methods: []string{fasthttp.MethodGet, fasthttp.MethodPost}, Path: path, Access: httpkit.Read, Handler: handler}
 }
 
 // A reading is an endpoint whose work depends on the request or the data.
-type reading func(*API, context.Context, *fasthttp.RequestCtx, *promkit.Form) (answer, error)
+type reading func(context.Context, *fasthttp.RequestCtx, *promkit.Form) (answer, error)
 
 // lookup is admitted for a request that cannot choose its timeout.
 func (a *API) lookup(path string, serve reading) httpkit.Route {
 	return a.admitted(path, serve, func(promkit.Form) time.Duration { return a.timeout })
 }
 
-// admitted is route for a reading, which has to pass the gate.
+// admitted has a reading pass the gate, and puts its outcome into Prometheus's envelope.
 func (a *API) admitted(path string, serve reading, timeout func(promkit.Form) time.Duration) httpkit.Route {
-	return a.enveloped(path, func(rc *fasthttp.RequestCtx) error {
+	return route(path, func(rc *fasthttp.RequestCtx) {
 		form := promkit.ReadForm(rc)
 		ctx, cancel := httpkit.ContextWithTimeout(rc, timeout(form))
 		defer cancel()
-		return a.gate.Run(ctx, rc, a.timeout, func(ctx context.Context, full bool) error {
-			api := a.light
-			if full {
-				api = a.full
-			}
-			ans, err := serve(api, ctx, rc, form.Within(ctx))
+		err := a.gate.Run(ctx, rc, a.timeout, func(ctx context.Context) error {
+			ans, err := serve(ctx, rc, form.Within(ctx))
 			if err == nil {
 				ans.send(rc)
 			}
 			return err
 		})
-	})
-}
-
-func (a *API) enveloped(path string, serve func(*fasthttp.RequestCtx) error) httpkit.Route {
-	return httpkit.Route{Methods: getOrPost, Path: path, Access: httpkit.Read, Handler: func(rc *fasthttp.RequestCtx) {
-		if err := serve(rc); err != nil {
+		if err != nil {
 			promkit.Fail(rc, a.logger, err)
 		}
-	}}
+	})
 }

@@ -45,10 +45,11 @@ func (a *API) exemplars(ctx context.Context, _ *fasthttp.RequestCtx, f *promkit.
 	}
 	var found []seriesExemplars
 	size, count := 0, 0
+	most := a.limits(ctx).maxSamples / 10 // one takes the memory of ten samples
 	err = promkit.ReadEach(ctx, a.db, span, series, tsdb.ReadExemplars, nil, func(reader *tsdb.Reader, s *tsdb.Series) error {
 		exemplars, err := reader.Exemplars(s)
-		if count += len(exemplars); count > a.maxExemplars() {
-			return allowance.Exceeded(promkit.BadData(fmt.Errorf("more than %d exemplars match; narrow the query or the time range", a.maxExemplars())))
+		if count += len(exemplars); count > most {
+			return allowance.Exceeded(promkit.BadData(fmt.Errorf("more than %d exemplars match; narrow the query or the time range", most)))
 		}
 		if len(exemplars) > 0 {
 			found = append(found, seriesExemplars{s.Labels, exemplars})
@@ -62,9 +63,6 @@ func (a *API) exemplars(ctx context.Context, _ *fasthttp.RequestCtx, f *promkit.
 	slices.SortFunc(found, func(a, b seriesExemplars) int { return labels.Compare(a.labels, b.labels) })
 	return answer{size: size, data: func(e encoder) { jsontext.List(e.Writer, found, e.seriesExemplars) }}, nil
 }
-
-// maxExemplars gives them the memory of a query: one takes that of ten samples.
-func (a *API) maxExemplars() int { return a.maxSamples / 10 }
 
 func (e encoder) seriesExemplars(s seriesExemplars) {
 	e.Raw(`{"seriesLabels":`)

@@ -14,6 +14,7 @@ import (
 	"github.com/halitedb/halite/httpkit"
 	"github.com/halitedb/halite/query/admission"
 	"github.com/halitedb/halite/query/internal/promkit"
+	"github.com/halitedb/halite/query/promengine"
 	"github.com/halitedb/halite/tsdb"
 	"github.com/halitedb/halite/tsdb/allowance"
 )
@@ -23,7 +24,7 @@ func (a *API) federate(rc *fasthttp.RequestCtx) {
 	form := promkit.ReadForm(rc)
 	ctx, cancel := httpkit.ContextWithTimeout(rc, a.timeout)
 	defer cancel()
-	err := a.gate.Run(ctx, rc, a.timeout, func(ctx context.Context, _ bool) error { return a.sendLatest(ctx, rc, form.Within(ctx)) })
+	err := a.gate.Run(ctx, rc, a.timeout, func(ctx context.Context) error { return a.sendLatest(ctx, rc, form.Within(ctx)) })
 	if err != nil {
 		promkit.FailInText(rc, a.logger, promkit.Internal(err))
 	}
@@ -39,8 +40,7 @@ func (a *API) sendLatest(ctx context.Context, rc *fasthttp.RequestCtx, f *promki
 		return err
 	}
 	format, size := negotiateFormat(string(rc.Request.Header.Peek(fasthttp.HeaderAccept))), valueSize(samples)
-	httpkit.Respond(rc, string(format), size, func(w *bufio.Writer) error { return expose(w, format, samples) })
-	admission.Sending(rc, size)
+	admission.Respond(rc, string(format), size, func(w *bufio.Writer) error { return expose(w, format, samples) })
 	return nil
 }
 
@@ -60,7 +60,7 @@ func exposedBytes(series []tsdb.Series) int {
 // latestSamples leaves out the series that have ended or fallen silent.
 func (a *API) latestSamples(ctx context.Context, selectors [][]*labels.Matcher) (latest promql.Vector, _ error) {
 	now := a.now()
-	span := column.Span{From: now.Add(-lookback).UnixMilli(), To: now.UnixMilli()}
+	span := column.Span{From: now.Add(-promengine.DefaultLookback).UnixMilli(), To: now.UnixMilli()}
 	series, err := promkit.Select(ctx, a.db, span, selectors...)
 	memory := allowance.Of(ctx)
 	if err := cmp.Or(err, memory.Spend(exposedBytes(series))); err != nil {

@@ -14,7 +14,7 @@ import (
 // formatter prints each level anew for every level above, and cannot be stopped.
 const maxFormatWork = 1e9
 
-func (*API) formatQuery(_ context.Context, _ *fasthttp.RequestCtx, f *promkit.Form) (answer, error) {
+func formatQuery(_ context.Context, _ *fasthttp.RequestCtx, f *promkit.Form) (answer, error) {
 	text := f.Text("query")
 	expr, err := f.ParseQuery(text)
 	if f.Check("query", err); f.Err() != nil {

@@ -31,7 +31,7 @@ var (
 
 func (a *API) instantQuery(ctx context.Context, rc *fasthttp.RequestCtx, f *promkit.Form) (answer, error) {
 	limit, at := f.Limit(), f.TimeOr("time", a.now())
-	return a.evaluate(ctx, rc, f, limit, func(ctx context.Context, engine promql.QueryEngine, source storage.Queryable, opts promql.QueryOpts, expr string) (promql.Query, error) {
+	return a.evaluate(ctx, rc, f, limit, func(engine promql.QueryEngine, source storage.Queryable, opts promql.QueryOpts, expr string) (promql.Query, error) {
 		return engine.NewInstantQuery(ctx, source, opts, expr, at)
 	})
 }
@@ -50,12 +50,12 @@ func (a *API) rangeQuery(ctx context.Context, rc *fasthttp.RequestCtx, f *promki
 	case uint64(end.UnixMilli()-start.UnixMilli())/uint64(step.Milliseconds()) > maxSteps: // end.Sub stops at 292 years
 		f.Refuse(errTooManySteps)
 	}
-	return a.evaluate(ctx, rc, f, limit, func(ctx context.Context, engine promql.QueryEngine, source storage.Queryable, opts promql.QueryOpts, expr string) (promql.Query, error) {
+	return a.evaluate(ctx, rc, f, limit, func(engine promql.QueryEngine, source storage.Queryable, opts promql.QueryOpts, expr string) (promql.Query, error) {
 		return engine.NewRangeQuery(ctx, source, opts, expr, start, end, step)
 	})
 }
 
-type queryBuilder func(ctx context.Context, engine promql.QueryEngine, source storage.Queryable, opts promql.QueryOpts, expr string) (promql.Query, error)
+type queryBuilder func(engine promql.QueryEngine, source storage.Queryable, opts promql.QueryOpts, expr string) (promql.Query, error)
 
 // evaluate reads the parameters that both kinds of query take, and runs the query.
 func (a *API) evaluate(ctx context.Context, rc *fasthttp.RequestCtx, f *promkit.Form, limit int, build queryBuilder) (answer, error) {
@@ -74,7 +74,7 @@ func (a *API) evaluate(ctx context.Context, rc *fasthttp.RequestCtx, f *promkit.
 		source = storage.QueryableFunc(source.Querier)
 	}
 	opts := promql.NewPrometheusQueryOpts(wantStats == "all", lookbackDelta, useStarts)
-	query, err := build(ctx, a.engine, source, opts, expr)
+	query, err := build(a.limits(ctx).engine, source, opts, expr)
 	if err != nil {
 		if ctx.Err() == nil {
 			err = promkit.InvalidParameter("query", err)
@@ -111,7 +111,7 @@ func (a *API) evaluate(ctx context.Context, rc *fasthttp.RequestCtx, f *promkit.
 
 // execute runs a query, and closes it if it fails.
 func (a *API) execute(ctx context.Context, query promql.Query) (*promql.Result, error) {
-	err := a.checkSubqueries(query)
+	err := a.checkSubqueries(ctx, query)
 	if err == nil {
 		result := query.Exec(ctx)
 		if err = result.Err; err == nil {

@@ -13,7 +13,7 @@ import (
 )
 
 // rules has none to list, but checks its filters as Prometheus does.
-func (*API) rules(_ context.Context, rc *fasthttp.RequestCtx, f *promkit.Form) (answer, error) {
+func rules(_ context.Context, _ *fasthttp.RequestCtx, f *promkit.Form) (answer, error) {
 	_, err := f.NarrowSelectors()
 	f.Refuse(err)
 	if kind := strings.ToLower(f.Text("type")); kind != "" && kind != "alert" && kind != "record" {
@@ -28,7 +28,7 @@ func (*API) rules(_ context.Context, rc *fasthttp.RequestCtx, f *promkit.Form) (
 	if f.Err() != nil {
 		return answer{}, f.Err()
 	}
-	return fixed(`{"groups":[]}`)(rc)
+	return valueAnswer(object{"groups": []object{}}), nil
 }
 
 func checkPage(f *promkit.Form) {
@@ -47,7 +47,7 @@ func checkPage(f *promkit.Form) {
 }
 
 // targetMetadata, likewise, only checks its filters.
-func (*API) targetMetadata(_ context.Context, rc *fasthttp.RequestCtx, f *promkit.Form) (answer, error) {
+func targetMetadata(_ context.Context, _ *fasthttp.RequestCtx, f *promkit.Form) (answer, error) {
 	readNumber(f, "limit")
 	if text := f.Text("match_target"); text != "" {
 		_, err := f.ParseSelector(text)
@@ -56,5 +56,5 @@ func (*API) targetMetadata(_ context.Context, rc *fasthttp.RequestCtx, f *promki
 	if f.Err() != nil {
 		return answer{}, f.Err()
 	}
-	return fixed(`[]`)(rc)
+	return valueAnswer([]object{}), nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/halitedb/halite/query/internal/promkit"
+	"github.com/halitedb/halite/query/promengine"
 	"github.com/halitedb/halite/tsdb"
 )
 
@@ -22,15 +23,13 @@ const prometheusVersion = "3.16.0"
 
 type object = map[string]any
 
-// fixed is an endpoint whose data never changes.
-func fixed(data string) endpoint {
-	return func(*fasthttp.RequestCtx) (answer, error) {
-		return answer{data: func(e encoder) { e.Raw(data) }}, nil
-	}
+// fixed gives the same JSON every time.
+func fixed(data string) func() answer {
+	return func() answer { return answer{data: func(e encoder) { e.Raw(data) }} }
 }
 
 // buildInfo has no "features", from which Grafana would conclude that this is Mimir.
-func buildInfo(*fasthttp.RequestCtx) (answer, error) {
+func buildInfo() answer {
 	info := object{
 		"application": "Halite", "version": prometheusVersion, "goVersion": runtime.Version(),
 		"revision": "", "branch": "", "buildUser": "", "buildDate": "",
@@ -42,24 +41,24 @@ func buildInfo(*fasthttp.RequestCtx) (answer, error) {
 			}
 		}
 	}
-	return valueAnswer(info), nil
+	return valueAnswer(info)
 }
 
 // runtimeInfo leaves out the host's name and paths, and what describes Prometheus's own files.
-func (a *API) runtimeInfo(*fasthttp.RequestCtx) (answer, error) {
+func (a *API) runtimeInfo() answer {
 	return valueAnswer(object{
 		"startTime": a.started.UTC(), "serverTime": a.now().UTC(),
 		"goroutineCount": runtime.NumGoroutine(), "GOMAXPROCS": runtime.GOMAXPROCS(0), "GOMEMLIMIT": debug.SetMemoryLimit(-1),
-	}), nil
+	})
 }
 
 // flags gives the settings of queries under the names that Prometheus has for them.
-func (a *API) flags(*fasthttp.RequestCtx) (answer, error) {
+func (a *API) flags() answer {
 	return valueAnswer(object{
-		"query.lookback-delta": model.Duration(lookback).String(),
-		"query.max-samples":    strconv.Itoa(a.maxSamples),
+		"query.lookback-delta": model.Duration(promengine.DefaultLookback).String(),
+		"query.max-samples":    strconv.Itoa(a.full.maxSamples),
 		"query.timeout":        model.Duration(a.timeout).String(),
-	}), nil
+	})
 }
 
 // cardinality counts the series of the last two hours, which is about what

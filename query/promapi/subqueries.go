@@ -2,18 +2,17 @@ package promapi
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"math"
 	"strings"
-	"time"
 
 	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/promql/parser"
 
+	"github.com/halitedb/halite/query/promengine"
 	"github.com/halitedb/halite/tsdb/allowance"
 )
-
-const defaultSubqueryStep = time.Minute
 
 // maxSubquerySteps bounds the passes over one series that Prometheus's engine
 // makes without a look at its context. It is 115 days of seconds.
@@ -21,13 +20,13 @@ const maxSubquerySteps = 10_000_000
 
 // checkSubqueries refuses a query before the engine allocates for all of a
 // subquery's steps, which it does before it counts a sample.
-func (a *API) checkSubqueries(q promql.Query) error {
+func (a *API) checkSubqueries(ctx context.Context, q promql.Query) error {
 	switch steps := subquerySteps(q); {
 	case steps > float64(a.full.maxSamples):
 		return errTooManySamples
 	case steps > maxSubquerySteps:
 		return fmt.Errorf("a subquery has more than %d steps: give it a longer step or a shorter range", maxSubquerySteps)
-	case steps > float64(a.maxSamples):
+	case steps > float64(a.limits(ctx).maxSamples):
 		return allowance.Exceeded(errTooManySamples)
 	}
 	return nil
@@ -46,7 +45,7 @@ func subquerySteps(q promql.Query) (most float64) {
 				millis = 0
 			}
 			millis += float64(sub.Range.Milliseconds())
-			step := max(1, cmp.Or(sub.Step, defaultSubqueryStep).Milliseconds())
+			step := max(1, cmp.Or(sub.Step, promengine.DefaultSubqueryStep).Milliseconds())
 			most = max(most, math.Floor(millis/float64(step)))
 		}
 		for child := range parser.ChildrenIter(node) {

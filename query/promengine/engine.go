@@ -28,10 +28,10 @@ import (
 
 // The defaults are those of a Prometheus server.
 const (
-	defaultTimeout      = 2 * time.Minute
-	defaultLookback     = 5 * time.Minute
-	defaultMaxSamples   = 50_000_000
-	defaultSubqueryStep = time.Minute
+	DefaultTimeout      = 2 * time.Minute
+	DefaultLookback     = 5 * time.Minute
+	DefaultMaxSamples   = 50_000_000
+	DefaultSubqueryStep = time.Minute
 )
 
 // Options configures an Engine. The zero value answers as a Prometheus server
@@ -68,16 +68,16 @@ var _ promql.QueryEngine = (*Engine)(nil)
 
 // New returns an engine. It holds nothing that needs closing.
 func New(opts Options) *Engine {
-	opts.Timeout = cmp.Or(opts.Timeout, defaultTimeout)
-	opts.LookbackDelta = cmp.Or(opts.LookbackDelta, defaultLookback)
-	opts.MaxSamples = cmp.Or(opts.MaxSamples, defaultMaxSamples)
+	opts.Timeout = cmp.Or(opts.Timeout, DefaultTimeout)
+	opts.LookbackDelta = cmp.Or(opts.LookbackDelta, DefaultLookback)
+	opts.MaxSamples = cmp.Or(opts.MaxSamples, DefaultMaxSamples)
 	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
 	return &Engine{opts: opts, plain: promql.NewEngine(promql.EngineOpts{
 		Logger:                   opts.Logger,
 		MaxSamples:               opts.MaxSamples,
 		Timeout:                  opts.Timeout,
 		LookbackDelta:            opts.LookbackDelta,
-		NoStepSubqueryIntervalFn: func(int64) int64 { return defaultSubqueryStep.Milliseconds() },
+		NoStepSubqueryIntervalFn: func(int64) int64 { return DefaultSubqueryStep.Milliseconds() },
 		EnableAtModifier:         true,
 		EnableNegativeOffset:     true,
 		EnableDelayedNameRemoval: opts.DelayedNameRemoval,

@@ -71,7 +71,7 @@ func (ev *evaluation) place(call *window.Call, width, offset time.Duration, at *
 // subqueryGrid returns the multiples of a subquery's step that its windows can
 // hold, or no steps if the inside is best left to the engine.
 func subqueryGrid(node *parser.SubqueryExpr, outer window.Grid) window.Grid {
-	step := cmp.Or(node.Step, defaultSubqueryStep).Milliseconds()
+	step := cmp.Or(node.Step, DefaultSubqueryStep).Milliseconds()
 	if step <= 0 {
 		return window.Grid{}
 	}

@@ -61,7 +61,7 @@ func (h *Handler) Routes() []httpkit.Route {
 	return []httpkit.Route{{Methods: []string{fasthttp.MethodPost}, Path: "/api/v1/read", Access: httpkit.Read, Handler: func(rc *fasthttp.RequestCtx) {
 		ctx, cancel := httpkit.ContextWithTimeout(rc, h.opts.Timeout)
 		defer cancel()
-		if err := h.opts.Gate.Run(ctx, rc, h.opts.Timeout, func(ctx context.Context, _ bool) error { return h.serve(ctx, rc) }); err != nil {
+		if err := h.opts.Gate.Run(ctx, rc, h.opts.Timeout, func(ctx context.Context) error { return h.serve(ctx, rc) }); err != nil {
 			promkit.FailInText(rc, h.opts.Logger, promkit.Internal(err))
 		}
 	}}}

@@ -51,7 +51,7 @@ func TestAnAnswerThatStartsAgainOverHTTP10IsWhole(t *testing.T) {
 
 	taken := make(chan struct{})
 	go func() {
-		_ = gate.Run(t.Context(), nil, time.Hour, func(context.Context, bool) error {
+		_ = gate.Run(t.Context(), nil, time.Hour, func(context.Context) error {
 			close(taken)
 			time.Sleep(200 * time.Millisecond)
 			return nil
