@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	// MaxSilence is how long a connection may have been waiting for its client
+	// maxSilence is how long a connection may have been waiting for its client
 	// before a new one can take its place.
-	MaxSilence = 30 * time.Second
+	maxSilence = 30 * time.Second
 
 	// MaxRefusing is how many connections beyond the limit can be open, each for
 	// refuseTime at most, to be told of it. Any more are reset.
@@ -33,7 +33,7 @@ type Connections struct {
 
 // NewConnections returns a Connections that keeps up to limit open.
 func NewConnections(limit int) *Connections {
-	return &Connections{limit: limit, maxSilence: MaxSilence, refusing: make(chan struct{}, MaxRefusing), open: map[*Conn]struct{}{}}
+	return &Connections{limit: limit, maxSilence: maxSilence, refusing: make(chan struct{}, MaxRefusing), open: map[*Conn]struct{}{}}
 }
 
 // Open returns the number of open connections.

@@ -32,9 +32,6 @@ func ConnContext(parent context.Context, conn net.Conn) (context.Context, contex
 	}
 }
 
-// Disconnected reports whether either end is known to have closed conn. It reads nothing.
-func Disconnected(conn net.Conn) bool { return disconnected(conn) }
-
 // ContextWithTimeout is [Context] that also ends after timeout, unless that is 0.
 func ContextWithTimeout(rc *fasthttp.RequestCtx, timeout time.Duration) (context.Context, context.CancelFunc) {
 	ctx, stopWatching := Context(rc)
@@ -97,7 +94,7 @@ func (w *watcher) sweep() {
 	w.mu.Unlock()
 
 	for _, r := range slow {
-		if disconnected(r.conn) {
+		if Disconnected(r.conn) {
 			r.cancel(ErrDisconnected)
 		}
 	}

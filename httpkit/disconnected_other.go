@@ -4,5 +4,5 @@ package httpkit
 
 import "net"
 
-// disconnected cannot peek at a socket here, so only timeouts end a request early.
-func disconnected(net.Conn) bool { return false }
+// Disconnected cannot peek at a socket here, so only timeouts end a request early.
+func Disconnected(net.Conn) bool { return false }

@@ -9,9 +9,9 @@ import (
 	"syscall"
 )
 
-// disconnected reports whether either end has closed conn. It only peeks, so a
+// Disconnected reports whether either end has closed conn. It only peeks, so a
 // pipelined request stays where the server will find it.
-func disconnected(conn net.Conn) bool {
+func Disconnected(conn net.Conn) bool {
 	socket, ok := conn.(syscall.Conn)
 	if !ok {
 		return false

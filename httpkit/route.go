@@ -3,6 +3,8 @@
 //
 // Invariants:
 //   - A request's work is cancelled soon after its connection closes.
+//   - A [Budget] bounds the memory of bodies and of the work on them, and
+//     [Connections] the number of sockets, across all doors.
 //   - A compressed body never expands past the caller's limit.
 //   - An answer that fails after its status was sent breaks the connection, so
 //     a client cannot take part of it for the whole.

@@ -122,7 +122,7 @@ func (f *fixture) onPeers(hook func(ctx context.Context) error) {
 
 // ask takes the census by digit on one node, and checks that each series counted once.
 func (f *fixture) ask(ctx context.Context, node int) error {
-	groups := executor.GroupBy(f.series, func(dst []byte, ls labels.Labels) []byte { return append(dst, ls.Get("digit")...) })
+	groups := executor.GroupBy(len(f.series), func(dst []byte, i int) []byte { return append(dst, f.series[i].Labels.Get("digit")...) })
 	c := &census{before: f.language.before, seen: make([]bool, seriesCount)}
 	folds, err := c.run(ctx, f.DBs[node], f.series, groups)
 	if err != nil {

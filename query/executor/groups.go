@@ -1,11 +1,5 @@
 package executor
 
-import (
-	"github.com/prometheus/prometheus/model/labels"
-
-	"github.com/halitedb/halite/tsdb"
-)
-
 // Groups is a partition of a plan's series.
 type Groups struct {
 	// Of holds the group of each series.
@@ -14,15 +8,9 @@ type Groups struct {
 	First []int32
 }
 
-// GroupBy puts series with equal keys together, and numbers the groups in order
-// of first appearance. appendKey adds the key of a label set to dst.
-func GroupBy(series []tsdb.Series, appendKey func(dst []byte, ls labels.Labels) []byte) *Groups {
-	return GroupByIndex(len(series), func(dst []byte, i int) []byte { return appendKey(dst, series[i].Labels) })
-}
-
-// GroupByIndex is GroupBy for n series whose keys come from elsewhere. dst is
-// always empty.
-func GroupByIndex(n int, appendKey func(dst []byte, series int) []byte) *Groups {
+// GroupBy puts those of n series that have equal keys together, and numbers the
+// groups in order of first appearance. appendKey's dst is always empty.
+func GroupBy(n int, appendKey func(dst []byte, series int) []byte) *Groups {
 	groups := &Groups{Of: make([]int32, n)}
 	byKey := map[string]int32{}
 	var key []byte

@@ -58,7 +58,7 @@ func (l Language) performAdmitted(ctx context.Context, gate *admission.Gate, db 
 	asker := allowance.Of(ctx)
 	var final error
 	err = gate.Run(ctx, nil, patience, func(ctx context.Context) error {
-		task, err := DecodeTask(request)
+		task, err := decodeTask(request)
 		if err != nil {
 			return err
 		}
@@ -94,8 +94,8 @@ func (l Language) perform(ctx context.Context, db *tsdb.DB, task *Task) ([]byte,
 	return reply, cmp.Or(err, ctx.Err())
 }
 
-// DecodeTask reads a request up to its recipe.
-func DecodeTask(request []byte) (*Task, error) {
+// decodeTask reads a request up to its recipe.
+func decodeTask(request []byte) (*Task, error) {
 	d := wire.NewDecoder(request)
 	task := &Task{Recipe: d, Span: d.Span(), Series: d.Series()}
 	if d.Bool() {

@@ -11,7 +11,7 @@ import (
 func FuzzDecodeTask(f *testing.F) {
 	f.Add([]byte{0, 2, 2, 0, 1, 1, 0, 0, 1, 2, 0, 1, 0, 1})
 	f.Fuzz(func(t *testing.T, request []byte) {
-		if task, err := DecodeTask(request); err == nil && task.Groups != nil {
+		if task, err := decodeTask(request); err == nil && task.Groups != nil {
 			require.Len(t, task.Groups.Of, len(task.Series))
 			for group, members := range task.Groups.Members() {
 				require.EqualValues(t, task.Groups.First[group], members[0])

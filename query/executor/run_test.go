@@ -95,7 +95,7 @@ func runLists(ctx context.Context, t *testing.T, db *tsdb.DB, plan Plan[int, *li
 
 func TestFoldsSeeSeriesInOrder(t *testing.T) {
 	db, series := load(t)
-	byDigit := GroupBy(series, func(dst []byte, ls labels.Labels) []byte { return append(dst, ls.Get("digit")...) })
+	byDigit := GroupBy(len(series), func(dst []byte, i int) []byte { return append(dst, series[i].Labels.Get("digit")...) })
 	for _, c := range []struct {
 		name    string
 		span    column.Span

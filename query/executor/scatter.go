@@ -3,7 +3,6 @@ package executor
 import (
 	"cmp"
 	"context"
-
 	"iter"
 	"math"
 	"runtime/debug"
@@ -155,7 +154,7 @@ func (s *scattering[V, F]) seriesOf(part *Part) []tsdb.Series {
 	return series
 }
 
-// task is what DecodeTask would make of the request.
+// task is what decodeTask would make of the request.
 func (s *scattering[V, F]) task(buckets tsdb.BucketSet) *Task {
 	part := s.part(buckets)
 	return &Task{Series: s.seriesOf(part), Span: s.Span, Groups: part.groups, Recipe: wire.NewDecoder(s.Recipe.AppendRecipe(nil, part))}

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/prometheus/common/model"
-	"github.com/prometheus/prometheus/model/exemplar"
 	"github.com/prometheus/prometheus/model/labels"
 
 	"github.com/halitedb/halite/colstore/column"
@@ -24,22 +23,13 @@ const (
 	manySeries = 100_000
 )
 
-// A sink writes what a walk finds in some format, and keeps its first error.
-type sink interface {
-	Samples(labels.Labels, *dump.Samples)
-	Exemplars(labels.Labels, []exemplar.Exemplar)
-	Metadata(tsdb.Metadata)
-	Note(tsdb.Note)
-	Err() error
-}
-
 // A walk visits a selection by day, metric, labels and time. Taking days in turn
 // also lets an import fill the store's time windows one after another.
 type walk struct {
 	db        *tsdb.DB
 	span      column.Span
 	selectors [][]*labels.Matcher
-	out       sink
+	out       *dump.Writer
 
 	manySeries int
 	metrics    map[string]bool // those that were written; nil if all metadata is wanted
@@ -47,7 +37,7 @@ type walk struct {
 	starts     []int64
 }
 
-func newWalk(db *tsdb.DB, s selection, out sink) *walk {
+func newWalk(db *tsdb.DB, s selection, out *dump.Writer) *walk {
 	w := &walk{db: db, selectors: s.selectors, out: out, manySeries: manySeries}
 	w.span = s.span.Intersect(column.Span{From: tsdb.MinTime, To: tsdb.MaxTime})
 	if len(s.selectors) == 0 {

@@ -20,13 +20,13 @@ func (ev *evaluation) aggregate(node *parser.AggregateExpr, in *vector) (*vector
 	}
 	groups := by.group(in.labels)
 	if reducer.alone != nil && len(groups.First) == len(in.labels) {
-		return relabel(in.then(loneMember{node.Op}), by), nil
+		return aggregateAlone(in.then(loneMember{node.Op}), by), nil
 	}
 	return ev.reduce(node.Op, in, by, groups)
 }
 
-// relabel is an aggregation in which every series is alone in its group.
-func relabel(in *vector, by projection) *vector {
+// aggregateAlone is an aggregation in which every series is alone in its group.
+func aggregateAlone(in *vector, by projection) *vector {
 	out := *in
 	out.labels = make([]labels.Labels, len(in.labels))
 	builder := labels.NewBuilder(labels.EmptyLabels())

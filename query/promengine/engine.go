@@ -61,6 +61,7 @@ type Engine struct {
 	opts  Options
 	plain *promql.Engine
 
+	// Queries on our storage that ran without Prometheus's engine, partly on it, and on it alone.
 	whole, partial, unaided atomic.Int64
 }
 
@@ -114,16 +115,4 @@ func (e *Engine) accelerate(plain promql.Query, source storage.Queryable, opts p
 		q.startTimestamps = *opts.UseStartTimestamps()
 	}
 	return q
-}
-
-// Stats counts queries on our storage by where they were evaluated.
-type Stats struct {
-	Whole   int64 // without Prometheus's engine
-	Partial int64 // on the executor, and finished by Prometheus's engine
-	Plain   int64 // by Prometheus's engine alone
-}
-
-// Stats returns the counts since New.
-func (e *Engine) Stats() Stats {
-	return Stats{Whole: e.whole.Load(), Partial: e.partial.Load(), Plain: e.unaided.Load()}
 }

@@ -259,3 +259,15 @@ func asMatrix(r *promql.Result) (matrix promql.Matrix) {
 	slices.SortFunc(matrix, func(a, b promql.Series) int { return labels.Compare(a.Metric, b.Metric) })
 	return matrix
 }
+
+// Stats counts queries on our storage by where they were evaluated.
+type Stats struct {
+	Whole   int64 // without Prometheus's engine
+	Partial int64 // on the executor, and finished by Prometheus's engine
+	Plain   int64 // by Prometheus's engine alone
+}
+
+// Stats returns the counts since New.
+func (e *Engine) Stats() Stats {
+	return Stats{Whole: e.whole.Load(), Partial: e.partial.Load(), Plain: e.unaided.Load()}
+}

@@ -82,5 +82,5 @@ func (p projection) apply(b *labels.Builder, ls labels.Labels) labels.Labels {
 }
 
 func (p projection) group(sets []labels.Labels) *executor.Groups {
-	return executor.GroupByIndex(len(sets), func(buf []byte, i int) []byte { return p.key(buf, sets[i]) })
+	return executor.GroupBy(len(sets), func(buf []byte, i int) []byte { return p.key(buf, sets[i]) })
 }

@@ -49,9 +49,6 @@ func (q *querier) Select(ctx context.Context, _ bool, hints *storage.SelectHints
 	}
 	sparing := hints != nil && holdsAllIterators(hints.Func)
 	return &seriesSet{ctx: ctx, querier: q, span: span, sparing: sparing, find: func() ([]tsdb.Series, error) {
-		if hints != nil && hints.Func == "series" {
-			return q.db.SeriesIn(ctx, span, hints.Limit, matchers...)
-		}
 		found, err := q.db.Select(ctx, span, matchers...)
 		if err == nil {
 			err = footprintOf(ctx).add(len(found), steps)

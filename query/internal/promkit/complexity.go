@@ -43,14 +43,14 @@ type Complexity struct {
 
 // ParseSelector counts a selector, and then parses it.
 func (c *Complexity) ParseSelector(text string) ([]*labels.Matcher, error) {
-	if err := c.AddText(text); err != nil {
+	if err := c.addText(text); err != nil {
 		return nil, err
 	}
 	return Parser.ParseMetricSelector(text)
 }
 
-// AddText counts a query or a selector.
-func (c *Complexity) AddText(text string) error {
+// addText counts a query or a selector.
+func (c *Complexity) addText(text string) error {
 	if c.text += len(text); c.text > maxText {
 		return errTooLong
 	}

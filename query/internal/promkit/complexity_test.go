@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func check(query string) error { return new(Complexity).AddText(query) }
+func check(query string) error { return new(Complexity).addText(query) }
 
 func nested(depth int) string { return strings.Repeat("(", depth) + "1" + strings.Repeat(")", depth) }
 

@@ -29,8 +29,8 @@ const maxFormSize = 10 << 20
 
 // Prometheus's ends of time, which its clients send for an open range.
 var (
-	MinTime = time.Unix(math.MinInt64/1000+62135596801, 0).UTC()
-	MaxTime = time.Unix(math.MaxInt64/1000-62135596801, 999999999).UTC()
+	minTime = time.Unix(math.MinInt64/1000+62135596801, 0).UTC()
+	maxTime = time.Unix(math.MaxInt64/1000-62135596801, 999999999).UTC()
 )
 
 // Form holds a request's parameters. It keeps the first fault found in them,
@@ -135,14 +135,14 @@ func (f *Form) TimeOr(name string, fallback time.Time) time.Time {
 
 // Span reads start and end. One that is left out leaves its side open.
 func (f *Form) Span() column.Span {
-	return column.Span{From: f.TimeOr("start", MinTime).UnixMilli(), To: f.TimeOr("end", MaxTime).UnixMilli()}
+	return column.Span{From: f.TimeOr("start", minTime).UnixMilli(), To: f.TimeOr("end", maxTime).UnixMilli()}
 }
 
 // Parser reads PromQL with experimental features off.
 var Parser = parser.NewParser(parser.Options{})
 
 // CheckQuery refuses a query that would cost too much to parse.
-func (f *Form) CheckQuery(text string) error { return f.complexity.AddText(text) }
+func (f *Form) CheckQuery(text string) error { return f.complexity.addText(text) }
 
 // ParseQuery parses a query, unless CheckQuery refuses it.
 func (f *Form) ParseQuery(text string) (parser.Expr, error) {
@@ -198,7 +198,7 @@ func parseTime(s string) (time.Time, error) {
 		return t, nil
 	}
 	// Their years have more digits than time.Parse takes.
-	for _, t := range []time.Time{MinTime, MaxTime} {
+	for _, t := range []time.Time{minTime, maxTime} {
 		if s == t.Format(time.RFC3339Nano) {
 			return t, nil
 		}

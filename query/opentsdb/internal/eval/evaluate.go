@@ -62,7 +62,7 @@ func newEvaluation(db *tsdb.DB, q *Query, budget *Budget, w window, series []tsd
 }
 
 func (e *evaluation) group() {
-	e.groups = executor.GroupBy(e.series, e.query.groupKey())
+	e.groups = executor.GroupBy(len(e.series), e.groupKey())
 	e.sizes = make([]int, len(e.groups.First))
 	for _, group := range e.groups.Of {
 		e.sizes[group]++
@@ -78,19 +78,19 @@ func (e *evaluation) group() {
 }
 
 // groupKey returns the function that tells the query's groups apart.
-func (q *Query) groupKey() func(dst []byte, ls labels.Labels) []byte {
-	if q.Aggregator.ungrouped {
-		return func(dst []byte, ls labels.Labels) []byte { return ls.Bytes(dst) }
+func (e *evaluation) groupKey() func(dst []byte, series int) []byte {
+	if e.query.Aggregator.ungrouped {
+		return func(dst []byte, series int) []byte { return e.series[series].Labels.Bytes(dst) }
 	}
 	var keys []string
-	for _, f := range q.Filters {
+	for _, f := range e.query.Filters {
 		if f.GroupBy {
 			keys = append(keys, f.Key)
 		}
 	}
-	return func(dst []byte, ls labels.Labels) []byte {
+	return func(dst []byte, series int) []byte {
 		for _, key := range keys {
-			dst = append(append(dst, ls.Get(key)...), 0xff) // never part of UTF-8
+			dst = append(append(dst, e.series[series].Labels.Get(key)...), 0xff) // never part of UTF-8
 		}
 		return dst
 	}

@@ -55,8 +55,7 @@ func (s *Selector) Require(key string, values ...string) (err error) {
 
 // Matches reports whether s names a series.
 func (s Selector) Matches(set labels.Labels) bool {
-	fails := func(m *labels.Matcher) bool { return !m.Matches(set.Get(m.Name)) }
-	return !slices.ContainsFunc(s.Matchers, fails) && (s.Keep == nil || s.Keep(set))
+	return labels.Selector(s.Matchers).Matches(set) && (s.Keep == nil || s.Keep(set))
 }
 
 // Select returns the series that may have points in span, in storage order.
