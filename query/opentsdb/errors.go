@@ -52,7 +52,7 @@ func (a *API) sendError(rc *fasthttp.RequestCtx, err error) {
 	switch {
 	case errors.Is(err, tsdb.ErrUnknownUID):
 		status = fasthttp.StatusNotFound
-	case errors.Is(err, admission.ErrBusy), errors.Is(err, colstore.ErrOverloaded), tsdb.IsUnavailable(err):
+	case errors.Is(err, admission.ErrBusy), errors.Is(err, httpkit.ErrBusy), errors.Is(err, colstore.ErrOverloaded), tsdb.IsUnavailable(err):
 		status = fasthttp.StatusServiceUnavailable
 	case refused, errors.Is(err, tsdb.ErrBadTSUID), errors.Is(err, eval.ErrInvalid), errors.Is(err, httpkit.ErrEncoding):
 		status = fasthttp.StatusBadRequest
