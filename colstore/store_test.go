@@ -3,6 +3,7 @@ package colstore_test
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -191,6 +192,38 @@ func TestAWideRowStreams(t *testing.T) {
 	}}))
 	if len(cells) != 1 || string(cells[0].Value) != "43210" {
 		t.Errorf("got %v", cells)
+	}
+}
+
+func TestManyRangeDeletesInOneRow(t *testing.T) {
+	store, table := open(t, colstore.Options{})
+	const columns = 3000
+	name := func(i int) []byte { return fmt.Appendf(nil, "%04d", i) }
+	rng, live := rand.New(rand.NewPCG(1, 1)), map[string]bool{}
+	for round := range 4 {
+		m := colstore.NewMutation([]byte("r"))
+		for range columns {
+			first := rng.IntN(columns)
+			if rng.IntN(4) > 0 {
+				m.Put("f", name(first), nil)
+				live[string(name(first))] = true
+				continue
+			}
+			end := first + rng.IntN(6)
+			m.Delete(colstore.Deletion{Columns: colstore.Columns{Family: "f", Start: name(first), End: name(end)}})
+			for i := first; i < end; i++ {
+				delete(live, string(name(i)))
+			}
+		}
+		check(table.Mutate(t.Context(), m))
+		var got []string
+		for _, c := range must(table.Get(m.Row, colstore.Selection{})) {
+			got = append(got, string(c.Qualifier))
+		}
+		if !slices.Equal(got, slices.Sorted(maps.Keys(live))) {
+			t.Fatalf("round %d: got %d columns, want %d", round, len(got), len(live))
+		}
+		check(store.Flush(t.Context()))
 	}
 }
 

@@ -1,9 +1,6 @@
 package cell
 
-import (
-	"bytes"
-	"slices"
-)
+import "bytes"
 
 // stepsBeforeSeek is how many entries are stepped over before a seek is cheaper.
 const stepsBeforeSeek = 8
@@ -31,8 +28,8 @@ type Merger struct {
 
 	row, qualifier []byte
 	inColumns      bool
-	ranges         []tombstone // in force in this row
-	cells          int         // live ones so far in this column
+	ranges         rowRanges
+	cells          int // live ones so far in this column
 	unlabelled     history
 	// Most columns have one expression at most, and its history takes no allocation.
 	firstExpression []byte
@@ -52,17 +49,6 @@ type layer struct {
 	Iterator
 	labelled LabelledIterator // the same, if it may have labelled cells
 	head     *Entry
-}
-
-type tombstone struct {
-	start, end []byte // of a range
-	from, to   int64
-	seq        uint64
-	visibility []byte // of a range
-}
-
-func (t *tombstone) hasColumn(qualifier []byte) bool {
-	return bytes.Compare(t.start, qualifier) <= 0 && (len(t.end) == 0 || bytes.Compare(qualifier, t.end) < 0)
 }
 
 // Reset forgets all layers.
@@ -198,7 +184,8 @@ func (m *Merger) pick() *Entry {
 	}
 	e := m.top.head
 	if !bytes.Equal(e.Row, m.row) {
-		m.row, m.ranges, m.inColumns = append(m.row[:0], e.Row...), m.ranges[:0], false
+		m.row, m.inColumns = append(m.row[:0], e.Row...), false
+		m.ranges.reset()
 		m.rows++
 	}
 	return e
@@ -218,17 +205,22 @@ func (m *Merger) enter(e *Entry) {
 	if e.Kind == DeleteRange || m.inColumns && bytes.Equal(e.Qualifier, m.qualifier) {
 		return
 	}
+	isFirst := !m.inColumns
 	m.qualifier, m.inColumns, m.cells = append(m.qualifier[:0], e.Qualifier...), true, 0
 	m.unlabelled.reset()
 	if len(m.firstExpression) > 0 {
 		m.first.reset()
 		m.firstExpression, m.others = m.firstExpression[:0], nil
 	}
-	for i := range m.ranges {
-		if t := &m.ranges[i]; t.hasColumn(e.Qualifier) {
-			h := m.historyOf(t.visibility)
-			h.tombstones = append(h.tombstones, *t)
-		}
+	if len(m.ranges.all) == 0 {
+		return
+	}
+	if isFirst {
+		m.ranges.beginColumns()
+	}
+	for _, t := range m.ranges.reaching(e.Qualifier) {
+		h := m.historyOf([]byte(t.visibility))
+		h.tombstones = append(h.tombstones, t.tombstone)
 	}
 }
 
@@ -261,7 +253,7 @@ func (h *history) reset() { h.tombstones, h.versions = h.tombstones[:0], 0 }
 // hides reports whether one tombstone later than seq covers from..to.
 func (h *history) hides(from, to int64, seq uint64) bool {
 	for i := range h.tombstones {
-		if t := &h.tombstones[i]; t.seq > seq && t.from <= from && to <= t.to {
+		if t := &h.tombstones[i]; t.seq > seq && t.covers(from, to) {
 			return true
 		}
 	}
@@ -270,22 +262,13 @@ func (h *history) hides(from, to int64, seq uint64) bool {
 
 // addTombstone puts e in force, unless a later one already does its work.
 func (m *Merger) addTombstone(e *Entry, h *history) bool {
-	t := tombstone{from: e.From, to: e.Time, seq: e.Seq}
-	if e.Kind == DeleteColumn {
-		if h.hides(t.from, t.to, t.seq) {
-			return false
-		}
-		h.tombstones = append(h.tombstones, t)
-		return true
+	if e.Kind == DeleteRange {
+		return m.ranges.add(e)
 	}
-	if slices.ContainsFunc(m.ranges, func(o tombstone) bool {
-		return o.seq >= t.seq && o.from <= t.from && t.to <= o.to &&
-			bytes.Equal(o.start, e.Qualifier) && bytes.Equal(o.end, e.Value) && bytes.Equal(o.visibility, e.Visibility)
-	}) {
+	if h.hides(e.From, e.Time, e.Seq) {
 		return false
 	}
-	t.start, t.end, t.visibility = bytes.Clone(e.Qualifier), bytes.Clone(e.Value), bytes.Clone(e.Visibility)
-	m.ranges = append(m.ranges, t)
+	h.tombstones = append(h.tombstones, tombstoneOf(e))
 	return true
 }
 
