@@ -74,3 +74,21 @@ func (r KeyRange) without(o KeyRange) (rest []KeyRange) {
 	}
 	return rest
 }
+
+// union sorts ranges in place and joins those that overlap, so that both starts and ends
+// ascend. It leaves at least one of any, even if all are empty.
+func union(ranges []KeyRange) []KeyRange {
+	slices.SortFunc(ranges, func(a, b KeyRange) int { return bytes.Compare(a.Start, b.Start) })
+	joined := ranges[:0]
+	for _, r := range ranges {
+		if r.IsEmpty() {
+			r.End = r.Start
+		}
+		if last := len(joined) - 1; last < 0 || !joined[last].EndsAfter(r.Start) {
+			joined = append(joined, r)
+		} else if !joined[last].covers(r) {
+			joined[last].End = r.End
+		}
+	}
+	return joined
+}

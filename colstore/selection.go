@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
+	"sort"
 
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/colstore/internal/cell"
@@ -35,7 +36,7 @@ type Selection struct {
 // familyScan yields the selected cells of one family within one region.
 type familyScan struct {
 	family   *Family
-	columns  []KeyRange // of qualifiers, sorted by start; none means all
+	columns  []KeyRange // of qualifiers, ascending and disjoint; none means all
 	times    column.Span
 	versions int
 	uncached bool
@@ -86,7 +87,7 @@ func (f *familyScan) choose(family *Family, s Selection) {
 			f.columns = append(f.columns, KeyRange{c.Start, c.End})
 		}
 	}
-	slices.SortFunc(f.columns, func(a, b KeyRange) int { return bytes.Compare(a.Start, b.Start) })
+	f.columns = union(f.columns)
 }
 
 // open starts on keys, which lie in the given region.
@@ -160,8 +161,8 @@ func (f *familyScan) skipUnselected(e *cell.Entry) (next *cell.Entry, skipped bo
 	if len(f.columns) == 0 {
 		return nil, false
 	}
-	switch i := slices.IndexFunc(f.columns, func(c KeyRange) bool { return c.EndsAfter(e.Qualifier) }); {
-	case i < 0:
+	switch i := sort.Search(len(f.columns), func(i int) bool { return f.columns[i].EndsAfter(e.Qualifier) }); {
+	case i == len(f.columns):
 		return f.layers.SkipRow(), true
 	case bytes.Compare(e.Qualifier, f.columns[i].Start) < 0:
 		return f.layers.SkipToColumn(f.columns[i].Start), true
