@@ -23,9 +23,15 @@ const minute = 60e3;
 export function ChurnView({ churn: { created, missing, metrics, since } }: { churn: Churn }) {
   const answer = useMemo((): Answer => {
     const times = created.map(({ time }) => time - minute);
-    const end = times.at(-1) ?? Date.now();
+    const end = (times.at(-1) ?? Date.now()) + minute / 2;
     const series = [{ name: "New series", labels: {}, times, values: created.map(({ count }) => count) }];
-    return { start: Math.min(times[0] ?? end, end - 5 * minute), end, step: minute, series, warnings: [] };
+    return {
+      start: Math.min((times[0] ?? end) - minute / 2, end - 30 * minute),
+      end,
+      step: minute,
+      series,
+      warnings: [],
+    };
   }, [created]);
   return (
     <>
@@ -38,7 +44,7 @@ export function ChurnView({ churn: { created, missing, metrics, since } }: { chu
           ...created.map((c) => [new Date(c.time - minute).toISOString(), c.count]),
         ]}
       >
-        <Chart answer={answer} height={200} />
+        <Chart answer={answer} height={200} fromZero bars />
       </Card>
       <Card
         title="Metrics with the most new series"

@@ -32,7 +32,7 @@ export function List() {
                     <Entry key={id} id={id} title={title} note={builtins[id]?.about} />
                   ))}
               </div>
-              <h2 class="muted">Made here</h2>
+              <h2 class="muted">Custom</h2>
               <div class="board-list">
                 {drafts.map((id) => (
                   <Entry key={id} id={id} title={readDraft(id)?.title || "Untitled"} draft />

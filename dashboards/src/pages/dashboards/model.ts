@@ -36,7 +36,7 @@ export const blank: Dashboard = { id: "", title: "", builtin: false, version: 0,
 /** What each built-in dashboard shows, where its series come from, and the range at which it opens. */
 export const builtins: Record<string, { about: string; source: string; range?: string }> = {
   halite: {
-    about: "Ingest, requests, memory and storage of this database",
+    about: "Its ingest, requests, memory and storage",
     source: "Start the server with --self-scrape 15s, or have Prometheus scrape its /metrics and write to Halite.",
     range: "15m",
   },

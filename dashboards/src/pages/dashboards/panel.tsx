@@ -91,7 +91,7 @@ function Body({
   if (series.length === 0) return <div class="state">No data</div>;
   switch (kind) {
     case "graph":
-      return <Chart answer={named} unit={unit} height={190} onZoom={time.zoom} />;
+      return <Chart answer={named} unit={unit} height={190} fromZero onZoom={time.zoom} />;
     case "stat":
       return (
         <div class="stats">

@@ -99,10 +99,13 @@ export function recentRegions(frames: Frame[]): Region[] {
   });
 }
 
-/** The rate of the whole table in its busy frames. It leaves out the top twentieth, or one burst would dim the rest. */
-export function busyRate(frames: Frame[], measure: Measure): number {
-  const rates = frames.map(({ regions }) => total(regions, measure)).filter((rate) => rate > 0);
-  return rates.sort((a, b) => b - a)[Math.floor(rates.length / 20)] ?? 0;
+/**
+ * The rate at which a region counts as hot: the whole table's, or ten times an even share if that is less. It is taken
+ * from a busy frame but not the busiest, or one burst would dim the rest.
+ */
+export function hotRate(frames: Frame[], measure: Measure): number {
+  const rates = frames.map(({ regions }) => total(regions, measure) * Math.min(1, 10 / regions.length)).filter(Boolean);
+  return rates.sort((a, b) => a - b)[Math.floor(0.9 * (rates.length - 1))] ?? 0;
 }
 
 export function meanRate(frames: Frame[], measure: Measure): number {

@@ -1,7 +1,7 @@
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { formatTime, formatValue } from "../../kit/format";
 import type { Span } from "../../kit/time";
-import { type Coloring, NodeName, nodeColor, ramps, regionColor } from "./colors";
+import { type Coloring, NodeName, nodeColor, regionColor, shades } from "./colors";
 import { type Change, endText, type Frame, type Region, regionAt, startText } from "./frames";
 import { Layout } from "./layout";
 
@@ -81,7 +81,7 @@ export function HeatMap({ frames, changes, span, coloring, onZoom }: Props) {
           .filter((_, row) => row % labelEvery === 0)
           .map((key) => (
             <span key={key} style={{ top: percent(map.y(key)) }} title={startText(key)}>
-              {startText(key)}
+              {map.label(key)}
             </span>
           ))}
       </div>
@@ -122,7 +122,7 @@ export function HeatMap({ frames, changes, span, coloring, onZoom }: Props) {
       <div class="heatmap-owners" aria-hidden="true">
         {last.regions.map((r) => {
           const { top, bottom } = map.cell(last, r);
-          const background = nodeColor(coloring.nodes, r.node);
+          const background = nodeColor(r.node, coloring);
           return (
             <span key={r.start} title={r.node} style={{ top: percent(top), bottom: percent(1 - bottom), background }} />
           );
@@ -146,17 +146,20 @@ function paint(canvas: HTMLCanvasElement, width: number, frames: Frame[], map: L
   canvas.width = Math.round(width * devicePixelRatio);
   canvas.height = Math.round(height * devicePixelRatio);
   const context = canvas.getContext("2d") as CanvasRenderingContext2D;
-  const seam = canvas.height / map.keys.length >= 4 ? 1 : 0;
+  const seams = canvas.height / map.keys.length >= 4;
+  const { by } = coloring;
+  const crowded = by !== "nodes" && map.keys.length > canvas.height;
   for (const frame of frames) {
-    for (const region of frame.regions) {
+    // Where regions share a line of pixels, the hottest is drawn last.
+    for (const region of crowded ? frame.regions.toSorted((a, b) => a[by] - b[by]) : frame.regions) {
       const { left, right, top, bottom } = map.cell(frame, region);
       const [x, y] = [Math.floor(left * canvas.width), Math.floor(top * canvas.height)];
       const [w, h] = [Math.ceil(right * canvas.width) - x, Math.max(Math.floor(bottom * canvas.height) - y, 1)];
       context.fillStyle = regionColor(region, coloring);
       context.fillRect(x, y, w, h);
-      if (y > 0) {
-        context.fillStyle = "rgb(140 148 175 / 35%)";
-        context.fillRect(x, y, w, seam);
+      if (seams && y > 0) {
+        context.fillStyle = "rgba(160, 166, 190, 0.4)";
+        context.fillRect(x, y, w, 1);
       }
     }
   }
@@ -200,12 +203,13 @@ function Inspector({ frame, region, map }: { frame: Frame; region: Region; map: 
   );
 }
 
-function Legend({ coloring: { by, peak, nodes, theme } }: { coloring: Coloring }) {
+function Legend({ coloring }: { coloring: Coloring }) {
+  const { by, peak, nodes, theme } = coloring;
   return (
     <div class="heatmap-legend">
       {by !== "nodes" && peak > 0 && (
         <span>
-          0<i class="heatmap-ramp" style={{ background: `linear-gradient(to right, ${ramps[theme].join()})` }} />
+          0<i class="heatmap-ramp" style={{ background: `linear-gradient(to right, ${shades[theme].join()})` }} />≥{" "}
           {formatValue(peak)} cells/s
         </span>
       )}
@@ -222,7 +226,7 @@ function Legend({ coloring: { by, peak, nodes, theme } }: { coloring: Coloring }
         Move
       </span>
       {nodes.map((node) => (
-        <NodeName key={node} nodes={nodes} node={node} />
+        <NodeName key={node} node={node} coloring={coloring} />
       ))}
     </div>
   );

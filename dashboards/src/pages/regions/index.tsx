@@ -10,7 +10,7 @@ import { parseDuration, type Span, type TimeRange, useTimeRange } from "../../ki
 import { TimePicker } from "../../kit/time-picker";
 import { MissingNodes } from "../figures";
 import type { Coloring } from "./colors";
-import { busyRate, type Frame, nodesOf } from "./frames";
+import { type Frame, hotRate, nodesOf } from "./frames";
 import { TableLoad } from "./table-load";
 
 interface History {
@@ -98,8 +98,7 @@ function SideBySide({
   const theme = useTheme();
   const { span, coloring } = useMemo(() => {
     const all = histories.flatMap(({ frames }) => frames);
-    // The scale ends at a whole table's rate, so only a region that takes most of the load looks hot.
-    const peak = by === "nodes" ? 0 : Math.max(...histories.map(({ frames }) => busyRate(frames, by)));
+    const peak = by === "nodes" ? 0 : Math.max(...histories.map(({ frames }) => hotRate(frames, by)));
     return {
       span: { start: Math.min(...all.map((f) => f.time - f.span)), end: Math.max(...all.map((f) => f.time)) },
       coloring: { by, peak, nodes: nodesOf(all), theme },

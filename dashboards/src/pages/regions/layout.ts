@@ -1,10 +1,15 @@
 import { type Span, stepFor } from "../../kit/time";
-import { boundaries, type Frame, type Region } from "./frames";
+import { boundaries, type Frame, type Region, startText } from "./frames";
+
+/** About how many characters fit beside the map. */
+const labelRoom = 11;
 
 /** Places times and keys on a map, as fractions of its width and height. Each range between two split keys is a row. */
 export class Layout {
   readonly keys: string[];
   private readonly rows: Map<string, number>;
+  /** How many hex digits all split keys begin with. */
+  private readonly shared: number = 0;
 
   constructor(
     frames: Frame[],
@@ -12,6 +17,8 @@ export class Layout {
   ) {
     this.keys = boundaries(frames);
     this.rows = new Map(this.keys.map((key, row) => [key, row]));
+    const [lowest = "", highest = ""] = [this.keys[1], this.keys.at(-1)];
+    while (this.shared + 2 < lowest.length && highest.startsWith(lowest.slice(0, this.shared + 2))) this.shared += 2;
   }
 
   x(time: number): number {
@@ -20,6 +27,12 @@ export class Layout {
 
   y(key: string): number {
     return (this.rows.get(key) ?? 0) / this.keys.length;
+  }
+
+  /** Leaves out a long prefix that all keys have, or there would be no room for what tells them apart. */
+  label(key: string): string {
+    const long = this.keys.length > 2 && startText(key).length > labelRoom && this.shared > 0;
+    return long ? `…${startText(key.slice(this.shared))}` : startText(key);
   }
 
   timeAt(x: number): number {

@@ -32,7 +32,7 @@ interface Props {
 }
 
 const plural = (count: number, noun: string) => `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
-const percent = (share: number) => `${Math.round(100 * share)}%`;
+const percent = (share: number) => `${Number((100 * share).toPrecision(2))}%`;
 
 /** One table's heat map, with its regions, nodes and changes below. */
 export function TableLoad({ table, frames, span, coloring, onZoom }: Props) {
@@ -42,7 +42,7 @@ export function TableLoad({ table, frames, span, coloring, onZoom }: Props) {
   const nodes = nodesOf([last]);
   const measure = coloring.by === "nodes" ? "writes" : coloring.by;
   const busiest = concentration(frames, measure);
-  const node = (name: string) => <NodeName nodes={coloring.nodes} node={name} />;
+  const node = (name: string) => <NodeName node={name} coloring={coloring} />;
   const loadOn = (name: string) => regions.filter((r) => r.node === name);
 
   return (
