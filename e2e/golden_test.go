@@ -46,6 +46,7 @@ func writeGoldenData(t *testing.T) {
 	tables := halite.Tables()
 	export, err := os.ReadFile(goldenExport)
 	require.NoError(t, err)
+	require.NoError(t, tables.AddLabels(ctx, "hr", "audit"))
 	require.NoError(t, tables.CreateNamespace(ctx, "app"))
 	require.NoError(t, tables.CreateTable(ctx,
 		colstore.TableSchema{Name: "app:pages", Families: []colstore.FamilySchema{{Name: "f", Versions: 3}}}, []byte("m")))
@@ -61,6 +62,8 @@ func writeGoldenData(t *testing.T) {
 `, "PLACE", place))
 		require.Empty(t, halite.Telnet(fmt.Sprintf("put sys.cpu 1767225600 1 in=%s\nput sys.cpu 1767225610 2.5 in=%[1]s\nput sys.cpu 1767225620 3 in=%[1]s\n", place)))
 		halite.OK("POST", "/api/uid/assign", `{"metric":["unused.`+place+`"]}`)
+		halite.OK("PUT", "/api/dashboards/"+place, `{"title":"In a `+place+`","variables":[{"name":"in","label":"in","match":"up"}],
+			"panels":[{"title":"Up","query":"up{in=\"$in\"}","legend":"{{job}}","unit":"ratio","kind":"stat","width":4}]}`)
 		require.NoError(t, sendAsReplica(halite, "a", 1767225600000+int64(round)))
 		// The second round's deletes hide what the first left in files.
 		halite.OK("POST", fmt.Sprintf(`/api/v1/admin/tsdb/delete_series?match[]=%%7Bin="file",__name__="sys.cpu"%%7D&start=%d&end=%[1]d`, 1767225620-20*round), "")
@@ -103,6 +106,8 @@ func goldenQuestions(t *testing.T, halite harness.Server) (all []question) {
 		"/api/query?m=sum:sys.cpu%7Bin=*%7D&show_tsuids&" + hour,
 		"/api/query/last?timeseries=sys.cpu%7Bin=file%7D&resolve",
 		"/api/suggest?type=metrics",
+		"/api/dashboards/file",
+		"/api/dashboards/log",
 	} {
 		all = append(all, question{"GET " + path, func() (string, error) {
 			answer, err := halite.Try("GET", path, "")
