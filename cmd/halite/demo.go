@@ -40,8 +40,8 @@ func (c *demoCommand) Validate() error {
 }
 
 func (c *demoCommand) Run(ctx context.Context) error {
-	// Closing the terminal must remove the directory too.
-	ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP)
+	// Neither closing the terminal nor a second Ctrl-C may leave the directory behind.
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	addresses := []string{c.Listen}
 	if c.Listen == "" {
