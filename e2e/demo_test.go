@@ -59,6 +59,15 @@ func TestDemo(t *testing.T) {
 			require.NotEmpty(t, c.Vector(expr, filled), expr)
 		}
 	})
+	t.Run("no panel of the host dashboard is empty", func(t *testing.T) {
+		var dashboard struct{ Panels []struct{ Query string } }
+		c.GetJSON("/api/dashboards/node", &dashboard)
+		require.NotEmpty(t, dashboard.Panels)
+		for _, panel := range dashboard.Panels {
+			require.NotEmpty(t, lastMinute(c, fillVariables(panel.Query, "db-1:9100")), panel.Query)
+		}
+	})
+	t.Run("Grafana dashboard and alerts", func(t *testing.T) { monitoringFitsOneServer(t, c) })
 	t.Run("samples keep coming", func(t *testing.T) {
 		awaitAnswer(t, c, fmt.Sprintf(`timestamp(node_load1) > %s`, filled))
 	})
