@@ -158,7 +158,7 @@ function paint(canvas: HTMLCanvasElement, width: number, frames: Frame[], map: L
       context.fillStyle = regionColor(region, coloring);
       context.fillRect(x, y, w, h);
       if (seams && y > 0) {
-        context.fillStyle = "rgba(160, 166, 190, 0.4)";
+        context.fillStyle = "rgba(160, 166, 190, 0.25)";
         context.fillRect(x, y, w, 1);
       }
     }
