@@ -100,6 +100,12 @@ export function Chart({ answer, unit = "", height = 240, fromZero = false, bars 
 
   return (
     <div class="chart">
+      {answer.series.length > maxLines && (
+        <p class="notice">
+          The first {maxLines} of {formatCount(answer.series.length)} series are drawn. Filter or aggregate to see
+          others.
+        </p>
+      )}
       <div
         ref={host}
         style={{ height }}
@@ -111,12 +117,6 @@ export function Chart({ answer, unit = "", height = 240, fromZero = false, bars 
         onBlur={() => plot.current?.setCursor({ left: -10, top: -10 })}
       />
       <Tooltip hover={hover} unit={unit} />
-      {answer.series.length > maxLines && (
-        <p class="notice">
-          The first {maxLines} of {formatCount(answer.series.length)} series are drawn. Filter or aggregate to see
-          others.
-        </p>
-      )}
       <div class="legend">
         {listed.map(({ name, color }, i) => (
           <button

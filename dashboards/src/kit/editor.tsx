@@ -44,9 +44,13 @@ const look = EditorView.theme({
   ".cm-completionDetail": { marginLeft: "auto", paddingLeft: "24px", color: "var(--muted)", fontStyle: "normal" },
 });
 
-/** Takes the chosen completion, or else the first. With none on offer, Tab leaves the editor as usual. */
-const complete = (editor: EditorView) =>
-  acceptCompletion(editor) || (moveCompletionSelection(true)(editor) && acceptCompletion(editor));
+/** Takes the chosen completion, or the first for a word that has been begun. Otherwise Tab leaves the editor as usual. */
+function complete(editor: EditorView): boolean {
+  if (acceptCompletion(editor)) return true;
+  const { head } = editor.state.selection.main;
+  const begun = /[\w.:]/.test(editor.state.sliceDoc(Math.max(0, head - 1), head));
+  return begun && moveCompletionSelection(true)(editor) && acceptCompletion(editor);
+}
 
 interface EditorProps {
   value: string;
