@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/halitedb/halite/colstore/access"
+	"github.com/halitedb/halite/colstore/service"
 	"github.com/halitedb/halite/e2e/internal/harness"
 )
 
@@ -72,4 +74,37 @@ func TestVerifyAndRepair(t *testing.T) {
 	require.Empty(t, halite.Vector("old", 1600000000_000))
 	require.EqualValues(t, 2, halite.Vector("kept", 1700000000_000)[0].Value)
 	halite.Stop()
+}
+
+func TestRepairOfALogLetsNobodyBackIn(t *testing.T) {
+	t.Parallel()
+	ctx, dir, cli, root := t.Context(), t.TempDir(), terminal{t: t}, asGoldenUser("root")
+	halite := harness.Serve(t, dir)
+	loseLog := func() {
+		halite.OK("POST", "/api/put", `{"metric":"lost","timestamp":1700000000,"value":1,"tags":{"a":"b"}}`, root)
+		halite.Kill()
+		logs, err := filepath.Glob(filepath.Join(dir, "*.log"))
+		require.NoError(t, err)
+		flipBit(t, logs[0])
+		require.Contains(t, cli.ok("repair", "--data", dir), "Lost: all writes from offset 0")
+		halite = harness.Serve(t, dir)
+	}
+
+	tables := halite.Tables()
+	require.NoError(t, tables.CreateTable(ctx, oneFamilyTable("pages")))
+	require.NoError(t, tables.Grant(ctx, access.Grant{Grantee: "eve", Scope: access.Global(), Rights: access.Read}))
+	require.NoError(t, tables.Do(ctx, "pages", service.Flush))
+	require.NoError(t, tables.Grant(ctx, access.Grant{Grantee: "eve", Scope: access.Global()}))
+	loseLog()
+	change := func(fields string) { halite.OK("POST", "/api/admin/users", "{"+fields+"}", root) }
+	eveReads := func() int { return halite.Do("GET", "/api/v1/labels", "", asGoldenUser("eve")).Status }
+	change(`"op":"add","user":"root","password":"` + goldenPassword + `"`)
+	change(`"op":"add","user":"eve","password":"` + goldenPassword + `"`)
+	require.Equal(t, 403, eveReads())
+
+	halite.Stop()
+	halite = harness.Serve(t, dir)
+	change(`"op":"remove","user":"eve"`)
+	loseLog()
+	require.Equal(t, 401, eveReads())
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/colstore/service"
 )
 
 const (
@@ -88,13 +89,16 @@ func (p *Policy) Exclusively(ctx context.Context, f func(context.Context) error)
 	return p.peers.Exclusive(ctx, onNewest)
 }
 
-// Publish puts what the tables hold in force on every node, even if the caller has left.
-func (p *Policy) Publish(ctx context.Context) error {
+// Publish puts a change to a table in force on every node, even if the caller has left.
+// A single node also flushes it: colstore.Repair gives up a damaged log, and would bring
+// back what was revoked there. A cluster's files are never repaired.
+func (p *Policy) Publish(ctx context.Context, table string) error {
+	ctx = context.WithoutCancel(ctx)
 	err := p.takeUpChange()
 	if p.peers == nil {
-		return err
+		return errors.Join(err, p.tables.Do(ctx, table, service.Flush))
 	}
-	if unheard := p.peers.Announce(context.WithoutCancel(ctx)); unheard != nil {
+	if unheard := p.peers.Announce(ctx); unheard != nil {
 		err = errors.Join(err, fmt.Errorf("%w: a node has not confirmed the change, and may take %v to obey it: %s", colstore.ErrInDoubt, maxAge, unheard.Error()))
 	}
 	return err

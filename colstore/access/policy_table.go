@@ -117,7 +117,7 @@ func (p *Policy) change(ctx context.Context, mutations ...*colstore.Mutation) er
 			err = p.tables.Mutate(ctx, TableName, mutations...)
 		}
 	}
-	return errors.Join(err, p.Publish(ctx))
+	return errors.Join(err, p.Publish(ctx, TableName))
 }
 
 // Every cell has the same timestamp, so that the last write wins whatever clocks say.

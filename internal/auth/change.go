@@ -96,7 +96,7 @@ func (u *Users) apply(ctx context.Context, c Change, made secrets) (Outcome, err
 			return Outcome{}, err
 		}
 		stored, err := u.store(ctx, before, c.User, a)
-		if err := errors.Join(err, u.policy.Publish(ctx)); err != nil {
+		if err := errors.Join(err, u.policy.Publish(ctx, TableName)); err != nil {
 			return Outcome{}, err
 		}
 		if stored {

@@ -103,7 +103,7 @@ func TestOperatorsAreLetInByTheLastKnownGrants(t *testing.T) {
 
 	loseEtcd(c)
 	expectLastKnown()
-	require.Error(t, users.policy.Publish(t.Context()))
+	require.Error(t, users.policy.Publish(t.Context(), TableName))
 	require.Error(t, users.policy.Current())
 	expectLastKnown()
 }

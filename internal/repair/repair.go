@@ -19,7 +19,8 @@ import (
 	"github.com/halitedb/halite/tsdb"
 )
 
-// essentialTables adds users and grants, since what was revoked must never return.
+// essentialTables adds users and grants, since what was revoked must never return. A
+// lost log cannot bring it back, since access.Policy.Publish flushes each change.
 func essentialTables() []string {
 	return append(tsdb.EssentialTables(), auth.TableName, access.TableName)
 }
