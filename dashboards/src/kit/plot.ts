@@ -109,7 +109,7 @@ export function bar(color: string): uPlot.Series {
 export function line(color: string, among: number): uPlot.Series {
   return {
     stroke: color,
-    fill: among <= 3 ? `${color}14` : undefined,
+    fill: among <= 2 ? `${color}14` : undefined,
     width: among > 20 ? 1 : 1.5,
     paths: uPlot.paths.linear?.(),
     points: { show: false, size: 5, fill: color, filter: lonePoints },
