@@ -57,6 +57,7 @@ type Evaluator struct {
 	keys   []int64
 	points []promql.FPoint
 	spare  []*histogram.FloatHistogram
+	axis   timeAxis
 
 	// The samples of a Row.
 	rowTimes  []int64

@@ -53,12 +53,12 @@ var rangeFunctions = named(map[string]*Function{
 	"min_over_time":      {apply: minOverTime},
 	"max_over_time":      {apply: maxOverTime},
 	"quantile_over_time": {apply: quantileOverTime},
+	"stddev_over_time":   {apply: stddevOverTime},
+	"stdvar_over_time":   {apply: stdvarOverTime},
+	"deriv":              {apply: deriv},
+	"predict_linear":     {apply: predictLinear},
 
-	"deriv":                 borrowed("deriv"),
-	"predict_linear":        borrowed("predict_linear"),
 	"mad_over_time":         borrowed("mad_over_time"),
-	"stddev_over_time":      borrowed("stddev_over_time"),
-	"stdvar_over_time":      borrowed("stdvar_over_time"),
 	"ts_of_first_over_time": borrowed("ts_of_first_over_time"),
 	"ts_of_last_over_time":  borrowed("ts_of_last_over_time"),
 	"ts_of_min_over_time":   borrowed("ts_of_min_over_time"),
@@ -72,8 +72,8 @@ func named(functions map[string]*Function) map[string]*Function {
 	return functions
 }
 
-// borrowed runs Prometheus's own code on each window. It suits functions whose
-// cost is their arithmetic, and which on floats neither fail nor annotate.
+// borrowed runs Prometheus's own code on each window. It suits the rarer functions
+// that on floats neither fail nor annotate.
 func borrowed(name string) *Function {
 	return &Function{apply: func(e *Evaluator, values, out []float64) {
 		e.applyPrometheus(name, values, out)

@@ -2,19 +2,22 @@ package window
 
 import "math"
 
-// quantileOverTime needs a parameter from 0 to 1. NaNs rank lowest.
 func quantileOverTime(e *Evaluator, values, out []float64) {
 	scratch := resize(&e.floats, len(values))
-	e.scanWindows(values, out, func(window []float64) float64 {
-		rank := e.call.Param * float64(len(window)-1)
-		k := int(rank)
-		lower, upper := rankedPair(window, k, scratch)
-		weight := rank - float64(k)
-		if weight == 0 {
-			return lower
-		}
-		return lower*(1-weight) + upper*weight
-	})
+	e.scanWindows(values, out, func(window []float64) float64 { return Quantile(e.call.Param, window, scratch) })
+}
+
+// Quantile returns PromQL's q-quantile of some values, for q from 0 to 1. NaNs rank
+// lowest. scratch must be as long as values.
+func Quantile(q float64, values, scratch []float64) float64 {
+	rank := q * float64(len(values)-1)
+	k := int(rank)
+	lower, upper := rankedPair(values, k, scratch)
+	weight := rank - float64(k)
+	if weight == 0 {
+		return lower
+	}
+	return lower*(1-weight) + upper*weight
 }
 
 // rankedPair returns the values of ranks k and, if there is one, k+1.

@@ -114,7 +114,7 @@ func fiveMinutes(name string) *Evaluator {
 
 func TestApplyDoesNotAllocate(t *testing.T) {
 	times, _, gauge := scrapes()
-	for _, name := range []string{"rate", "avg_over_time", "max_over_time", "quantile_over_time", "changes"} {
+	for _, name := range []string{"rate", "avg_over_time", "max_over_time", "quantile_over_time", "changes", "deriv", "stddev_over_time"} {
 		e := fiveMinutes(name)
 		if n := testing.AllocsPerRun(5, func() { e.Apply(times, gauge) }); n > 0 {
 			t.Errorf("%s allocates %v times a series", name, n)
@@ -126,7 +126,7 @@ func TestLongWindowsAreAbandoned(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	times, _, gauge := scrapes()
-	for _, name := range []string{"quantile_over_time", "mad_over_time"} {
+	for _, name := range []string{"quantile_over_time", "mad_over_time", "deriv", "stddev_over_time"} {
 		e := NewEvaluator(ctx, Call{Function: rangeFunctions[name], Grid: NewGrid(9_000_000, 10_000_000, 1000), Width: 9_000_000})
 		if row := e.Apply(times, gauge); !row.IsEmpty() {
 			t.Errorf("%s went on after its context had ended", name)
@@ -151,6 +151,8 @@ func BenchmarkApply(b *testing.B) {
 		{"gauge", "avg_over_time", gauge, times},
 		{"gauge", "max_over_time", gauge, times},
 		{"gauge", "quantile_over_time", gauge, times},
+		{"gauge", "stddev_over_time", gauge, times},
+		{"gauge", "predict_linear", gauge, times},
 	} {
 		b.Run(c.function+"/"+c.name, func(b *testing.B) {
 			e := fiveMinutes(c.function)
