@@ -49,12 +49,12 @@ func TestQueriesStayWithinTheirMemory(t *testing.T) {
 	doubled := func(open, end string) string { return query(strings.Repeat(open, 22) + "w" + strings.Repeat(end, 22)) }
 	for request, status := range map[string]int{
 		query("sum(many)"):                                        422,
-		query("abs(many)") + "&stats=true":                        422,
+		query("sgn(many)") + "&stats=true":                        422,
 		query(`w{h=~"(` + strings.Repeat("a", 400) + `){1000}"}`): 400,
 		query(strings.Repeat("max_over_time(", 100) + "w" + strings.Repeat("[1s:1s])", 99) + "[5h:1s])"): 422,
 		doubled("label_join(", `,"h","","h","h")`):                                                       422,
 		doubled("label_replace(", `,"h","$1$1","h","(.*)")`):                                             422,
-		fmt.Sprint("/api/v1/query_range?query=abs(w)&step=600&start=", now-5000*600, "&end=", now):       422,
+		fmt.Sprint("/api/v1/query_range?query=sgn(w)&step=600&start=", now-5000*600, "&end=", now):       422,
 		"/api/v1/series?match[]=many":                                                                    422,
 		"/api/v1/label/h/values":                                                                         422,
 		"/api/v1/query_exemplars?query=many":                                                             422,
@@ -80,5 +80,5 @@ func TestQueriesStayWithinTheirMemory(t *testing.T) {
 		require.Equal(t, 422, resp.StatusCode)
 		require.Contains(t, string(body), refusal)
 	}
-	expect(t, base+query("sum(abs(w))"), 200, `"100"`)
+	expect(t, base+query("sum(sgn(w))"), 200, `"100"`)
 }

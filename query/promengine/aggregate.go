@@ -11,8 +11,13 @@ import (
 
 func (ev *evaluation) aggregate(node *parser.AggregateExpr, in *vector) (*vector, error) {
 	by := newProjection(!node.Without, node.Grouping)
-	if node.Op == parser.TOPK || node.Op == parser.BOTTOMK {
+	switch node.Op {
+	case parser.TOPK, parser.BOTTOMK:
 		return ev.topK(node, by, in)
+	case parser.QUANTILE:
+		return ev.quantile(node, by, in)
+	case parser.COUNT_VALUES:
+		return ev.countValues(node, by, in)
 	}
 	reducer := reducers[node.Op]
 	if reducer == nil {

@@ -119,7 +119,7 @@ func BenchmarkQuery(b *testing.B) {
 			{"topk", `topk(10, rate(requests_total[5m]))`, benchHosts, benchSpan},
 			{"histogram", `histogram_quantile(0.9, sum by (le, region) (rate(latency_bucket[5m])))`, benchHosts, benchSpan},
 			{"subquery", `max(max_over_time(rate(requests_total[5m])[30m:1m]))`, benchHosts, benchSpan},
-			{"engine finishes", `round(sum by (region) (rate(requests_total[5m])))`, benchHosts, benchSpan},
+			{"engine finishes", `sgn(sum by (region) (rate(requests_total[5m])))`, benchHosts, benchSpan},
 			{"last point", `usage`, benchHosts, 0},
 		} {
 			r := request{text: c.text, start: midnight + benchSpan - c.span, end: midnight + benchSpan, step: min(c.span, minute)}

@@ -62,7 +62,7 @@ func TestSamplesStayWithTheirOwners(t *testing.T) {
 	loadCounters(t, c.DBs[0], series, samples)
 	for _, text := range []string{
 		`sum by (region) (rate(http_requests_total[1h]))`,
-		`round(stddev(-increase(http_requests_total[1h]) * 8))`,
+		`sgn(stddev(-increase(http_requests_total[1h]) * 8))`,
 		`topk(3, max_over_time(rate(http_requests_total[5m])[1h:1m]))`,
 	} {
 		before := c.Traffic()

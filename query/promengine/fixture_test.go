@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -182,12 +183,14 @@ func difference(got, want *promql.Result) string {
 	return ""
 }
 
+var fromMap = regexp.MustCompile(`_bucket|:|count_values`)
+
 // orderDifference compares the order of two instant vectors, unless Prometheus
-// takes it from a map, as it does for classic histograms and subqueries.
+// takes it from a map, as it does for classic histograms, subqueries and count_values.
 func orderDifference(text string, got, want *promql.Result) string {
 	g, _ := got.Value.(promql.Vector)
 	w, _ := want.Value.(promql.Vector)
-	if strings.Contains(text, "_bucket") || strings.Contains(text, ":") || slices.EqualFunc(g, w, func(a, b promql.Sample) bool { return labels.Equal(a.Metric, b.Metric) }) {
+	if fromMap.MatchString(text) || slices.EqualFunc(g, w, func(a, b promql.Sample) bool { return labels.Equal(a.Metric, b.Metric) }) {
 		return ""
 	}
 	return fmt.Sprintf("got the order\n%v\nwant\n%v", g, w)

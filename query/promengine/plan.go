@@ -141,6 +141,10 @@ func (ev *evaluation) planCall(call *parser.Call, grid window.Grid) (*vector, er
 		operation = func(in []*vector) (*vector, error) { return ev.labelReplace(call, in[0]) }
 	case "histogram_quantile":
 		operation = func(in []*vector) (*vector, error) { return ev.histogramQuantile(call, in[1]) }
+	default:
+		if mathFunctions[call.Func.Name] != nil {
+			operation = func(in []*vector) (*vector, error) { return ev.applyMath(call, in[0]) }
+		}
 	}
 	slots := make([]*parser.Expr, len(call.Args))
 	for i := range slots {

@@ -16,7 +16,10 @@ func (g generator) request() request {
 // expr returns a query. The order of a sum may change its last bits, so nothing
 // that magnifies them, such as a comparison or a difference, goes above one.
 func (g generator) expr() string {
-	switch g.IntN(15) {
+	switch g.IntN(16) {
+	case 15:
+		// Adding 0 takes the sign off a zero, which would show in the label.
+		return fmt.Sprintf("count_values %s (%q, %s + 0)", g.grouping(), pick(g, "v", "v", "host", "region", "__name__"), g.exact(1))
 	case 12, 13, 14:
 		return g.ofHistograms()
 	case 0, 1, 2:
@@ -56,7 +59,7 @@ func (g generator) ofHistograms() string {
 	default:
 		inner = "sum " + g.grouping() + pick(g, " (rate(", " (increase(") + window + "))"
 	}
-	return fmt.Sprintf(pick(g, "%s", "%s", "%s * 2", "histogram_quantile(0.9137, %s)", "histogram_count(%s)", "histogram_sum(%s)", "histogram_fraction(0, 3, %s)"), inner)
+	return fmt.Sprintf(pick(g, "%s", "%s", "%s", "%s * 2", "abs(%s)", "quantile(0.5, %s)", "histogram_quantile(0.9137, %s)", "histogram_count(%s)", "histogram_sum(%s)", "histogram_fraction(0, 3, %s)"), inner)
 }
 
 func (g generator) aggregation() string {
@@ -81,7 +84,12 @@ func (g generator) exact(depth int) string {
 	}
 	inner := g.exact(depth - 1)
 	op := pick(g, "+", "-", "*", "/", "%", "^", "atan2", ">", "<=", "!=", "== bool", "< bool")
-	switch g.IntN(9) {
+	switch g.IntN(11) {
+	case 9:
+		return fmt.Sprintf(pick(g, "abs(%s)", "ceil(%s)", "floor(%s)", "sqrt(%s)", "exp(%s)", "ln(%s)", "log2(%s)", "log10(%s)", "round(%s)", "round(%s, 0.1)",
+			"round(%s, 0)", "clamp(%s, 1, 50)", "clamp(%s, 2, 1)", "clamp(%s, NaN, 1)", "clamp_min(%s, -3)", "clamp_max(%s, 7)", "clamp_max(%s, time())"), inner)
+	case 10:
+		return fmt.Sprintf("quantile %s (%s, %s)", g.grouping(), pick(g, "0", "0.3", "0.5", "0.99", "1", "2"), inner)
 	case 6:
 		matching := pick(g, "", "ignoring (Mode)", "on (host)", "on ()")
 		return fmt.Sprintf("(%s %s %s %s)", inner, pick(g, "and", "or", "unless"), matching, g.exact(depth-1))
@@ -99,7 +107,7 @@ func (g generator) exact(depth int) string {
 	case 5:
 		return fmt.Sprintf("%s %s (%s)", pick(g, "min", "max", "count"), g.grouping(), inner)
 	}
-	return fmt.Sprintf(pick(g, "timestamp(%s)", "ceil(%s)", "absent(%s)", "sort(%s)", `label_replace(%s, "n", "$1", "__name__", "(.*)")`), inner)
+	return fmt.Sprintf(pick(g, "timestamp(%s)", "sgn(%s)", "absent(%s)", "sort(%s)", `label_replace(%s, "n", "$1", "__name__", "(.*)")`), inner)
 }
 
 func (g generator) rangeCall(arg string) string {

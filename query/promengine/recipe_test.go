@@ -25,7 +25,7 @@ func examplePass() *pass {
 	call := window.Call{Function: window.RangeFunction("rate"), Grid: grid, Offset: -1, Width: 300_000}
 	p := ev.newPass(&vector{grid: grid, stored: &selection{series: make([]tsdb.Series, 2), call: call}, stages: []stage{
 		observation{make([]bool, 2)}, negation{}, scalarOperation{operator{parser.GTR, true, false}, 0.5},
-		loneMember{parser.MAX}, subqueryCall{grid, call}, repetition{grid},
+		loneMember{parser.MAX}, subqueryCall{grid, call}, repetition{grid}, mathCall{"clamp", [2]float64{0, 1}},
 	}}, reducing)
 	p.op = parser.SUM
 	return p

@@ -27,11 +27,12 @@ const (
 	repetitionTag
 	subqueryCallTag
 	observationTag
+	mathCallTag
 )
 
 // decodeStage reads a stage for a vector of so many series.
 func decodeStage(d *wire.Decoder, series int) stage {
-	switch d.Int(observationTag) {
+	switch d.Int(mathCallTag) {
 	case scalarOperationTag:
 		return scalarOperation{operator{decodeOp(d, arithmeticAndComparisons), d.Bool(), d.Bool()}, d.Float()}
 	case loneMemberTag:
@@ -46,6 +47,8 @@ func decodeStage(d *wire.Decoder, series int) stage {
 		return subqueryCall{window.DecodeGrid(d), window.DecodeCall(d)}
 	case observationTag:
 		return observation{make([]bool, series)}
+	case mathCallTag:
+		return decodeMathCall(d)
 	}
 	return negation{}
 }
