@@ -20,11 +20,11 @@ var (
 // each of its bytes once decompressed.
 const WorkPerByte = 6
 
-// Body puts the request's body into dst[:0], with a Content-Encoding of gzip or
-// deflate undone, provided that it then has at most limit bytes. The result
-// never shares memory with the request, so it can serve as the next dst.
-// It first calls [Reserve] for the work on a body of that size.
-func Body(rc *fasthttp.RequestCtx, dst []byte, limit int) ([]byte, error) {
+// Body returns the request's body, with a Content-Encoding of gzip or deflate undone,
+// provided that it then has at most limit bytes. The result is good until the handler
+// returns. A compressed body is expanded into scratch, if that is not nil, which may grow.
+// Body first calls [Reserve] for the work on a body of that size.
+func Body(rc *fasthttp.RequestCtx, scratch *[]byte, limit int) ([]byte, error) {
 	sent, encoding := rc.PostBody(), rc.Request.Header.ContentEncoding()
 	var expand func(dst, src []byte, limit int) ([]byte, error)
 	likely := len(sent)
@@ -33,7 +33,7 @@ func Body(rc *fasthttp.RequestCtx, dst []byte, limit int) ([]byte, error) {
 		if likely > limit {
 			return nil, tooLarge(limit)
 		}
-		expand = func(dst, src []byte, _ int) ([]byte, error) { return append(dst, src...), nil }
+		return sent, Reserve(rc, WorkPerByte*likely)
 	case "gzip", "x-gzip":
 		if expand = fasthttp.AppendGunzipBytesWithLimit; len(sent) >= 4 {
 			likely = int(min(binary.LittleEndian.Uint32(sent[len(sent)-4:]), MaxBodySize)) // of the last member, and not to be trusted
@@ -43,11 +43,15 @@ func Body(rc *fasthttp.RequestCtx, dst []byte, limit int) ([]byte, error) {
 	default:
 		return nil, fmt.Errorf("%w: Content-Encoding %q is neither gzip nor deflate", ErrEncoding, encoding)
 	}
+	if scratch == nil {
+		scratch = new([]byte)
+	}
 	for _, size := range []int{min(max(likely, 1), limit), limit} {
 		if err := Reserve(rc, WorkPerByte*size); err != nil {
 			return nil, err
 		}
-		body, err := expand(slices.Grow(dst[:0], size), sent, size)
+		*scratch = slices.Grow((*scratch)[:0], size)
+		body, err := expand(*scratch, sent, size)
 		if err == nil {
 			return body, nil
 		}

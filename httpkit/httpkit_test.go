@@ -77,8 +77,7 @@ func TestBody(t *testing.T) {
 		var rc fasthttp.RequestCtx
 		rc.Request.Header.SetContentEncoding(encoding)
 		rc.Request.SetBody(sent)
-		got, err := httpkit.Body(&rc, []byte("left over"), limit)
-		clear(rc.Request.Body())
+		got, err := httpkit.Body(&rc, new([]byte("left over")), limit)
 		require.ErrorIs(t, err, wantErr)
 		require.Equal(t, want, got)
 	}

@@ -84,7 +84,9 @@ func (r *request) rawRow() (_ []sentRow, err error) {
 			return nil, err
 		}
 	}
-	cell.value, err = httpkit.Body(r.rc, []byte{}, maxCellsBody)
+	if cell.value, err = httpkit.Body(r.rc, nil, maxCellsBody); cell.value == nil {
+		cell.value = []byte{} // an empty body is a value too
+	}
 	return []sentRow{{header.Peek(rowHeader), []sentCell{cell}}}, err
 }
 

@@ -78,8 +78,8 @@ func (r *Receiver) receive(rc *fasthttp.RequestCtx) {
 			scratches.Put(s)
 		}
 	}()
-	var err error
-	if s.body, err = httpkit.Body(rc, s.body, ingest.MaxBodySize); errors.Is(err, httpkit.ErrBusy) {
+	body, err := httpkit.Body(rc, &s.body, ingest.MaxBodySize)
+	if errors.Is(err, httpkit.ErrBusy) {
 		return // nothing is refused, since it will be sent again
 	} else if err != nil {
 		if errors.Is(err, httpkit.ErrTooLarge) {
@@ -91,7 +91,7 @@ func (r *Receiver) receive(rc *fasthttp.RequestCtx) {
 	ctx, cancel := httpkit.Context(rc)
 	defer cancel()
 	var a account
-	body := bytes.TrimPrefix(s.body, []byte(ingest.ByteOrderMark))
+	body = bytes.TrimPrefix(body, []byte(ingest.ByteOrderMark))
 	if bytes.HasPrefix(rc.Request.Header.ContentType(), []byte(TextContentType)) {
 		err = storeText(ctx, r.db, body, &a)
 	} else {

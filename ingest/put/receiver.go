@@ -59,7 +59,8 @@ func (r *Receiver) put(rc *fasthttp.RequestCtx) {
 		*buf = ingest.Recycle(*buf)
 		buffers.Put(buf)
 	}()
-	if *buf, err = httpkit.Body(rc, *buf, ingest.MaxBodySize); errors.Is(err, httpkit.ErrBusy) {
+	body, err := httpkit.Body(rc, buf, ingest.MaxBodySize)
+	if errors.Is(err, httpkit.ErrBusy) {
 		return // nothing is refused, since it will be sent again
 	} else if err != nil {
 		r.refuse(rc, "Unable to read the request content", err)
@@ -67,7 +68,7 @@ func (r *Receiver) put(rc *fasthttp.RequestCtx) {
 	}
 
 	d := &decoder{detailed: rc.QueryArgs().Has("details"), failures: []failure{}}
-	d.text = bytes.TrimPrefix(*buf, []byte(ingest.ByteOrderMark))
+	d.text = bytes.TrimPrefix(body, []byte(ingest.ByteOrderMark))
 	batch := point.NewBatch(r.db, tsdb.DoorJSON, d)
 	if message, err := decodeBody(d, batch); err != nil {
 		batch.Close()
