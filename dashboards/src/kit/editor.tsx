@@ -49,7 +49,9 @@ function complete(editor: EditorView): boolean {
   if (acceptCompletion(editor)) return true;
   const { head } = editor.state.selection.main;
   const begun = /[\w.:]/.test(editor.state.sliceDoc(Math.max(0, head - 1), head));
-  return begun && moveCompletionSelection(true)(editor) && acceptCompletion(editor);
+  if (begun && moveCompletionSelection(true)(editor)) return acceptCompletion(editor);
+  closeCompletion(editor); // or its list would take the focus
+  return false;
 }
 
 interface EditorProps {
