@@ -32,16 +32,20 @@ func cutBitmap(src []byte, limit uint32) (b *roaring.Bitmap, rest []byte, err er
 // ascendsTo stands in for Roaring's Validate, whose time is quadratic in runs.
 func ascendsTo(b *roaring.Bitmap, limit uint32) bool {
 	var buf [256]uint32
-	var count uint64
+	var count, containers uint64 // a container has the numbers that share their upper 16 bits
 	last := int64(-1)
 	for numbers := b.ManyIterator(); ; {
 		n := numbers.NextMany(buf[:])
 		if n == 0 {
-			return count > 0 && count == b.GetCardinality() && last <= int64(limit) && last == int64(b.Maximum())
+			isWhole := count == b.GetCardinality() && containers == b.Stats().Containers
+			return count > 0 && isWhole && last <= int64(limit) && last == int64(b.Maximum())
 		}
 		for _, number := range buf[:n] {
 			if int64(number) <= last {
 				return false
+			}
+			if int64(number)>>16 != last>>16 {
+				containers++
 			}
 			last = int64(number)
 		}

@@ -103,6 +103,7 @@ func FuzzPresence(f *testing.F) {
 	run := union(nil, roaring.Flip(roaring.New(), 1, 5000))
 	f.Add((&windowSlots{0: roaring.BitmapOf(1, 9), 11: run}).encode())
 	f.Add(appendBitmap(nil, run))
+	f.Add([]byte(";0\x01\x001000000\x00\x00\x00\x0000")) // its first container is empty
 	f.Fuzz(func(t *testing.T, cell []byte) {
 		if len(cell) < 64 { // a longer one can list billions of windows
 			if v, err := decodeVolume(0, cell); err == nil && !v.overlaps(v.hull) {
