@@ -12,6 +12,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"os"
 	"strings"
 	"sync"
@@ -49,12 +50,13 @@ func TestOverload(t *testing.T) {
 	steady, tables := harness.NewLoad(100), halite.Tables()
 	require.NoError(t, steady.Send(halite.Client, 2))
 	require.NoError(t, tables.CreateTable(t.Context(), oneFamilyTable("t")))
+	pressures := append(writePressures(t, halite.Address, tables), queryPressures(t, halite.Client, halite.Address)...)
 
 	ctx, stop := context.WithTimeout(t.Context(), *overloadTime)
 	defer stop()
 	var clients sync.WaitGroup
 	taken := map[string]*atomic.Int64{}
-	for _, p := range pressures(t, halite.Address, tables) {
+	for _, p := range pressures {
 		if *overloadKinds != "" && !strings.Contains(","+*overloadKinds+",", ","+p.kind+",") {
 			continue
 		}
@@ -106,7 +108,7 @@ func serveMeasured(t *testing.T, dir string) (harness.Server, func() int) {
 	}
 }
 
-func pressures(t *testing.T, address string, tables service.Service) []pressure {
+func writePressures(t *testing.T, address string, tables service.Service) []pressure {
 	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 1000}}
 	t.Cleanup(client.CloseIdleConnections)
 	post := func(path, contentType, encoding string, body func() []byte) func(context.Context) error {
@@ -217,5 +219,48 @@ func pressures(t *testing.T, address string, tables service.Service) []pressure 
 			_, err := io.Copy(io.Discard, conn)
 			return err
 		})},
+	}
+}
+
+// queryPressures ask for nearly all that a query may hold, or for more.
+func queryPressures(t *testing.T, halite *harness.Client, address string) []pressure {
+	const series, at = 20_000, 1_700_000_000
+	wide := make([]prompb.TimeSeries, series)
+	for i := range wide {
+		wide[i].Labels = []prompb.Label{{Name: "__name__", Value: "wide"}, {Name: "id", Value: fmt.Sprint(i)}}
+		wide[i].Samples = []prompb.Sample{{Timestamp: at * 1000, Value: 1 / float64(i+1)}}
+	}
+	require.NoError(t, halite.RemoteWrite(wide))
+
+	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 1000}}
+	t.Cleanup(client.CloseIdleConnections)
+	get := func(uri string, pauseBeforeReading time.Duration) func(context.Context) error {
+		return func(ctx context.Context) error {
+			request, _ := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address+uri, nil)
+			response, err := client.Do(request)
+			if err != nil {
+				return err
+			}
+			defer response.Body.Close()
+			select {
+			case <-ctx.Done():
+			case <-time.After(pauseBeforeReading):
+			}
+			if _, err = io.Copy(io.Discard, response.Body); response.StatusCode != http.StatusOK {
+				return errors.New(response.Status)
+			}
+			return err
+		}
+	}
+	over := func(steps int, query string) string {
+		return fmt.Sprintf("/api/v1/query_range?start=%d&end=%d&step=1&query=%s", at, at+steps-1, url.QueryEscape(query))
+	}
+	return []pressure{
+		{"many-values", 2, get(over(80, "wide"), 0)},
+		{"prometheus-engine", 2, get(over(40, "abs(wide)")+"&stats=true", 0)},
+		{"slow-reader", 2, get(over(40, "wide"), 2*time.Second)},
+		{"many-series", 2, get(over(1, `count by (id) ({__name__=~"wide|churn|line|json"})`), 0)},
+		{"opentsdb-query", 2, get(fmt.Sprintf("/api/query?start=%d&end=%d&m=sum:1s-sum-zero:wide%%7Bid=*%%7D", at, at+30), 0)},
+		{"light-query", 20, get(over(4, `wide{id=~"1...."}`), 0)},
 	}
 }
