@@ -143,6 +143,9 @@ func (db *DB) DropCaches() {
 	}
 }
 
+// DropIndexCaches forgets what this node has read from the index.
+func (db *DB) DropIndexCaches() { db.index.DropCaches() }
+
 var dropCachesEverywhere = announcement[nothing]{"tsdb.dropcaches", func(db *DB, _ context.Context, _ nothing) error {
 	db.index.DropCaches()
 	db.store.DropCaches()

@@ -40,12 +40,19 @@ func Govern(limit int64) {
 	}
 }
 
+// Live returns the bytes of the heap that the last collection found in use.
+func Live() int64 { return int64(measure("/gc/heap/live:bytes")) }
+
+func measure(name string) uint64 {
+	sample := []metrics.Sample{{Name: name}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64()
+}
+
 // pace sets GOGC for the heap as the last collection left it, and again after
 // each later one.
 func pace(current int) {
-	heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
-	metrics.Read(heap)
-	percent := gcPercent(heap[0].Value.Uint64(), heap[1].Value.Uint64())
+	percent := gcPercent(uint64(Live()), measure("/gc/scan/heap:bytes"))
 	if percent != current {
 		debug.SetGCPercent(percent) // stops the world
 	}

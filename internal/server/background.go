@@ -13,6 +13,7 @@ func (s *server) startBackground() (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { every(ctx, activity.Interval, s.recordActivity) })
+	running.Go(func() { every(ctx, shedInterval, s.shedCaches) })
 	if s.opts.SelfScrape > 0 {
 		running.Go(func() {
 			every(ctx, s.opts.SelfScrape, func(now time.Time) {

@@ -10,9 +10,6 @@ import (
 )
 
 const (
-	// requestPercent of Options.Memory is for the bodies of requests and the work on them.
-	requestPercent = 20
-
 	// memoryPerConnection gives the default limit. A connection takes up to a fifth of it.
 	memoryPerConnection = 1 << 20
 	minConnections      = 256

@@ -14,16 +14,9 @@ import (
 	"github.com/halitedb/halite/tsdb/retention"
 )
 
-const defaultQueryTimeout = 2 * time.Minute
-
-// How Options.Memory is divided, in percent. The rest is headroom for requests,
-// light queries and garbage.
 const (
-	storePercent = 40 // memstores and the block cache
-	tsdbPercent  = 25 // series and index caches
-	queryPercent = 28 // heavy queries
-
-	minMemory = 64 << 20
+	defaultQueryTimeout = 2 * time.Minute
+	minMemory           = 64 << 20
 )
 
 // Options configure a server. DataDir and Listen are required; for the others,
