@@ -76,10 +76,10 @@ func TestVerifyAndRepair(t *testing.T) {
 	halite.Stop()
 }
 
-func TestRepairOfALogLetsNobodyBackIn(t *testing.T) {
+func TestRepairOfALogKeepsAccessAndRetention(t *testing.T) {
 	t.Parallel()
 	ctx, dir, cli, root := t.Context(), t.TempDir(), terminal{t: t}, asGoldenUser("root")
-	halite := harness.Serve(t, dir)
+	halite := harness.Serve(t, dir, "--retention", "100y")
 	loseLog := func() {
 		halite.OK("POST", "/api/put", `{"metric":"lost","timestamp":1700000000,"value":1,"tags":{"a":"b"}}`, root)
 		halite.Kill()
@@ -89,6 +89,9 @@ func TestRepairOfALogLetsNobodyBackIn(t *testing.T) {
 		require.Contains(t, cli.ok("repair", "--data", dir), "Lost: all writes from offset 0")
 		halite = harness.Serve(t, dir)
 	}
+
+	loseLog()
+	require.Contains(t, halite.Output(), "policy=100y")
 
 	tables := halite.Tables()
 	require.NoError(t, tables.CreateTable(ctx, oneFamilyTable("pages")))

@@ -104,7 +104,22 @@ func (s *server) openDatabase(ctx context.Context) (err error) {
 	if err := s.openGate(ctx); err != nil {
 		return err
 	}
-	return s.db.Start(ctx)
+	if err := s.db.Start(ctx); err != nil {
+		return err
+	}
+	s.flushRetention(ctx)
+	return nil
+}
+
+// flushRetention takes a new policy out of the log, where a repair could undo it and so
+// bring back a shorter one. A failure must not stop a start that is to free a full disk.
+func (s *server) flushRetention(ctx context.Context) {
+	if change := s.opts.Retention; s.node != nil || change.Default == 0 && change.Rules == nil {
+		return
+	}
+	if err := s.store.Flush(ctx); err != nil {
+		s.opts.Logger.Warn("the retention policy is only in the log so far", "err", err)
+	}
 }
 
 // close is for an open server that has no clients.
