@@ -160,7 +160,7 @@ func TestServersThatShareTheTable(t *testing.T) {
 	require.NoError(t, err)
 	require.False(t, stored, "each would have removed the other's last admin")
 	require.True(t, other.Has("root"))
-	require.NoError(t, other.Reload(t.Context()))
+	require.NoError(t, other.policy.Reload(t.Context()))
 	require.False(t, other.Has("root"))
 }
 
@@ -203,7 +203,7 @@ func TestStoredForm(t *testing.T) {
 	}
 
 	require.NoError(t, f.tables.Mutate(t.Context(), TableName, colstore.NewMutation([]byte("users")).PutAt("account", []byte("ada"), 0, goldenAccount)))
-	require.NoError(t, f.Reload(t.Context()))
+	require.NoError(t, f.policy.Reload(t.Context()))
 	require.Equal(t, 200, f.write(basic("ada", password)))
 	require.Equal(t, 200, f.write("Bearer halite_EXAMPLE"))
 	require.Equal(t, []string{"ops"}, f.List()[0].Groups)
@@ -212,7 +212,7 @@ func TestStoredForm(t *testing.T) {
 		s.Metadata = map[string]string{formatKey: "2"}
 		return nil
 	}))
-	require.ErrorContains(t, f.Reload(t.Context()), `their format is "2"`)
+	require.ErrorContains(t, f.policy.Reload(t.Context()), `their format is "2"`)
 }
 
 func TestTrustText(t *testing.T) {

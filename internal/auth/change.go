@@ -53,12 +53,12 @@ type Outcome struct {
 	First bool `json:"first,omitempty"`
 }
 
-// InvalidError refuses a Change that cannot be made.
-type InvalidError struct{ reason string }
+// invalidError refuses a Change that cannot be made.
+type invalidError struct{ reason string }
 
-func (e *InvalidError) Error() string { return e.reason }
+func (e *invalidError) Error() string { return e.reason }
 
-func invalid(format string, args ...any) error { return &InvalidError{fmt.Sprintf(format, args...)} }
+func invalid(format string, args ...any) error { return &invalidError{fmt.Sprintf(format, args...)} }
 
 // Apply makes a change.
 func (u *Users) Apply(ctx context.Context, c Change) (Outcome, error) {

@@ -46,7 +46,7 @@ func (u *Users) serveChange(rc *fasthttp.RequestCtx, logger *slog.Logger) {
 		by = who.Name
 	}
 	outcome, err := u.Apply(ctx, c)
-	if _, refused := errors.AsType[*InvalidError](err); refused {
+	if _, refused := errors.AsType[*invalidError](err); refused {
 		httpkit.RefuseInText(rc, fasthttp.StatusBadRequest, err.Error())
 	} else if errors.Is(err, colstore.ErrUnavailable) || errors.Is(err, colstore.ErrInDoubt) {
 		httpkit.RefuseInText(rc, fasthttp.StatusServiceUnavailable, err.Error())

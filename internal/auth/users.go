@@ -71,9 +71,6 @@ func OpenUsers(ctx context.Context, tables service.Service, policy *access.Polic
 	return u, nil
 }
 
-// Reload takes up what others have changed in the table.
-func (u *Users) Reload(ctx context.Context) error { return u.policy.Reload(ctx) }
-
 func (u *Users) reload(ctx context.Context) error {
 	r := &roster{accounts: map[string]*account{}, tokens: map[[sha256.Size]byte]*account{}}
 	if err := u.read(ctx, r); err != nil && !errors.Is(err, colstore.ErrNoTable) {

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// DefaultCacheBytes bounds a node's cache unless it is told otherwise.
-	DefaultCacheBytes = 10 << 30
+	// defaultCacheBytes bounds a node's cache unless it is told otherwise.
+	defaultCacheBytes = 10 << 30
 	// scratchBytes bounds the cache through which a command reads ahead.
 	scratchBytes = 64 << 20
 )
@@ -24,7 +24,7 @@ const (
 type ClusterOptions struct {
 	URL        string // s3://BUCKET/PREFIX
 	CacheDir   string
-	CacheBytes int64 // 0 means DefaultCacheBytes
+	CacheBytes int64 // 0 means defaultCacheBytes
 	KeyFile    KeyFile
 }
 
@@ -68,7 +68,7 @@ func openBucket(ctx context.Context, o ClusterOptions, readOnly bool, withKeys k
 		return nil, err
 	}
 	b.cache, err = cached.Open(b.remote, cached.Options{
-		Dir: o.CacheDir, MaxBytes: cmp.Or(o.CacheBytes, DefaultCacheBytes), Origin: b.remote.String(), Suffixes: []string{".cells", ".tracks"},
+		Dir: o.CacheDir, MaxBytes: cmp.Or(o.CacheBytes, defaultCacheBytes), Origin: b.remote.String(), Suffixes: []string{".cells", ".tracks"},
 	})
 	if err != nil {
 		return nil, errors.Join(err, b.remote.Close())

@@ -69,11 +69,6 @@ type Dir struct {
 // Open makes the directory if need be, and locks it, or fails with storage.ErrLocked.
 func Open(path string, keyFile KeyFile) (*Dir, error) { return open(storage.OpenDir, path, keyFile) }
 
-// Inspect is Open for a caller that only reads. It makes and removes nothing.
-func Inspect(path string, keyFile KeyFile) (*Dir, error) {
-	return open(storage.InspectDir, path, keyFile)
-}
-
 func open(openDisk func(string) (*storage.Dir, error), path string, keyFile KeyFile) (*Dir, error) {
 	if err := checkPath(path); err != nil {
 		return nil, err

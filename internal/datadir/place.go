@@ -23,12 +23,12 @@ func asPlace[P Place](p P, err error) (Place, error) {
 	return p, nil
 }
 
-// InspectPlace opens a database or a backup for a caller that only reads.
+// InspectPlace opens a database or a backup for a caller that only reads. It makes and removes nothing.
 func InspectPlace(ctx context.Context, where string, keyFile KeyFile) (Place, error) {
 	if s3.IsURL(where) {
 		return openForCommand(ctx, where, keyFile, true, encrypted.Open)
 	}
-	return asPlace(Inspect(where, keyFile))
+	return asPlace(open(storage.InspectDir, where, keyFile))
 }
 
 // OpenBackup opens a backup, or the place for a new one.

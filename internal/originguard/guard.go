@@ -21,8 +21,8 @@ import (
 	"github.com/halitedb/halite/httpkit"
 )
 
-// AnyHost is the allowed host that turns the check of Host off.
-const AnyHost = "*"
+// anyHost is the allowed host that turns the check of Host off.
+const anyHost = "*"
 
 // privateSuffixes end names that nobody can register in the public DNS.
 var privateSuffixes = []string{".local", ".internal", ".home.arpa"}
@@ -100,7 +100,7 @@ func crossOrigin(h *fasthttp.RequestHeader) bool {
 // knows reports whether name is one that a stranger's DNS cannot answer for.
 func (g *Guard) knows(name string) bool {
 	if name == "" || name == "localhost" || strings.HasSuffix(name, ".localhost") ||
-		slices.Contains(g.hosts, name) || slices.Contains(g.hosts, AnyHost) {
+		slices.Contains(g.hosts, name) || slices.Contains(g.hosts, anyHost) {
 		return true
 	}
 	if _, err := netip.ParseAddr(name); err == nil {

@@ -73,7 +73,7 @@ func TestGuard(t *testing.T) {
 }
 
 func TestAnyHostStillRefusesOtherOrigins(t *testing.T) {
-	g := New(true, []string{AnyHost})
+	g := New(true, []string{anyHost})
 	require.True(t, passes(t, g, "GET", foreign, browser))
 	require.False(t, passes(t, g, "POST", local, browser, "Origin: http://other.example"))
 }

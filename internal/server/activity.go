@@ -74,7 +74,7 @@ func (s *server) heatMapHandler() httpkit.Handler {
 		}
 		ctx, cancel := httpkit.Context(rc)
 		defer cancel()
-		tables, err := s.tables.Tables(ctx)
+		tables, err := s.stack.guarded.Tables(ctx)
 		if err != nil {
 			fail(rc, "list the tables", err)
 			return

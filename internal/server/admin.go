@@ -16,7 +16,6 @@ import (
 const (
 	clusterPath = "/api/admin/cluster"
 	healthyPath = "/-/healthy"
-	healthyText = "Halite is healthy.\n"
 )
 
 var (
@@ -49,7 +48,7 @@ func (s *server) ready(rc *fasthttp.RequestCtx) {
 
 // healthy passes even while writes are refused: they resume by themselves, and a
 // restart would not help.
-func healthy(rc *fasthttp.RequestCtx) { rc.SetBodyString(healthyText) }
+func healthy(rc *fasthttp.RequestCtx) { rc.SetBodyString("Halite is healthy.\n") }
 
 func (s *server) compact(rc *fasthttp.RequestCtx) {
 	ctx, cancel := httpkit.Context(rc)

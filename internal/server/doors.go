@@ -42,7 +42,7 @@ func (s *server) newDoors() doors {
 		ingestRoutes,
 		s.queries,
 		about.Routes(),
-		remote.Routes(s.tables),
+		remote.Routes(s.stack.guarded),
 		s.adminRoutes(),
 		s.activityRoutes(refusals),
 		dashboards.PageRoutes(),
@@ -58,7 +58,7 @@ func (s *server) newDoors() doors {
 		routes[i].Handler = s.admit(gate, routes[i].Access, opentsdbkit.Refuse, routes[i].Handler)
 		routes[i].Handler = metrics.observe(routes[i])
 	}
-	gateway := rest.New(s.tables, rest.Options{Version: info.Version(), Logger: s.opts.Logger})
+	gateway := rest.New(s.stack.guarded, rest.Options{Version: info.Version(), Logger: s.opts.Logger})
 	return doors{
 		routes: routes, http: httpkit.NewRouterWith(routes, opentsdbkit.Refuse).Handler, telnet: telnetServer, metrics: metrics.registry,
 		rest: gateway, serveREST: s.admit(s.gate, httpkit.Identified, httpkit.RefuseInText, gateway.ServeHTTP),
@@ -70,7 +70,7 @@ func (s *server) serveHTTP(rc *fasthttp.RequestCtx) {
 	case s.isOpen():
 		s.doors.http(rc)
 	case string(rc.Path()) == healthyPath:
-		rc.SetBodyString(healthyText)
+		healthy(rc)
 	default:
 		refuseStarting(rc, opentsdbkit.Refuse)
 	}

@@ -99,7 +99,7 @@ func (s *server) serveThrift(ctx context.Context, listener net.Listener) {
 	if s.tls != nil {
 		listener = portmux.OfferTLS(listener, s.tls)
 	}
-	door := thrift.New(s.tables, thrift.Options{Identify: s.identifyConn, Budget: s.admission.budget, Logger: s.opts.Logger})
+	door := thrift.New(s.stack.guarded, thrift.Options{Identify: s.identifyConn, Budget: s.admission.budget, Logger: s.opts.Logger})
 	if err := door.Serve(ctx, listener); err != nil {
 		s.opts.Logger.Error("the Thrift gateway has stopped", "err", err)
 	}

@@ -60,7 +60,6 @@ func (s *server) openGate(ctx context.Context) (err error) {
 		return fmt.Errorf("it has no users, so anyone who can reach %s could read and write all data; "+
 			"add an admin with \"halite user add %s NAME\", or choose --no-auth", s.exposed[0], place)
 	}
-	s.tables = s.stack.guarded
 	s.gate = auth.NewGate(s.users, auth.GateOptions{OpenWithoutUsers: open, RequireTLS: s.tls != nil, Trusted: s.opts.Security.Trusted})
 	s.warnOfSecurity()
 	return nil

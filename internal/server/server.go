@@ -7,7 +7,6 @@ import (
 
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/cluster"
-	"github.com/halitedb/halite/colstore/service"
 	"github.com/halitedb/halite/colstore/storage"
 	"github.com/halitedb/halite/httpkit"
 	"github.com/halitedb/halite/internal/activity"
@@ -25,7 +24,6 @@ type server struct {
 	node    *cluster.Node // nil outside a cluster
 	store   *colstore.Store
 	db      *tsdb.DB
-	tables  service.Service
 	users   *auth.Users
 	gate    *auth.Gate
 	queries []httpkit.Route
