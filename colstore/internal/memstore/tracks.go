@@ -27,7 +27,7 @@ type Tracks struct {
 	chunks []*chunk
 	count  int
 	seed   maphash.Seed
-	table  []Slot // open addressing; a slot plus one, or zero
+	table  []entry // open addressing
 	arena  arena
 	size   int
 
@@ -36,6 +36,10 @@ type Tracks struct {
 	days         map[int64]*Day // by first time
 	lastDay      *Day
 }
+
+// entry is zero, or a slot plus one. The high bits that a table of its length does not
+// need for that are from the key's hash, and spare most look-ups a fetch of other keys.
+type entry uint32
 
 type chunk struct {
 	streams [chunkTracks]stream
@@ -53,7 +57,7 @@ type Day struct {
 func NewTracks(keyLen int, yielding *column.Number, n int) *Tracks {
 	return &Tracks{
 		keyLen: keyLen, yielding: yielding, seed: maphash.MakeSeed(),
-		table:     make([]Slot, 1<<bits.Len(uint(max(n+n/2, 8)))),
+		table:     make([]entry, 1<<bits.Len(uint(max(n+n/2, 8)))),
 		deletions: map[Slot][]deletion{}, deletedTimes: column.NoTime(),
 		days: map[int64]*Day{}, lastDay: &Day{Times: column.NoTime(), window: column.NoTime()},
 	}
@@ -83,27 +87,38 @@ func (ts *Tracks) stream(slot Slot) *stream {
 	return &ts.chunks[slot/chunkTracks].streams[slot%chunkTracks]
 }
 
-// probe returns the table entry that holds key, or else the one that should.
-func (ts *Tracks) probe(key []byte) *Slot {
-	for i := maphash.Bytes(ts.seed, key); ; i++ {
-		if entry := &ts.table[i&uint64(len(ts.table)-1)]; *entry == 0 || bytes.Equal(ts.Key(*entry-1), key) {
-			return entry
+// hash returns where the search for key begins, and the high bits of its entry.
+func (ts *Tracks) hash(key []byte) (at, tag, mask entry) {
+	h, mask := maphash.Bytes(ts.seed, key), entry(len(ts.table)-1)
+	return entry(h) & mask, entry(h>>32) &^ mask, mask
+}
+
+// probe returns the slot of key. If it has none, vacant is the entry that it
+// should take, with tag.
+func (ts *Tracks) probe(key []byte) (slot Slot, vacant *entry, tag entry) {
+	for at, tag, mask := ts.hash(key); ; at = (at + 1) & mask {
+		e := ts.table[at]
+		if e == 0 {
+			return 0, &ts.table[at], tag
+		}
+		if slot = Slot(e&mask - 1); e&^mask == tag && bytes.Equal(ts.Key(slot), key) {
+			return slot, nil, tag
 		}
 	}
 }
 
 // Slot returns the track with this key, making it if need be.
 func (ts *Tracks) Slot(key []byte) Slot {
-	entry := ts.probe(key)
-	if *entry != 0 {
-		return *entry - 1
+	slot, vacant, tag := ts.probe(key)
+	if vacant == nil {
+		return slot
 	}
-	slot := Slot(ts.count)
+	slot = Slot(ts.count)
 	if slot%chunkTracks == 0 {
 		ts.chunks = append(ts.chunks, &chunk{keys: make([]byte, chunkTracks*ts.keyLen)})
 	}
 	copy(ts.Key(slot), key)
-	*entry = slot + 1
+	*vacant = tag | entry(slot+1)
 	ts.count++
 	ts.size += trackOverhead + ts.keyLen
 	if 3*ts.count > 2*len(ts.table) {
@@ -113,15 +128,14 @@ func (ts *Tracks) Slot(key []byte) Slot {
 }
 
 func (ts *Tracks) growTable() {
-	ts.table = make([]Slot, 2*len(ts.table))
-	mask := uint64(len(ts.table) - 1)
+	ts.table = make([]entry, 2*len(ts.table))
 	for slot := range Slot(ts.count) {
 		// Keys are distinct, so there is no need to fetch and compare them.
-		i := maphash.Bytes(ts.seed, ts.Key(slot))
-		for ts.table[i&mask] != 0 {
-			i++
+		at, tag, mask := ts.hash(ts.Key(slot))
+		for ts.table[at] != 0 {
+			at = (at + 1) & mask
 		}
-		ts.table[i&mask] = slot + 1
+		ts.table[at] = tag | entry(slot+1)
 	}
 }
 
@@ -165,8 +179,8 @@ func (ts *Tracks) Delete(slot Slot, span column.Span) int {
 
 // Snapshot returns a track as it is now. For an unknown key it is empty.
 func (ts *Tracks) Snapshot(key []byte) Snapshot {
-	if entry := ts.probe(key); *entry != 0 {
-		return ts.snapshot(*entry - 1)
+	if slot, vacant, _ := ts.probe(key); vacant == nil {
+		return ts.snapshot(slot)
 	}
 	return Snapshot{}
 }
