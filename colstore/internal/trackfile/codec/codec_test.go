@@ -34,6 +34,7 @@ func checkValues(t *testing.T, run *column.Run) (size int) {
 
 func TestValueSizes(t *testing.T) {
 	const n = 7200
+	const overhead = 15 * n / noisyChunkLen
 	rng, sum := rand.New(rand.NewPCG(1, 1)), 0.0
 	f := func(name string, maxSize int, value func(i int) column.Number) {
 		if size := checkValues(t, runOf(n, value)); size > maxSize {
@@ -48,9 +49,9 @@ func TestValueSizes(t *testing.T) {
 	floats("constant", 3, func(int) float64 { return 1 })
 	f("marker at the end", 7, func(i int) column.Number { return column.Number{Bits: (infinityBits + 2) * uint64(i/(n-1))} })
 	floats("steady counter", 100, func(i int) float64 { return float64(i) * 15 })
-	floats("pages", n+150, func(int) float64 { return 1e9 + 4096*byteValue() })
-	floats("decimals", n+150, func(int) float64 { return byteValue() / 1000 })
-	floats("tiny decimals", n+150, func(int) float64 { return byteValue() / 1e20 })
+	floats("pages", n+overhead, func(int) float64 { return 1e9 + 4096*byteValue() })
+	floats("decimals", n+overhead, func(int) float64 { return byteValue() / 1000 })
+	floats("tiny decimals", n+overhead, func(int) float64 { return byteValue() / 1e20 })
 	floats("sum of decimals", n*14/10, func(int) float64 {
 		sum += byteValue() / 1000
 		return sum

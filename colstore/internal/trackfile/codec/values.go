@@ -9,9 +9,14 @@ import (
 	"github.com/halitedb/halite/colstore/internal/trackfile/intseq"
 )
 
-// valueChunkLen is the usual length of a chunk of values: two hours at 10 s. It
-// weighs ten bytes of overhead against the cells that a short read decodes in vain.
-const valueChunkLen = 720
+// The length of a chunk of values weighs ten bytes of overhead against the cells
+// that a short read decodes in vain.
+const (
+	valueChunkLen = 720 // the usual one: two hours at 10 s
+	// Values of noisyBits or more take longer to decode, and bear the overhead better.
+	noisyChunkLen = 240
+	noisyBits     = 4
+)
 
 // form tells what a chunk's main sequence holds. Up to maxScale it is the digits
 // of floats with that many decimal places.
@@ -44,10 +49,14 @@ const (
 
 // AppendValues adds the column for run's values and kinds to dst.
 func (e *Encoder) AppendValues(dst []byte, run *column.Run) []byte {
+	limit := valueChunkLen
 	for at, total := 0, run.Len(); at < total; {
 		chunk := run.Slice(at, min(total, at+maxChunk))
-		n := cutValues(&chunk)
+		n := cutValues(&chunk, limit)
 		head := e.encodeChunk(&chunk)
+		if limit = valueChunkLen; 8*len(e.body) >= noisyBits*n {
+			limit = noisyChunkLen // the next is likely to be the same
+		}
 		if at += n; at == total {
 			if head == 0 && len(e.body) == 0 {
 				return dst // a missing chunk reads as zeros
@@ -68,8 +77,8 @@ func (e *Encoder) AppendValues(dst []byte, run *column.Run) []byte {
 // cutValues returns the length of the chunk with which run begins, and shortens
 // run to the cells to encode: one if they are all the same, since a constant
 // sequence is the same at any length.
-func cutValues(run *column.Run) int {
-	same, n := constantPrefix(run), min(run.Len(), valueChunkLen)
+func cutValues(run *column.Run, limit int) int {
+	same, n := constantPrefix(run), min(run.Len(), limit)
 	// Series often end in a NaN as a marker. In a chunk of its own it takes a few
 	// bytes, and spares the others a sequence of corrections.
 	if n == run.Len() && run.Kind(n-1) == column.Float && math.IsNaN(run.Values[n-1]) {

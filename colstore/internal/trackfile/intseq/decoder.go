@@ -166,20 +166,29 @@ func (d *Decoder) readWide(dst []int64, in *wire.Decoder) {
 		return
 	}
 	d.readText(shapeOf(d.stream.load(in.Bytes()).word(0)).model().singles(), 0, len(dst)*textLen)
-	text, stream := d.text, d.stream.load(in.Take(uint64(in.Len())))
-	var at uint
-	for i := range dst {
-		symbol, word := int8(text[i*textLen]), stream.word(at)
-		if symbol == escape {
-			width := uint(word%(1<<escapeWidthBits)) + 1
-			dst[i] = wire.Unzigzag(stream.field(at+escapeWidthBits, width))
-			at += escapeWidthBits + width
-			continue
+	text, stream, rules := d.text, d.stream.load(in.Take(uint64(in.Len()))), &plainRules[shift]
+	for at := uint(0); len(dst) > 0; {
+		word := stream.word(at)
+		if len(dst) >= 4 { // one word mostly has the plain bits of four
+			_ = text[3*textLen]
+			a, b, c, d := rules.at(int8(text[0])), rules.at(int8(text[textLen])), rules.at(int8(text[2*textLen])), rules.at(int8(text[3*textLen]))
+			if width := a.width + b.width + c.width + d.width; width <= wordBits {
+				dst[0], word = a.take(word)
+				dst[1], word = b.take(word)
+				dst[2], word = c.take(word)
+				dst[3], _ = d.take(word)
+				text, dst, at = text[4*textLen:], dst[4:], at+width
+				continue
+			}
 		}
-		r := symbolRanges.at(symbol)
-		width := (uint(r.width) + shift) & 63
-		dst[i] = int64(r.lowest)<<shift + int64(word&(1<<width-1))
-		at += width
+		if symbol := int8(text[0]); symbol == escape {
+			width := uint(word%(1<<escapeWidthBits)) + 1
+			dst[0], at = wire.Unzigzag(stream.field(at+escapeWidthBits, width)), at+escapeWidthBits+width
+		} else {
+			dst[0], _ = rules.at(symbol).take(word)
+			at += rules.at(symbol).width
+		}
+		text, dst = text[textLen:], dst[1:]
 	}
 }
 

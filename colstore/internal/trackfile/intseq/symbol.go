@@ -48,3 +48,27 @@ func listSymbols() (symbols [2*maxRanged + 2]int8, ranges bySymbol[symbolRange])
 }
 
 func symbolOf(v int64) int8 { return symbols[min(uint64(v+maxRanged), uint64(len(symbols)-1))] }
+
+// plainRule is a symbolRange under some shift, ready for a decoder.
+type plainRule struct {
+	lowest int64
+	mask   uint64
+	width  uint
+}
+
+// take returns the integer whose plain bits begin word, and the rest of word.
+func (r *plainRule) take(word uint64) (int64, uint64) {
+	return r.lowest + int64(word&r.mask), word >> (r.width & 63)
+}
+
+// plainRules is indexed by shift. The width of escape is one that no word holds.
+var plainRules = func() (rules [maxShift + 1]bySymbol[plainRule]) {
+	for shift := range rules {
+		for i, r := range symbolRanges {
+			width := uint(r.width) + uint(shift)
+			rules[shift][i] = plainRule{int64(r.lowest) << shift, 1<<width - 1, width}
+		}
+		rules[shift].at(escape).width = wordBits + 1
+	}
+	return rules
+}()
