@@ -3,6 +3,7 @@ package export
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -67,44 +68,44 @@ func (w *walk) run(ctx context.Context) error {
 	})
 }
 
-// find returns up to limit series for each selector, so one may occur twice.
-func (w *walk) find(ctx context.Context, span column.Span, limit int, also ...*labels.Matcher) (all []tsdb.Series, _ error) {
-	for _, matchers := range w.selectors {
-		series, err := w.db.SeriesIn(ctx, span, limit, slices.Concat(matchers, also)...)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, series...)
-	}
-	return all, nil
-}
+// errManySeries is writeSelected's refusal to list more than it was allowed.
+var errManySeries = errors.New("many series")
 
 func (w *walk) writeDay(ctx context.Context, day column.Span) error {
-	windows, err := w.db.Stretches(ctx, day, windowMillis, w.selectors...)
-	if err != nil || len(windows) == 0 {
+	if err := w.writeSelected(ctx, day, w.manySeries, w.selectors); !errors.Is(err, errManySeries) {
 		return err
-	}
-	series, err := w.find(ctx, day, w.manySeries)
-	if err != nil {
-		return err
-	}
-	if len(series) < w.manySeries {
-		return w.writeSeries(ctx, series, windows)
 	}
 	metrics, err := w.db.LabelValues(ctx, day, model.MetricNameLabel)
-	if err != nil {
-		return err
-	}
-	for _, metric := range metrics {
-		series, err := w.find(ctx, day, 0, labels.MustNewMatcher(labels.MatchEqual, model.MetricNameLabel, metric))
-		if err == nil {
-			err = w.writeSeries(ctx, series, windows)
+	for i := 0; i < len(metrics) && err == nil; i++ {
+		selectors := slices.Clone(w.selectors)
+		for j, matchers := range selectors {
+			selectors[j] = append(slices.Clip(matchers), labels.MustNewMatcher(labels.MatchEqual, model.MetricNameLabel, metrics[i]))
 		}
+		err = w.writeSelected(ctx, day, 0, selectors)
+	}
+	return err
+}
+
+// writeSelected writes a day of some series, if there are fewer than limit or that is 0.
+func (w *walk) writeSelected(ctx context.Context, day column.Span, limit int, selectors [][]*labels.Matcher) error {
+	var series []tsdb.Series // one may occur twice
+	for _, matchers := range selectors {
+		more, err := w.db.SeriesIn(ctx, day, limit, matchers...)
 		if err != nil {
 			return err
 		}
+		if series = append(series, more...); limit > 0 && len(series) >= limit {
+			return errManySeries
+		}
 	}
-	return nil
+	if len(series) == 0 {
+		return nil
+	}
+	windows, err := w.db.Stretches(ctx, day, windowMillis, selectors...)
+	if err != nil || len(windows) == 0 {
+		return err
+	}
+	return w.writeSeries(ctx, series, windows)
 }
 
 func metricOf(s *tsdb.Series) string { return s.Labels.Get(model.MetricNameLabel) }
