@@ -143,14 +143,17 @@ func inheritLoads(before, after *tableLayout) {
 		if from == to || old.Owner != heir.Owner {
 			continue
 		}
-		if len(from.keys) == 0 {
+		samples := from.unflushed()
+		total := samples.total()
+		if total == 0 {
 			to.activeBytes, to.frozenBytes = to.activeBytes+from.activeBytes, to.frozenBytes+from.frozenBytes
+			continue
 		}
-		for _, key := range from.keys {
-			to = after.regions[after.locate(key)].load
-			to.keys, to.stride = append(to.keys, key), from.stride
-			to.activeBytes += from.activeBytes / int64(len(from.keys))
-			to.frozenBytes += from.frozenBytes / int64(len(from.keys))
+		for _, s := range samples {
+			to = after.regions[after.locate(s.key)].load
+			to.earlier = append(to.earlier, s)
+			to.activeBytes += int64(float64(from.activeBytes) * s.weight / total)
+			to.frozenBytes += int64(float64(from.frozenBytes) * s.weight / total)
 		}
 	}
 }

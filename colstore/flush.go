@@ -161,7 +161,7 @@ func (s *Store) dropFrozen() {
 	s.frozen = nil
 	s.resizeCache()
 	for load := range s.layout.loads() {
-		load.frozenBytes = 0
+		load.frozenBytes, load.earlier = 0, nil
 	}
 	s.counters.flushes.Add(1)
 	s.compactionDue.Raise()

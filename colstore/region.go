@@ -28,6 +28,8 @@ type regionLoad struct {
 	// in about stride, which doubles whenever the sample fills.
 	keys              [][]byte
 	stride, countdown int
+	// earlier stands for the unflushed bytes that were written before those rows.
+	earlier keySamples
 
 	// Only the region checks use these.
 	checked               time.Time

@@ -93,6 +93,7 @@ func (s *Store) checkLoad(t *tableLayout, load *regionLoad) []byte {
 	rate, written := float64(load.writes-load.checkedWrites)/elapsed.Seconds(), load.samples(1)
 	load.checked, load.checkedWrites = time.Now(), load.writes
 	if rate > 0 {
+		load.earlier = load.unflushed().thinned(maxKeySamples)
 		load.keys, load.stride, load.countdown = nil, 1, 0
 	}
 	s.mu.Unlock()

@@ -120,3 +120,29 @@ func TestSplitsRespectThePrefix(t *testing.T) {
 		return slices.ContainsFunc(store.Regions(), func(r colstore.RegionInfo) bool { return string(r.Start) == "b" })
 	})
 }
+
+// Each check of the load starts a new sample of rows, and rising keys then leave the older ones behind.
+func TestASplitSharesOutAllUnflushedBytes(t *testing.T) {
+	const interval, rounds, rows = 5 * time.Millisecond, 8, 1000
+	key := func(i int) []byte { return fmt.Appendf(nil, "%05d", i) }
+	for name, at := range map[string][]byte{"at a key": key(rounds * rows / 2), "in the middle": nil} {
+		t.Run(name, func(t *testing.T) {
+			store, table := open(t, colstore.Options{CheckInterval: interval})
+			for round := range rounds {
+				putRows(t, store, table, rows, func(i int) []byte { return key(round*rows + i) })
+				time.Sleep(3 * interval)
+			}
+			whole := table.Regions()[0].Bytes
+			check(table.Split(at))
+			halves := table.Regions()
+			if len(halves) != 2 {
+				t.Fatalf("the regions are %v", halves)
+			}
+			for _, r := range halves {
+				if r.Bytes < whole/3 {
+					t.Errorf("the region from %q has %d of %d bytes", r.Start, r.Bytes, whole)
+				}
+			}
+		})
+	}
+}

@@ -25,10 +25,33 @@ func (l *regionLoad) samples(total int64) (samples keySamples) {
 	return samples
 }
 
+// unflushed returns rows that stand for the bytes in the memtables. It needs mu.
+func (l *regionLoad) unflushed() keySamples {
+	recent := l.activeBytes + l.frozenBytes - int64(l.earlier.total())
+	return slices.Concat(l.earlier, l.samples(max(recent, 0)))
+}
+
+// thinned joins neighbours until about n samples are left, with the same weight in all.
+func (samples keySamples) thinned(n int) (fewer keySamples) {
+	samples.sort()
+	step := samples.total() / float64(n)
+	for _, s := range samples {
+		if last := len(fewer) - 1; last >= 0 && fewer[last].weight < step {
+			fewer[last].weight += s.weight
+		} else {
+			fewer = append(fewer, s)
+		}
+	}
+	return fewer
+}
+
+func (samples keySamples) sort() {
+	slices.SortFunc(samples, func(a, b keySample) int { return bytes.Compare(a.key, b.key) })
+}
+
 func (s *Store) sizeSamples(t *tableLayout, region int) keySamples {
-	load := t.regions[region].load
 	s.mu.RLock()
-	samples := load.samples(load.activeBytes + load.frozenBytes)
+	samples := t.regions[region].load.unflushed()
 	s.mu.RUnlock()
 	for _, pieces := range t.byRegion[region] {
 		for _, p := range pieces {
@@ -67,7 +90,7 @@ func (t *tableLayout) splitLengths(forSize bool) []splitLength {
 // splitKey returns the key that divides the weight most evenly, at the first of
 // the lengths that does well enough, or nil.
 func (samples keySamples) splitKey(lengths []splitLength) []byte {
-	slices.SortFunc(samples, func(a, b keySample) int { return bytes.Compare(a.key, b.key) })
+	samples.sort()
 	total := samples.total()
 	for _, l := range lengths {
 		var best []byte
