@@ -64,7 +64,7 @@ func TestBrowserExplores(t *testing.T) {
 	for i := range 201 {
 		series = append(series, recentSeries(3, func(int) float64 { return float64(i) }, "__name__", "many", "n", fmt.Sprint(i)))
 	}
-	series = append(series, recentSeries(1, minusTwo, "__name__", "sys.temp.max"))
+	series = append(series, recentSeries(1, minusTwo, "__name__", "sys.temp.max"), recentSeries(1, minusTwo, "__name__", "Inf"))
 	require.NoError(t, server.RemoteWrite(series))
 
 	// A query is completed and run from the keyboard, and its view survives a reload.
@@ -74,8 +74,9 @@ func TestBrowserExplores(t *testing.T) {
 	b.AwaitTrue(inEditor + `.querySelector(".cm-tooltip-autocomplete")?.textContent.includes("cpu_load")`)
 	b.Press("oad" + kb.Enter)
 	b.AwaitText(".summary", "4 series")
+	b.Click(`.legend [title*="web1"]`)
 	b.Reload()
-	b.AwaitText(".legend", `cpu_load{host="web1"}`)
+	b.AwaitText(".legend [aria-pressed=true]", `cpu_load{host="web1"}`)
 	b.AwaitTrue(chartHasLines)
 	b.Type(".chart [tabindex]", kb.ArrowLeft)
 	b.AwaitText(".tooltip", "cpu_load")
@@ -96,6 +97,11 @@ func TestBrowserExplores(t *testing.T) {
 	b.Press(kb.Tab + kb.Enter)
 	b.AwaitText("td", "sys.temp.max")
 
+	// A link quotes a name that PromQL would read as a number.
+	b.Go("#/explore?view=table")
+	b.Click(".metrics [title=Inf]")
+	b.AwaitText("td:last-child", "-2")
+
 	b.Expect("400")
 	b.Go("#/explore?expr=rate(cpu_load)")
 	b.AwaitText("[role=alert]", "expected type range vector")
@@ -111,6 +117,11 @@ func TestBrowserExplores(t *testing.T) {
 	b.Click("button[value=table]")
 	b.Click("th:last-child button")
 	b.AwaitText("tr:first-child td:last-child", "200")
+	b.Reload()
+	b.AwaitText("tr:first-child td:last-child", "200")
+
+	b.Go("#/explore?expr=cpu_load/0")
+	b.AwaitText(".notice", "4 series cannot be drawn")
 
 	b.Go("#/explore?language=opentsdb")
 	b.Type("[name=metric]", "cpu_")

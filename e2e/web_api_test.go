@@ -4,10 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/prometheus/common/model"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/halitedb/halite/colstore"
@@ -24,7 +26,21 @@ func TestWebAPIOnOneNode(t *testing.T) {
 
 func TestWebAPIOnTwoNodes(t *testing.T) {
 	t.Parallel()
-	servesTheWebUI(t, harness.NewCluster(t, s3test.Start(t)).Grow(2))
+	cluster := harness.NewCluster(t, s3test.Start(t))
+	servesTheWebUI(t, cluster.Grow(2))
+
+	// A dead node is named for as long as it has regions.
+	master, other := cluster.Master()
+	other.Kill()
+	var asking sync.WaitGroup
+	for _, path := range []string{"/api/admin/heatmap", "/api/status/refusals"} {
+		asking.Go(func() {
+			var answer struct{ Missing []string }
+			assert.NoError(t, master.TryJSON(path, &answer))
+			assert.Equal(t, []string{other.Address}, answer.Missing, path)
+		})
+	}
+	asking.Wait()
 }
 
 // servesTheWebUI writes to the first server, and asks the second if there is one.
@@ -37,8 +53,11 @@ func servesTheWebUI(t *testing.T, site harness.Site) {
 	now := time.Now().Unix()
 	one.Telnet(fmt.Sprintf("put pods %d 1 pod=old\nput steady %[1]d 1 k=v\nput steady %[2]d 1 k=v\n"+
 		"put pods %[2]d 1 pod=a\nput pods %[2]d 1 pod=b\nput pods %[2]d many pod=c\n", now-6*3600, now))
-	var refusals []struct{ Node, Door, Series string }
-	other.GetJSON("/api/status/refusals", &refusals)
+	var recent struct {
+		Refusals []struct{ Node, Door, Series string }
+	}
+	other.GetJSON("/api/status/refusals", &recent)
+	refusals := recent.Refusals
 	require.Len(t, refusals, 1)
 	require.Equal(t, one.Address+" telnet", refusals[0].Node+" "+refusals[0].Door)
 	require.Contains(t, refusals[0].Series, "many pod=c")

@@ -56,7 +56,7 @@ func TestBrowserSavesAndReloadsADashboard(t *testing.T) {
 	b.Click(`.panel:nth-child(2) [title="Move earlier"]`)
 	b.Click(`.panel:nth-child(2) [title="Remove the panel"]`)
 	b.Click("[name=undo]")
-	b.Reload() // the draft is kept
+	b.ReloadDespiteWarning() // the draft is kept
 	b.Click("[name=save]")
 	b.AwaitText("h1", "Web hosts")
 

@@ -110,9 +110,10 @@ func (s *server) refusalsHandler(refusals *ingest.Refusals) httpkit.Handler {
 	return func(rc *fasthttp.RequestCtx) {
 		ctx, cancel := httpkit.Context(rc)
 		defer cancel()
-		all, _ := gather(ctx, struct{}{})
+		all, missing := gather(ctx, struct{}{})
 		slices.SortStableFunc(all, func(a, b refusalJSON) int { return cmp.Compare(b.Time, a.Time) })
-		respondJSON(rc, append([]refusalJSON{}, all[:min(len(all), maxRefusals)]...))
+		latest := append([]refusalJSON{}, all[:min(len(all), maxRefusals)]...)
+		respondJSON(rc, map[string]any{"refusals": latest, "missing": missing})
 	}
 }
 

@@ -2,6 +2,7 @@ import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
 import { exactValue, formatCount, formatTime, formatValue, type Unit } from "./format";
 import { align, axes, bar, line, seriesColor, valueRange } from "./plot";
+import { useChoice } from "./route";
 import type { Answer } from "./series";
 import { Store, useStore } from "./store";
 import { useTheme } from "./theme";
@@ -21,6 +22,8 @@ interface ChartProps {
   bars?: boolean;
   /** Called with the span that the user has dragged over. */
   onZoom?: (span: Span) => void;
+  /** The URL's parameter for the series that is shown alone. */
+  param?: string;
 }
 
 interface Hover {
@@ -33,10 +36,10 @@ interface Hover {
 }
 
 /** Draws series over time. Choosing one in the legend shows it alone. */
-export function Chart({ answer, unit = "", height = 240, fromZero = false, bars = false, onZoom }: ChartProps) {
+export function Chart({ answer, unit = "", height = 240, fromZero = false, bars = false, onZoom, param }: ChartProps) {
   const theme = useTheme();
   const host = useRef<HTMLDivElement>(null);
-  const [alone, setAlone] = useState<string>();
+  const [alone, setAlone] = useChoice(param);
   const [hover] = useState(() => new Store<Hover | undefined>(undefined));
   const listed = useMemo(
     () => answer.series.slice(0, maxLines).map((series, i) => ({ ...series, color: seriesColor(i, theme) })),
@@ -125,7 +128,7 @@ export function Chart({ answer, unit = "", height = 240, fromZero = false, bars 
             title={name}
             class={drawn === listed || name === alone ? undefined : "dimmed"}
             aria-pressed={name === alone}
-            onClick={() => setAlone(name === alone ? undefined : name)}
+            onClick={() => setAlone(name === alone ? "" : name)}
           >
             <span class="swatch" style={{ background: color }} />
             <span>{name}</span>

@@ -1,4 +1,5 @@
 // The view is kept in the URL's fragment, as #/PAGE?PARAMS.
+import { useState } from "preact/hooks";
 import { Store, useStore } from "./store";
 
 export interface Route {
@@ -33,4 +34,11 @@ export function setParams(changes: Params, replace = false) {
   if (next === location.hash) return;
   history[replace ? "replaceState" : "pushState"](null, "", next);
   route.set(current());
+}
+
+/** A choice that is kept in the named parameter or, without a name, only in the component. */
+export function useChoice(param?: string): [value: string, choose: (value: string) => void] {
+  const { params } = useRoute();
+  const local = useState("");
+  return param ? [params.get(param) ?? "", (value) => setParams({ [param]: value })] : local;
 }

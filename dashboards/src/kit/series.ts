@@ -21,8 +21,12 @@ export interface Answer extends Span {
 
 export const isPlainName = (name: string) => /^[a-z_:][\w:]*$/i.test(name);
 
+/** The words that PromQL never takes for a metric. */
+const reserved = /^(inf|nan|atan2|bool|on|ignoring|group_left|group_right)$/i;
+
 /** Selects a metric in PromQL, where a name such as sys.cpu has to be quoted. */
-export const metricSelector = (name: string) => (isPlainName(name) ? name : `{${JSON.stringify(name)}}`);
+export const metricSelector = (name: string) =>
+  isPlainName(name) && !reserved.test(name) ? name : `{${JSON.stringify(name)}}`;
 
 /** Writes labels as a selector: up{job="node"}. */
 export function seriesName({ __name__ = "", ...labels }: Labels): string {

@@ -1,6 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { formatCount } from "./format";
+import { useChoice } from "./route";
 
 export interface Column<Row> {
   title: string;
@@ -22,27 +23,30 @@ export function Table<Row>({
   columns,
   rows,
   pageSize = 50,
+  param,
 }: {
   columns: Column<Row>[];
   rows: Row[];
   pageSize?: number;
+  /** The URL's parameter for the order: a column's number, from 1, which is negative to descend. */
+  param?: string;
 }) {
-  const [order, setOrder] = useState<{ column: number; sign: number }>();
+  const [order, setOrder] = useChoice(param);
+  const [sortedBy, sign] = [Math.abs(Number(order)) - 1, Math.sign(Number(order))];
   const [wantedPage, setPage] = useState(0);
   const sorted = useMemo(() => {
-    const value = order && columns[order.column]?.value;
-    return value ? rows.toSorted((a, b) => order.sign * compare(value(a), value(b))) : rows;
+    const value = columns[sortedBy]?.value;
+    return value ? rows.toSorted((a, b) => sign * compare(value(a), value(b))) : rows;
   }, [rows, columns, order]);
   const pages = Math.ceil(rows.length / pageSize);
   const page = Math.max(0, Math.min(wantedPage, pages - 1));
   const shown = sorted.slice(page * pageSize, (page + 1) * pageSize);
 
   const sortBy = (column: number) => {
-    setOrder({ column, sign: order?.column === column ? -order.sign : columns[column]?.numeric ? -1 : 1 });
+    setOrder(String((column + 1) * (sortedBy === column ? -sign : columns[column]?.numeric ? -1 : 1)));
     setPage(0);
   };
-  const direction = (column: number) =>
-    order?.column !== column ? undefined : order.sign > 0 ? "ascending" : "descending";
+  const direction = (column: number) => (sortedBy !== column ? undefined : sign > 0 ? "ascending" : "descending");
 
   return (
     <div class="table">

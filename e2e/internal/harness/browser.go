@@ -14,6 +14,7 @@ import (
 
 	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -113,6 +114,25 @@ func (b *Browser) Go(fragment string) {
 func (b *Browser) Reload() {
 	b.t.Helper()
 	step(b, "reloading", chromedp.Reload())
+}
+
+// ReloadDespiteWarning waits for the page's question whether to leave it, and agrees.
+func (b *Browser) ReloadDespiteWarning() {
+	b.t.Helper()
+	step(b, "reloading despite a warning", chromedp.Func(func(ctx context.Context, tab *chromedp.Target) error {
+		questions, reloaded := chromedp.Events(ctx, page.JavascriptDialogOpening), make(chan error, 1)
+		go func() {
+			_, err := chromedp.Reload()(ctx, tab)
+			reloaded <- err
+		}()
+		for _, err := range questions {
+			if err == nil {
+				_, err = chromedp.Call(ctx, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{Accept: true})
+			}
+			return errors.Join(err, <-reloaded)
+		}
+		return errors.New("the page has asked nothing")
+	}))
 }
 
 // Click waits for the first element that a CSS selector matches, and clicks it.

@@ -55,6 +55,7 @@ export function ChurnView({ churn: { created, missing, metrics, since } }: { chu
           <Table
             rows={metrics}
             pageSize={10}
+            param="sort-churn"
             columns={[
               {
                 title: "Metric",

@@ -6,6 +6,7 @@ import { setParams, useRoute } from "../../kit/route";
 import { Await } from "../../kit/states";
 import { type TimeRange, useTimeRange } from "../../kit/time";
 import { TimePicker } from "../../kit/time-picker";
+import { MissingNodes } from "../figures";
 import { type Churn, ChurnView } from "./churn";
 import { Largest, type Ranking } from "./largest";
 import { type Refusal, Refusals } from "./refusals";
@@ -61,6 +62,19 @@ function LoadChurn({ time }: { time: TimeRange }) {
 }
 
 function LoadRefusals({ time }: { time: TimeRange }) {
-  const refusals = useLoad((signal) => api<Refusal[]>("/api/status/refusals", { signal }), [], time.tick);
-  return <Await loaded={refusals}>{(data) => <Refusals refusals={data} />}</Await>;
+  const refusals = useLoad(
+    (signal) => api<{ refusals: Refusal[]; missing: string[] }>("/api/status/refusals", { signal }),
+    [],
+    time.tick,
+  );
+  return (
+    <Await loaded={refusals}>
+      {(data) => (
+        <>
+          <MissingNodes nodes={data.missing} />
+          <Refusals refusals={data.refusals} />
+        </>
+      )}
+    </Await>
+  );
 }

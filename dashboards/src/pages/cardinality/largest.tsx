@@ -40,12 +40,12 @@ export function Largest({ ranking, range }: { ranking: Ranking; range: string })
     render: (row) => format(row.value),
   });
   const share: Column<Count> = { ...amount("Share"), render: (row) => <Share part={row.value} whole={numSeries} /> };
-  const card = (title: string, rows: Count[], columns: Column<Count>[]) => (
+  const card = (id: string, title: string, rows: Count[], columns: Column<Count>[]) => (
     <Card
       title={title}
       csv={() => [columns.slice(0, 2).map((c) => c.title.toLowerCase()), ...rows.map((r) => [r.name, r.value])]}
     >
-      <Table rows={rows} columns={columns} pageSize={10} />
+      <Table rows={rows} columns={columns} pageSize={10} param={`sort-${id}`} />
     </Card>
   );
   const [metric] = ranking.seriesCountByMetricName;
@@ -59,21 +59,21 @@ export function Largest({ ranking, range }: { ranking: Ranking; range: string })
         {label && <Figure title="Most values of one label" value={formatCount(label.value)} note={label.name} />}
       </div>
       <div class="cardinality-grid">
-        {card("Metrics with the most series", ranking.seriesCountByMetricName, [
+        {card("metrics", "Metrics with the most series", ranking.seriesCountByMetricName, [
           link("Metric", countMetric),
           amount("Series"),
           share,
         ])}
-        {card("Labels with the most values", ranking.labelValueCountByLabelName, [
+        {card("labels", "Labels with the most values", ranking.labelValueCountByLabelName, [
           link("Label", countValues),
           amount("Values"),
         ])}
-        {card("Label pairs on the most series", ranking.seriesCountByLabelValuePair, [
+        {card("pairs", "Label pairs on the most series", ranking.seriesCountByLabelValuePair, [
           link("Pair", countPair),
           amount("Series"),
           share,
         ])}
-        {card("Labels that take the most bytes", ranking.memoryInBytesByLabelName, [
+        {card("bytes", "Labels that take the most bytes", ranking.memoryInBytesByLabelName, [
           link("Label", countValues),
           amount("Bytes", (n) => formatValue(n, "bytes")),
         ])}

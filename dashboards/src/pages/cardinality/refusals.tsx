@@ -69,6 +69,7 @@ export function Refusals({ refusals }: { refusals: Refusal[] }) {
         <Table
           rows={rows}
           pageSize={15}
+          param="sort-refused"
           columns={[
             { title: "Time", value: (r) => r.time, render: (r) => <time>{formatTime(r.time)}</time> },
             { title: "Protocol", value: (r) => (manyNodes ? `${r.door} on ${r.node}` : r.door) },

@@ -21,3 +21,8 @@ export const draftIDs = () =>
   Object.keys(sessionStorage)
     .flatMap((key) => (key.startsWith(prefix) ? key.slice(prefix.length) : []))
     .sort();
+
+// Closing the tab would lose them, on whichever page it is. Browsers do not tell that from a reload.
+addEventListener("beforeunload", (event) => {
+  if (draftIDs().length > 0) event.preventDefault();
+});

@@ -17,11 +17,13 @@ interface Props {
   panel: Panel;
   choices: Choice[];
   time: TimeRange;
+  /** The URL's parameter for a graph's chosen series, or a table's order. */
+  param?: string;
   /** Controls to show in place of the link to Explore. */
   children?: ComponentChildren;
 }
 
-export function PanelCard({ panel, choices, time, children }: Props) {
+export function PanelCard({ panel, choices, time, param, children }: Props) {
   const expr = expand(panel.query, choices, time.span());
   const graph = panel.kind === "graph";
   const loaded = useLoad(
@@ -48,7 +50,7 @@ export function PanelCard({ panel, choices, time, children }: Props) {
       <Await loaded={answer}>
         {(data) => (
           <>
-            <Body panel={panel} answer={data} time={time} />
+            <Body panel={panel} answer={data} time={time} param={param} />
             {data.warnings.map((warning) => (
               <p key={warning} class="notice">
                 {warning}
@@ -73,10 +75,12 @@ function Body({
   panel: { kind, legend, unit, title },
   answer,
   time,
+  param,
 }: {
   panel: Panel;
   answer: Answer;
   time: TimeRange;
+  param?: string;
 }) {
   const named = useMemo(() => {
     const name = (series: Series) => legendOf(series, legend).replace(/^\{\}$/, () => title || "Value");
@@ -91,7 +95,7 @@ function Body({
   if (series.length === 0) return <div class="state">No data</div>;
   switch (kind) {
     case "graph":
-      return <Chart answer={named} unit={unit} height={190} fromZero onZoom={time.zoom} />;
+      return <Chart answer={named} unit={unit} height={190} fromZero onZoom={time.zoom} param={param} />;
     case "stat":
       return (
         <div class="stats">
@@ -109,6 +113,7 @@ function Body({
         <Table
           rows={series}
           pageSize={6}
+          param={param}
           columns={[
             { title: "Series", value: (one) => one.name },
             { title: "Value", numeric: true, value: last, render: (one) => formatValue(last(one), unit) },

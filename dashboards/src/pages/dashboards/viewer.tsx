@@ -81,7 +81,7 @@ function Viewer({ board, onEdit, onCopy }: Actions & { board: Dashboard }) {
           {(choices) => (
             <div class="panels">
               {board.panels.map((panel, i) => (
-                <PanelCard key={i} panel={panel} choices={choices} time={time} />
+                <PanelCard key={i} panel={panel} choices={choices} time={time} param={`panel${i + 1}`} />
               ))}
             </div>
           )}

@@ -1,6 +1,5 @@
 import "./explore.css";
 import { useMemo } from "preact/hooks";
-import { Chart } from "../../kit/chart";
 import { Icon, Segmented } from "../../kit/controls";
 import { formatCount } from "../../kit/format";
 import { useLoad } from "../../kit/load";
@@ -13,7 +12,7 @@ import { Builder } from "./builder";
 import { Metrics } from "./metrics";
 import { queryOpenTSDB, readSubQuery, type SubQuery } from "./opentsdb";
 import { PromQLForm } from "./promql";
-import { downloadAnswer, SeriesTable } from "./results";
+import { downloadAnswer, SeriesGraph, SeriesTable } from "./results";
 
 type View = "graph" | "table";
 
@@ -31,6 +30,7 @@ export function ExplorePage() {
     const before = location.hash;
     setParams(changes);
     if (location.hash === before) time.refreshNow();
+    else setParams({ sort: "", series: "" }, true); // they were chosen in another answer
   };
 
   const results = () => {
@@ -120,10 +120,15 @@ function Results({ view, time, ask }: { view: View; time: TimeRange; ask: (signa
       ))}
       <Await loaded={{ ...loaded, data }}>
         {({ answer }) => {
-          if (answer.series.length === 0)
-            return <Empty title="No data">Nothing matches. Check the names, or try another time range.</Empty>;
+          if (answer.series.length === 0) {
+            const advice =
+              answer.warnings.length > 0
+                ? "The note above may say why."
+                : "Nothing matches. Check the names, or try another time range.";
+            return <Empty title="No data">{advice}</Empty>;
+          }
           return view === "graph" ? (
-            <Chart answer={answer} height={420} onZoom={time.zoom} />
+            <SeriesGraph answer={answer} onZoom={time.zoom} />
           ) : (
             <SeriesTable answer={answer} />
           );

@@ -1,8 +1,10 @@
 import { useMemo } from "preact/hooks";
+import { Chart } from "../../kit/chart";
 import { type Cell, downloadCsv } from "../../kit/csv";
 import { exactValue, formatCount, formatTime } from "../../kit/format";
 import type { Answer, Series } from "../../kit/series";
 import { type Column, Table } from "../../kit/table";
+import type { Span } from "../../kit/time";
 
 /** Past this many label names, a column for each would be unreadable. */
 const maxLabelColumns = 10;
@@ -37,10 +39,20 @@ function columnsFor(series: Series[]): Column<Series>[] {
   ];
 }
 
+export function SeriesGraph({ answer, onZoom }: { answer: Answer; onZoom: (span: Span) => void }) {
+  const blank = answer.series.filter(({ values }) => !values.some(Number.isFinite)).length;
+  return (
+    <>
+      {blank > 0 && <p class="notice">{formatCount(blank)} series cannot be drawn: every value is NaN or infinite.</p>}
+      <Chart answer={answer} height={420} onZoom={onZoom} param="series" />
+    </>
+  );
+}
+
 /** Lists each series with its last point. */
 export function SeriesTable({ answer }: { answer: Answer }) {
   const columns = useMemo(() => columnsFor(answer.series), [answer]);
-  return <Table columns={columns} rows={answer.series} />;
+  return <Table columns={columns} rows={answer.series} param="sort" />;
 }
 
 function* pointRows({ series }: Answer): Generator<Cell[]> {

@@ -28,8 +28,8 @@ export interface Change {
   key: string;
   /** The region that holds the key now. */
   region: Region;
-  /** The node that served the key before. */
-  from: string;
+  /** The node that a region moved from, unless its record is gone. */
+  from?: string;
 }
 
 /** Finds the region that holds a key, among regions in order of key. */
@@ -43,6 +43,10 @@ export function regionAt(regions: Region[], key: string): Region | undefined {
   const region = regions[low - 1];
   return region && (region.end === "" || key < region.end) ? region : undefined;
 }
+
+/** Whether some keys are in none of the frame's regions. */
+export const hasGap = ({ regions }: Frame) =>
+  regions[0]?.start !== "" || regions.some(({ end }, i) => end !== (regions[i + 1]?.start ?? ""));
 
 export const total = (regions: Region[], of: Measure | "bytes") => regions.reduce((sum, r) => sum + r[of], 0);
 
@@ -63,20 +67,23 @@ export function nodesOf(frames: Frame[]): string[] {
 export function changesOf(frames: Frame[]): Change[] {
   const changes: Change[] = [];
   let known: Region[] = [];
-  for (const frame of frames) {
+  for (const [i, frame] of frames.entries()) {
     // A region is missing from a frame while it moves, or when its node does not answer.
     const unseen: Region[] = [];
     for (const before of known) {
-      const { start: key, node: from } = before;
+      const key = before.start;
       const region = regionAt(frame.regions, key);
       if (!region) unseen.push(before);
-      else if (region.start !== key) changes.push({ kind: "merge", frame, key, region, from });
-      else if (region.node !== from) changes.push({ kind: "move", frame, key, region, from });
+      else if (region.start !== key) changes.push({ kind: "merge", frame, key, region });
+      else if (region.node !== before.node) {
+        const from = regionAt(frames[i - 1]?.regions ?? [], key)?.node;
+        changes.push({ kind: "move", frame, key, region, from });
+      }
     }
     for (const region of frame.regions) {
       const parent = regionAt(known, region.start);
       if (parent && parent.start !== region.start) {
-        changes.push({ kind: "split", frame, key: region.start, region, from: parent.node });
+        changes.push({ kind: "split", frame, key: region.start, region });
       }
     }
     known = [...frame.regions, ...unseen].sort((a, b) => (a.start < b.start ? -1 : 1));

@@ -56,7 +56,7 @@ export function HeatMap({ frames, changes, span, coloring, onZoom }: Props) {
 
   function step(event: KeyboardEvent) {
     if (event.key === "Escape") leave();
-    if (!event.key.startsWith("Arrow")) return;
+    if (!event.key.startsWith("Arrow") || event.altKey || event.metaKey) return; // those go back and forward
     event.preventDefault();
     if (!cursor || !frame) return setCursor({ time: (frames.at(-1) as Frame).time, key: "" });
     const across = { ArrowLeft: -1, ArrowRight: 1 }[event.key] ?? 0;

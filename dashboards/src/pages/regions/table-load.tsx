@@ -11,6 +11,7 @@ import {
   concentration,
   endText,
   type Frame,
+  hasGap,
   type Measure,
   meanRate,
   nodesOf,
@@ -65,6 +66,12 @@ export function TableLoad({ table, frames, span, coloring, onZoom }: Props) {
           />
         </div>
         <HeatMap frames={frames} changes={changes} span={span} coloring={coloring} onZoom={onZoom} />
+        {frames.some(hasGap) && (
+          <p class="muted">
+            Blank cells have no record, and are not in the figures: the region was moving, or its node has stopped
+            since.
+          </p>
+        )}
       </section>
       <div class="regions-detail">
         <section class="card stack regions-now">
@@ -75,6 +82,7 @@ export function TableLoad({ table, frames, span, coloring, onZoom }: Props) {
             </span>
           </div>
           <Table
+            param="sort-regions"
             rows={regions.toSorted((a, b) => b[measure] - a[measure])}
             pageSize={10}
             columns={[
@@ -91,6 +99,7 @@ export function TableLoad({ table, frames, span, coloring, onZoom }: Props) {
           <h2>Splits, merges and moves</h2>
           {changes.length > 0 ? (
             <Table
+              param="sort-changes"
               rows={changes.toReversed()}
               pageSize={10}
               columns={[
@@ -110,6 +119,7 @@ export function TableLoad({ table, frames, span, coloring, onZoom }: Props) {
           <section class="card stack regions-nodes">
             <h2>Nodes</h2>
             <Table
+              param="sort-nodes"
               rows={nodes}
               pageSize={10}
               columns={[
@@ -154,7 +164,7 @@ function describe({ kind, key, region, from }: Change) {
     case "move":
       return (
         <>
-          {where} moved from {from} to {region.node}
+          {where} moved {from && `from ${from}`} to {region.node}
         </>
       );
   }
