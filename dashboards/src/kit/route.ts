@@ -2,7 +2,7 @@
 import { useState } from "preact/hooks";
 import { Store, useStore } from "./store";
 
-export interface Route {
+interface Route {
   page: string;
   params: URLSearchParams;
 }

@@ -16,7 +16,7 @@ export function parseDuration(text: string): number {
 }
 
 /** Reads a range: a duration up to now ("1h"), or "START-END" in milliseconds. */
-export function spanOf(range: string): Span | undefined {
+function spanOf(range: string): Span | undefined {
   const [, start, end] = range.match(/^(\d{1,15})-(\d{1,15})$/)?.map(Number) ?? [];
   if (start !== undefined && end !== undefined) return start < end ? { start, end } : undefined;
   const [now, length] = [Date.now(), parseDuration(range)];
