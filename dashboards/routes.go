@@ -1,9 +1,7 @@
 package dashboards
 
 import (
-	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
 
 	"github.com/valyala/fasthttp"
@@ -60,7 +58,7 @@ func answer(do func(context.Context, *fasthttp.RequestCtx) (any, error)) httpkit
 		case value == nil:
 			rc.SetStatusCode(fasthttp.StatusNoContent)
 		default:
-			httpkit.Respond(rc, "application/json", 0, func(w *bufio.Writer) error { return json.NewEncoder(w).Encode(value) })
+			httpkit.RespondJSON(rc, 0, value)
 		}
 	}
 }

@@ -41,7 +41,7 @@ func TestOpenTSDBErrorsNameTheirCause(t *testing.T) {
 	f("POST", "/api/rollup", 501, "/api/put")
 	f("POST", "/api/histogram", 501, "/api/v1/write")
 	f("GET", "/api/uid/rename?metric=a&name=b", 501, "halite export")
-	f("GET", "/q?start=1h-ago&m=sum:a&png", 501, "/api/query")
+	f("GET", "/q?start=1h-ago&m=sum:a&png", 501, "web UI")
 	f("GET", "/api/stats/region_clients/", 501, "/api/admin/regions")
 
 	require.Equal(t, "POST", halite.Do("GET", "/api/put", "").Header.Get("Allow"))

@@ -2,6 +2,7 @@ package httpkit
 
 import (
 	"bufio"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -52,6 +53,12 @@ func Respond(rc *fasthttp.RequestCtx, contentType string, sizeHint int, write fu
 		write = compressed(write)
 	}
 	Stream(rc, contentType, write)
+}
+
+// RespondJSON is [Respond] with value as JSON. A value that is streamed is read
+// after the handler has returned.
+func RespondJSON(rc *fasthttp.RequestCtx, sizeHint int, value any) {
+	Respond(rc, "application/json", sizeHint, func(w *bufio.Writer) error { return json.NewEncoder(w).Encode(value) })
 }
 
 // Stream is [Respond] for an answer of any size that is not to be compressed.

@@ -1,7 +1,6 @@
 package auth
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
@@ -60,5 +59,5 @@ func (u *Users) serveChange(rc *fasthttp.RequestCtx, logger *slog.Logger) {
 
 func respond(rc *fasthttp.RequestCtx, value any) {
 	rc.Response.Header.Set(fasthttp.HeaderCacheControl, "no-store")
-	httpkit.Respond(rc, "application/json", 0, func(w *bufio.Writer) error { return json.NewEncoder(w).Encode(value) })
+	httpkit.RespondJSON(rc, 0, value)
 }

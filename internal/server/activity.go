@@ -1,9 +1,7 @@
 package server
 
 import (
-	"bufio"
 	"cmp"
-	"encoding/json"
 	"slices"
 	"strconv"
 	"time"
@@ -86,7 +84,7 @@ func (s *server) heatMapHandler() httpkit.Handler {
 			size += len(f.Regions) * regionJSONSize
 		}
 		answer := map[string]any{"tables": tables, "table": table, "frames": activity.MergeFrames(frames), "missing": missing}
-		httpkit.Respond(rc, "application/json", size, func(w *bufio.Writer) error { return json.NewEncoder(w).Encode(answer) })
+		httpkit.RespondJSON(rc, size, answer)
 	}
 }
 
@@ -113,7 +111,7 @@ func (s *server) refusalsHandler(refusals *ingest.Refusals) httpkit.Handler {
 		all, missing := gather(ctx, struct{}{})
 		slices.SortStableFunc(all, func(a, b refusalJSON) int { return cmp.Compare(b.Time, a.Time) })
 		latest := append([]refusalJSON{}, all[:min(len(all), maxRefusals)]...)
-		respondJSON(rc, map[string]any{"refusals": latest, "missing": missing})
+		httpkit.RespondJSON(rc, 0, map[string]any{"refusals": latest, "missing": missing})
 	}
 }
 
@@ -140,6 +138,6 @@ func (s *server) churnHandler() httpkit.Handler {
 			metrics = append(metrics, map[string]any{"name": m.Name, "created": m.New, "total": m.Total})
 		}
 		minutes, missing := gather(ctx, struct{}{})
-		respondJSON(rc, map[string]any{"created": activity.MergeMinutes(minutes), "missing": missing, "since": churn.Since, "metrics": metrics})
+		httpkit.RespondJSON(rc, 0, map[string]any{"created": activity.MergeMinutes(minutes), "missing": missing, "since": churn.Since, "metrics": metrics})
 	}
 }

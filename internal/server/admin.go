@@ -1,9 +1,7 @@
 package server
 
 import (
-	"bufio"
 	"encoding/hex"
-	"encoding/json"
 
 	"github.com/valyala/fasthttp"
 	"github.com/valyala/fasthttp/pprofhandler"
@@ -57,7 +55,7 @@ func (s *server) compact(rc *fasthttp.RequestCtx) {
 		fail(rc, "compact", err)
 		return
 	}
-	respondJSON(rc, map[string]string{"status": "success"})
+	httpkit.RespondJSON(rc, 0, map[string]string{"status": "success"})
 }
 
 type regionJSON struct {
@@ -81,7 +79,7 @@ func (s *server) regions(rc *fasthttp.RequestCtx) {
 			regions = append(regions, regionJSON{r.Table, hex.EncodeToString(r.Start), hex.EncodeToString(r.End), r.Owner, r.Bytes, r.Writes, r.Reads})
 		}
 	}
-	respondJSON(rc, regions)
+	httpkit.RespondJSON(rc, 0, regions)
 }
 
 func (s *server) clusterStatus(rc *fasthttp.RequestCtx) {
@@ -89,7 +87,7 @@ func (s *server) clusterStatus(rc *fasthttp.RequestCtx) {
 		rc.Error("this server is in no cluster; a node is started with --etcd and --storage\n", fasthttp.StatusNotFound)
 		return
 	}
-	respondJSON(rc, s.askAllNodes(rc))
+	httpkit.RespondJSON(rc, 0, s.askAllNodes(rc))
 }
 
 func (s *server) askAllNodes(rc *fasthttp.RequestCtx) cluster.Status {
@@ -104,8 +102,4 @@ func fail(rc *fasthttp.RequestCtx, what string, err error) {
 	if isOutage(err) {
 		ingest.RetryLater(rc)
 	}
-}
-
-func respondJSON(rc *fasthttp.RequestCtx, value any) {
-	httpkit.Respond(rc, "application/json", 0, func(w *bufio.Writer) error { return json.NewEncoder(w).Encode(value) })
 }

@@ -7,10 +7,8 @@
 package promadmin
 
 import (
-	"bufio"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"log/slog"
 
@@ -24,7 +22,7 @@ import (
 
 var (
 	errDisabled = errors.New("admin APIs disabled: start the server with --allow-delete")
-	errSnapshot = errors.New("snapshots are not supported: run halite export, or stop the server and copy its data directory")
+	errSnapshot = errors.New("snapshots are not supported: run halite backup, which copies the database while the server runs")
 )
 
 // Options configure an API.
@@ -110,5 +108,5 @@ func (a *API) retention(rc *fasthttp.RequestCtx) {
 		Status string           `json:"status"`
 		Data   retention.Policy `json:"data"`
 	}{"success", a.db.Retention()}
-	httpkit.Respond(rc, promkit.ContentType, 0, func(w *bufio.Writer) error { return json.NewEncoder(w).Encode(answer) })
+	httpkit.RespondJSON(rc, 0, answer)
 }

@@ -19,7 +19,7 @@ var leftOut = map[string]string{
 	"/api/rollup":        "send the raw points to /api/put, and downsample in /api/query",
 	"/api/histogram":     "send histograms by Prometheus remote write to /api/v1/write, or each bucket as a series to /api/put",
 	"/api/uid/rename":    "run halite export, change the name in the text, and run halite import",
-	"/q":                 "query with /api/query, and draw graphs with a dashboard such as Grafana",
+	"/q":                 "draw graphs in the web UI at /, or query with /api/query",
 
 	"/api/search/tsmeta":         browseInstead,
 	"/api/search/tsmeta_summary": browseInstead,

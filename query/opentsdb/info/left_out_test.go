@@ -17,7 +17,7 @@ func TestWhatIsLeftOutNamesItsAlternative(t *testing.T) {
 		"/api/search/tsmeta":          "/api/search/lookup",
 		"//api/search/tsuids/?q=a":    "/api/search/lookup", // from a base URL that ends in a slash
 		"/api/search/annotation":      "/api/annotation",
-		"/api/v1/admin/tsdb/snapshot": "halite export",
+		"/api/v1/admin/tsdb/snapshot": "halite backup",
 	} {
 		resp, err := http.Post(url+path, "", nil)
 		require.NoError(t, err)
