@@ -231,6 +231,8 @@ func TestBackupAndRestoreLeaveOtherDirectoriesAlone(t *testing.T) {
 	}
 	_, err := colstore.Open(colstore.Options{Storage: backup})
 	require.ErrorContains(t, err, "this is a backup")
+	_, err = colstore.Verify(t.Context(), backup)
+	require.ErrorContains(t, err, "this is a backup")
 	require.Zero(t, must(rig.backUp(backup)).Copied, "a reopened store is the same database")
 }
 

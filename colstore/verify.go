@@ -111,6 +111,9 @@ func (v *verifier) checkManifest() (err error) {
 		v.manifest, err = v.store.loadManifest(v.found)
 		return v.note(Damage{File: fileName(number, manifestSuffix), Kind: ManifestFile}, err)
 	}
+	if len(v.found[backupSuffix]) > 0 {
+		return errors.New("this is a backup; to check every byte of it, restore it into another directory")
+	}
 	if !v.found.hasData() {
 		return errors.New("there is no store here")
 	}

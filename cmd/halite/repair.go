@@ -17,7 +17,7 @@ func (*verifyCommand) Help() string {
 Examples:
 
 	halite verify --data /var/lib/halite
-	halite verify --storage s3://backups/halite`
+	halite verify --storage s3://halite/prod`
 }
 
 func (c *verifyCommand) Run(ctx context.Context, k *kong.Context) error {

@@ -24,7 +24,7 @@ const AsideDir = "damaged"
 type Flags struct {
 	Data    string  `default:"./halite-data" placeholder:"DIR" help:"Directory of the database, which no server may be using (default: ${default})."`
 	KeyFile KeyFile `placeholder:"FILE" help:"The keys of an encrypted database."`
-	Storage URL     `placeholder:"s3://BUCKET/PREFIX" help:"The files of a cluster, or of a backup in a bucket, in place of --data."`
+	Storage URL     `placeholder:"s3://BUCKET/PREFIX" help:"The bucket and prefix of the files, in place of --data."`
 }
 
 // Where returns the bucket if there is one, and else the directory.
