@@ -99,6 +99,9 @@ func (d *decoder) addChunk(c prompb.Chunk) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := checkLayout(chunk.Encoding(), c.Data); err != nil {
+		return err
+	}
 	it, s := chunk.Iterator(nil), &d.samples
 	for kind := it.Next(); kind != chunkenc.ValNone; kind = it.Next() {
 		if !d.span.Contains(it.AtT()) { // chunks are sent whole

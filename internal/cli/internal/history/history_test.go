@@ -121,6 +121,19 @@ func TestCopyFindsEverySampleInFewRequests(t *testing.T) {
 	}
 }
 
+func TestAChunkCannotClaimBillionsOfBuckets(t *testing.T) {
+	frame := "\n$1000A02A0000000\x12\x13\x18\x02\"\r0000X\xff\xff\xff\xff000000"
+	require.ErrorContains(t, new(decoder).readFrame([]byte(frame)), "more buckets than it can hold")
+
+	// Empty buckets are the cheapest that there are, at one bit each.
+	chunk := chunkenc.NewHistogramChunk()
+	h := &histogram.Histogram{ZeroThreshold: 0.3, Schema: 8, PositiveSpans: []histogram.Span{{Offset: -900, Length: 5000}}, PositiveBuckets: make([]int64, 5000)}
+	_, _, _, err := must(chunk.Appender()).AppendHistogram(nil, 0, 1, h, true)
+	require.NoError(t, err)
+	require.NoError(t, checkLayout(chunk.Encoding(), chunk.Bytes()))
+	require.Error(t, checkLayout(chunk.Encoding(), chunk.Bytes()[:600]))
+}
+
 func FuzzDecoder(f *testing.F) {
 	frame := chunkFrame([]int64{1, 5, 50})
 	f.Add(frame)
