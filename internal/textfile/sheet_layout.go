@@ -32,6 +32,7 @@ type SheetOptions struct {
 
 var (
 	separatorLine = regexp.MustCompile(`^"?sep=([\t;,|])"?$`) // as Excel reads it
+	lineEnd       = regexp.MustCompile(`\r\n?|\n`)
 	bareComma     = regexp.MustCompile(`(^|\D),|,(\D|$)`)
 )
 
@@ -85,7 +86,8 @@ func (s *Sheet) head() (records []record) {
 	return records
 }
 
-// findSeparator takes the one that parts the most rows, and then the most evenly.
+// findSeparator takes the one whose rows cover the most lines, and then that parts them most
+// evenly. Counting rows would favour one that only occurs in the lines of a quoted cell.
 func (s *Sheet) findSeparator(width int) error {
 	var best []byte
 	most := []int{1, 0}
@@ -95,12 +97,13 @@ func (s *Sheet) findSeparator(width int) error {
 			trial.Quotes = cmp.Or(s.Quotes, new(true))
 		}
 		var widths []int
+		lines := 0
 		for _, r := range trial.head() {
 			if text := strings.Join(r.Cells, ","); len(r.Cells) > 1 && (separator != ',' || !hasOnlyDecimalCommas(text)) {
-				widths = append(widths, len(r.Cells))
+				widths, lines = append(widths, len(r.Cells)), lines+1+len(lineEnd.FindAllStringIndex(text, -1))
 			}
 		}
-		score := []int{len(widths), occurrences(widths, cmp.Or(width, commonest(widths)))}
+		score := []int{lines, occurrences(widths, cmp.Or(width, commonest(widths)))}
 		switch order := slices.Compare(score, most); {
 		case order > 0:
 			best, most = []byte{separator}, score

@@ -39,7 +39,7 @@ func FuzzReader(f *testing.F) {
 }
 
 func FuzzValueStaysExact(f *testing.F) {
-	for _, seed := range []string{" 007 ", "a\r\nb\rc\n\n", `"`, "a;b|c\td", "\n\ufeffx", "x\n# y,z"} {
+	for _, seed := range []string{" 007 ", "a\r\nb\rc\n\n", `"`, "a;b|c\td", "\n\ufeffx", "x\n# y,z", ";;\n;;0", "a;b\nc;d\ne;f\n", "if x {\n\ty\n\tz\n\tw\n}"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, value string) {
