@@ -127,10 +127,16 @@ func TestBackupUnderLoadHasEveryAcknowledgedWrite(t *testing.T) {
 func TestPinnedFilesGoOnRelease(t *testing.T) {
 	rig := newBackupRig(t).write(5)
 	pin := must(rig.store.Pin(t.Context()))
+	pinned := slices.DeleteFunc(must(rig.disk.List()), func(name string) bool {
+		return !strings.HasSuffix(name, ".cells") && !strings.HasSuffix(name, ".tracks")
+	})
+	require.Len(t, pinned, 2)
 	check(rig.write(5).store.Compact(t.Context()))
-	pinned := len(must(rig.disk.List()))
+	require.Subset(t, must(rig.disk.List()), pinned)
 	pin.Release()
-	eventually(t, "the pinned files were deleted", func() bool { return len(must(rig.disk.List())) == pinned-2 })
+	eventually(t, "the pinned files were deleted", func() bool {
+		return !slices.ContainsFunc(must(rig.disk.List()), func(name string) bool { return slices.Contains(pinned, name) })
+	})
 }
 
 func TestBackupCopiesOnlyNewFiles(t *testing.T) {
