@@ -127,8 +127,10 @@ func FuzzImport(f *testing.F) {
 	f.Add("put m 1767348000 1 a=b\n# c\nm 1.5 x\n")
 	f.Add("time;m\n1.2.2026;1,5\n")
 	f.Add(`{"halite_export":1}` + "\n" + `{"name_meta":{"kind":"tagk","name":"a"}}`)
+	server := newFixture(f) // one for all inputs, since stopping it takes 100 ms
 	f.Fuzz(func(t *testing.T, text string) {
-		if messages, err := newFixture(t).load(text); err != nil {
+		server.t = t
+		if messages, err := server.load(text); err != nil {
 			require.ErrorAs(t, err, new(partialError), messages)
 		}
 	})
