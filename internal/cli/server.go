@@ -25,6 +25,7 @@ func (e Env) connect(ctx context.Context, status *progress.Status) (server, erro
 	if err != nil {
 		return server{}, fmt.Errorf("--addr: %w", err)
 	}
+	context.AfterFunc(ctx, c.CloseIdle)
 	return server{c}, nil
 }
 

@@ -81,6 +81,9 @@ func NewAs(addr string, credentials Credentials, notice func(string)) (*Client, 
 	return &Client{URL: *u, credentials: credentials, notice: notice, http: &http.Client{Transport: transport, CheckRedirect: keepMethod}}, nil
 }
 
+// CloseIdle closes the connections that are kept for further requests.
+func (c *Client) CloseIdle() { c.http.CloseIdleConnections() }
+
 // keepMethod stops at a redirect that would turn a POST into a GET and lose its body.
 func keepMethod(next *http.Request, via []*http.Request) error {
 	if next.Method != via[0].Method || len(via) >= 10 {
