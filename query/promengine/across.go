@@ -112,13 +112,6 @@ func (ev *evaluation) tally(in *vector, members []int) (values []float64, counts
 	return values, counts, ev.ctx.Err()
 }
 
-// newRow returns a row that has no value yet at the steps from first up to end.
-func (ev *evaluation) newRow(first, end int) (window.Row, error) {
-	values, err := allocate(ev.memory, &ev.memory.floats, end-first, 0)
-	fill(values, window.Absent())
-	return window.Row{First: first, Values: values}, err
-}
-
 // appendStep adds to dst the values that some series of a collected vector have at one step.
 func (v *vector) appendStep(dst []float64, series []int, step int) []float64 {
 	for _, i := range series {

@@ -51,30 +51,28 @@ func (ev *evaluation) histogramQuantile(call *parser.Call, in *vector) (*vector,
 
 // bucketQuantiles returns the quantile of the histogram that some series form.
 func (ev *evaluation) bucketQuantiles(q float64, in *vector, members []int, bounds []float64) (window.Row, error) {
-	first, end := in.extent(members)
-	values, err := allocate(ev.memory, &ev.memory.floats, end-first, 0)
+	row, err := ev.newRow(in.extent(members))
 	if err != nil {
 		return window.Row{}, err
 	}
 	buckets := make(promql.Buckets, 0, len(members))
-	for i := range values {
+	for i := range row.Values {
 		if err := ev.ctx.Err(); err != nil {
 			return window.Row{}, err
 		}
 		buckets = buckets[:0]
 		for _, series := range members {
-			if count := in.rows[series].At(first + i); !window.IsAbsent(count) {
+			if count := in.rows[series].At(row.First + i); !window.IsAbsent(count) {
 				buckets = append(buckets, promql.Bucket{UpperBound: bounds[series], Count: count})
 			}
 		}
-		values[i] = window.Absent()
 		if len(buckets) == 0 {
 			continue
 		}
 		var forcedMonotonic bool
-		if values[i], forcedMonotonic, _, _, _, _ = promql.BucketQuantile(q, buckets); forcedMonotonic {
+		if row.Values[i], forcedMonotonic, _, _, _, _ = promql.BucketQuantile(q, buckets); forcedMonotonic {
 			return window.Row{}, errDeclined
 		}
 	}
-	return window.Row{First: first, Values: values}, nil
+	return row, nil
 }

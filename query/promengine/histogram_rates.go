@@ -65,20 +65,18 @@ func (ev *evaluation) quantileOfRates(q float64, arg parser.Expr, in *vector) (*
 	out := &vector{grid: in.grid}
 	for _, series := range rates {
 		points := series.Histograms
-		first := in.grid.StepsBefore(points[0].T)
-		values, err := allocate(ev.memory, &ev.memory.floats, in.grid.StepsBefore(points[len(points)-1].T)-first+1, 0)
+		row, err := ev.newRow(in.grid.StepsBefore(points[0].T), in.grid.StepsBefore(points[len(points)-1].T)+1)
 		if err = cmp.Or(err, ev.ctx.Err()); err != nil {
 			return nil, err
 		}
-		fill(values, window.Absent())
 		for _, p := range points {
 			quantile, notes := promql.HistogramQuantile(q, p.H, "", arg.PositionRange())
 			if len(notes) > 0 {
 				return nil, errDeclined
 			}
-			values[in.grid.StepsBefore(p.T)-first] = quantile
+			row.Values[in.grid.StepsBefore(p.T)-row.First] = quantile
 		}
-		out.add(series.Metric, window.Row{First: first, Values: values})
+		out.add(series.Metric, row)
 	}
 	return out, ev.dropName(out)
 }
@@ -155,7 +153,7 @@ func (f *histogramFold) Add(series int, points []promql.HPoint) error {
 	held := 0
 	for _, p := range points {
 		switch sum := f.sums[p.T]; {
-		case math.Abs(p.H.Sum) >= hugeToSum && isFinite(p.H.Sum), p.H.Count >= hugeToSum:
+		case math.Abs(p.H.Sum) >= hugeToSum && window.IsFinite(p.H.Sum), p.H.Count >= hugeToSum:
 			return errDeclined
 		case sum == nil:
 			f.sums[p.T] = native.NewSum(p.H)

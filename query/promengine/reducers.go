@@ -41,8 +41,6 @@ const (
 	hugeToSquare = 1e140
 )
 
-func isFinite(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }
-
 func addToSums(cells []cell, values []float64) error {
 	cells = cells[:len(values)]
 	for i, v := range values {
@@ -50,7 +48,7 @@ func addToSums(cells []cell, values []float64) error {
 			if window.IsAbsent(v) {
 				continue
 			}
-			if isFinite(v) {
+			if window.IsFinite(v) {
 				return errDeclined
 			}
 		}
@@ -76,14 +74,14 @@ func mergeSums(c *cell, later cell) {
 }
 
 func sum(c cell) (float64, error) {
-	if !isFinite(c.value) {
+	if !window.IsFinite(c.value) {
 		return c.value, nil
 	}
 	return c.value + c.extra, nil
 }
 
 func mean(c cell) (float64, error) {
-	if !isFinite(c.value) {
+	if !window.IsFinite(c.value) {
 		return c.value, nil
 	}
 	return c.value/c.count + c.extra/c.count, nil
@@ -137,7 +135,7 @@ func addToMoments(cells []cell, values []float64) error {
 	for i, v := range values {
 		switch {
 		case window.IsAbsent(v):
-		case isFinite(v) && math.Abs(v) > hugeToSquare:
+		case window.IsFinite(v) && math.Abs(v) > hugeToSquare:
 			return errDeclined
 		case cells[i].count == 0:
 			cells[i] = cell{count: 1, value: v, extra: v * 0} // NaN unless v is finite

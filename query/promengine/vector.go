@@ -81,6 +81,13 @@ func (v *vector) add(ls labels.Labels, row window.Row) {
 	}
 }
 
+// newRow returns a row that has no value yet at the steps from first up to end.
+func (ev *evaluation) newRow(first, end int) (window.Row, error) {
+	values, err := allocate(ev.memory, &ev.memory.floats, end-first, 0)
+	fill(values, window.Absent())
+	return window.Row{First: first, Values: values}, err
+}
+
 // collect computes and holds all of v's rows. Its meaning stays the same.
 func (ev *evaluation) collect(v *vector) error {
 	if v.stored == nil && len(v.stages) == 0 {

@@ -15,7 +15,8 @@ func (s finiteSum) plus(v float64) finiteSum {
 
 func (s finiteSum) value() float64 { return s.sum + s.lost }
 
-func isFinite(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }
+// IsFinite reports whether v is neither infinite nor NaN.
+func IsFinite(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }
 
 func total(values []float64) float64 {
 	var s finiteSum

@@ -40,7 +40,7 @@ func (e *Evaluator) fitLines(values, out []float64, origin func(window int) int6
 			sumY = total(ys)
 		}
 		sumXY, n := dotProduct(x.seconds, ys), float64(len(ys))
-		if !isFinite(sumY) || !isFinite(sumXY) {
+		if !IsFinite(sumY) || !IsFinite(sumXY) {
 			return false
 		}
 		slope := (sumXY - x.sum*sumY/n) / (x.squares - x.sum*x.sum/n)

@@ -59,7 +59,7 @@ func avgOverTime(e *Evaluator, values, out []float64) {
 	overflowed := false
 	e.scanWindows(values, out, func(window []float64) float64 {
 		sum, correction := compensatedSum(window)
-		overflowed = overflowed || math.IsInf(sum, 0) || math.IsNaN(sum)
+		overflowed = overflowed || !IsFinite(sum)
 		n := float64(len(window))
 		return sum/n + correction/n
 	})

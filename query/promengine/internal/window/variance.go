@@ -26,7 +26,7 @@ func stdvarOverTime(e *Evaluator, values, out []float64) {
 		for i, w := range windows {
 			variance := Absent()
 			if w.len() > 0 {
-				if variance = spreads[i].squares.value() / float64(w.len()); !isFinite(variance) {
+				if variance = spreads[i].squares.value() / float64(w.len()); !IsFinite(variance) {
 					e.applyPrometheus("stdvar_over_time", values, out)
 					return
 				}
