@@ -28,7 +28,7 @@ linters:
   settings:
     depguard:
       rules:
-        # Imports go one way: colstore <- tsdb <- {ingest, query, dashboards} <- internal <- cmd, with httpkit as a leaf.
+        # Imports go one way: colstore <- tsdb <- {ingest, query, dashboards} <- internal <- cmd, with httpkit and fuzzkit as leaves.
         httpkit:
           files: ["${base-path}/httpkit/**"]
           list-mode: lax
@@ -38,30 +38,34 @@ linters:
         colstore:
           files: ["${base-path}/colstore/**"]
           list-mode: lax
-          allow: [github.com/halitedb/halite/colstore, github.com/halitedb/halite/httpkit]
+          allow: [github.com/halitedb/halite/colstore, github.com/halitedb/halite/httpkit, github.com/halitedb/halite/internal/fuzzkit]
           deny:
             - { pkg: github.com/halitedb/halite, desc: colstore stands alone }
             - { pkg: github.com/prometheus/prometheus, desc: colstore knows nothing of metrics }
         tsdb:
           files: ["${base-path}/tsdb/**"]
           list-mode: lax
-          allow: [github.com/halitedb/halite/colstore, github.com/halitedb/halite/tsdb]
+          allow: [github.com/halitedb/halite/colstore, github.com/halitedb/halite/tsdb, github.com/halitedb/halite/internal/fuzzkit]
           deny:
             - { pkg: github.com/halitedb/halite, desc: tsdb builds on colstore alone }
         ingest:
           files: ["${base-path}/ingest/**"]
+          list-mode: lax
+          allow: [github.com/halitedb/halite/internal/fuzzkit]
           deny:
             - { pkg: github.com/halitedb/halite/query, desc: ingest and query meet only in tsdb }
             - { pkg: github.com/halitedb/halite/internal, desc: internal wires the doors together }
         query:
           files: ["${base-path}/query/**"]
+          list-mode: lax
+          allow: [github.com/halitedb/halite/internal/fuzzkit]
           deny:
             - { pkg: github.com/halitedb/halite/ingest, desc: ingest and query meet only in tsdb }
             - { pkg: github.com/halitedb/halite/internal, desc: internal wires the doors together }
         dashboards:
           files: ["${base-path}/dashboards/**"]
           list-mode: lax
-          allow: [github.com/halitedb/halite/dashboards, github.com/halitedb/halite/colstore, github.com/halitedb/halite/httpkit]
+          allow: [github.com/halitedb/halite/dashboards, github.com/halitedb/halite/colstore, github.com/halitedb/halite/httpkit, github.com/halitedb/halite/internal/fuzzkit]
           deny:
             - { pkg: github.com/halitedb/halite, desc: the UI reads metrics through the HTTP API }
         # Each of these brings about a hundred modules, cloud SDKs among them.

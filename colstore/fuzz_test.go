@@ -4,12 +4,16 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"errors"
+	"os"
 	"testing"
+
+	"github.com/stretchr/testify/require"
 
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/colstore/internal/cellfile"
 	"github.com/halitedb/halite/colstore/internal/wire"
 	"github.com/halitedb/halite/colstore/storage"
+	"github.com/halitedb/halite/internal/fuzzkit"
 )
 
 var fuzzSchema = TableSchema{Name: "t", Families: []FamilySchema{
@@ -48,15 +52,19 @@ func FuzzRecord(f *testing.F) {
 }
 
 func FuzzManifest(f *testing.F) {
-	seed, _ := json.Marshal(manifest{Tables: []manifestTable{{fuzzSchema, []uint32{1, 2}, []manifestRegion{{}}, []manifestPiece{{Family: 2}}, false}}})
-	f.Add(seed)
-	seed, _ = json.Marshal(manifest{LastRun: 1, Runs: []runState{{Run: Run{1, "a"}, FlushedLog: runSpan}}, Tables: []manifestTable{
-		{fuzzSchema, []uint32{1, 2}, []manifestRegion{{}, {[]byte("m"), true, tenure{1, 2}}}, []manifestPiece{{Family: 1, End: []byte("x")}}, false},
-	}})
-	f.Add(seed)
-	f.Fuzz(func(t *testing.T, text []byte) {
+	var seeds []string
+	for _, name := range []string{"testdata/v1/00000003.manifest", "testdata/v1-shared/00000006.manifest"} {
+		data, err := os.ReadFile(name)
+		require.NoError(f, err)
+		m, err := decodeManifest(name, data)
+		require.NoError(f, err)
+		text, err := json.Marshal(m)
+		require.NoError(f, err)
+		seeds = append(seeds, string(text))
+	}
+	fuzzkit.Text(f, seeds, func(t *testing.T, text string) {
 		data := binary.LittleEndian.AppendUint32([]byte(manifestMagic), manifestVersion)
-		data = append(data, cellfile.NoCompression.Compress(nil, text)...)
+		data = append(data, cellfile.NoCompression.Compress(nil, []byte(text))...)
 		m, err := decodeManifest("m", binary.LittleEndian.AppendUint32(data, wire.Checksum(0, data)))
 		if err != nil && !storage.IsDamage(err) {
 			t.Fatal(err)

@@ -15,6 +15,7 @@ import (
 	"github.com/halitedb/halite/colstore/service"
 	"github.com/halitedb/halite/colstore/storage"
 	"github.com/halitedb/halite/httpkit"
+	"github.com/halitedb/halite/internal/fuzzkit"
 )
 
 type site struct {
@@ -152,17 +153,18 @@ func TestStoredForm(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
+	var seeds []string
 	for _, d := range builtins() {
 		text, err := json.Marshal(d)
 		require.NoError(f, err)
-		f.Add(text)
+		seeds = append(seeds, string(text))
 	}
-	f.Fuzz(func(t *testing.T, text []byte) {
-		d, err := parse("d", text)
+	fuzzkit.Text(f, seeds, func(t *testing.T, sent string) {
+		d, err := parse("d", []byte(sent))
 		if err != nil {
 			return
 		}
-		text, err = json.Marshal(d)
+		text, err := json.Marshal(d)
 		require.NoError(t, err)
 		again, err := parse("d", text)
 		require.NoError(t, err)

@@ -12,6 +12,7 @@ import (
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/filter"
 	"github.com/halitedb/halite/colstore/service"
+	"github.com/halitedb/halite/internal/fuzzkit"
 )
 
 func TestLimits(t *testing.T) {
@@ -35,18 +36,19 @@ func TestLimits(t *testing.T) {
 func FuzzFilter(f *testing.F) {
 	files, err := filepath.Glob("testdata/*.txt")
 	require.NoError(f, err)
+	var seeds []string
 	for _, file := range files {
 		text, err := os.ReadFile(file)
 		require.NoError(f, err)
 		for line := range strings.SplitSeq(string(text), "\n") {
 			if part := caseSyntax.FindStringSubmatch(line); part != nil {
-				f.Add(part[2])
+				seeds = append(seeds, part[2])
 			}
 		}
 	}
 	svc := open(f, colstore.Options{})
 	put(f, svc, "a/f:a@2=new a/f:a@1=old a/g:city@1=Rome b/f:q@1=")
-	f.Fuzz(func(t *testing.T, text string) {
+	fuzzkit.Text(f, seeds, func(t *testing.T, text string) {
 		if err := visit(t, svc, "t", filtered(text), func(*colstore.Cell) {}); err != nil {
 			require.ErrorIs(t, err, colstore.ErrInvalid)
 		}

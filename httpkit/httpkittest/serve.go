@@ -1,8 +1,9 @@
-// Package httpkittest serves routes to tests over a real connection.
+// Package httpkittest serves routes to tests, over a real connection or with none.
 package httpkittest
 
 import (
 	"net"
+	"strings"
 	"testing"
 
 	"github.com/valyala/fasthttp"
@@ -30,6 +31,19 @@ func Serve(t testing.TB, routes ...httpkit.Route) string {
 		}
 	})
 	return "http://" + listener.Addr().String()
+}
+
+// Request makes "METHOD URI [BODY]" ready for a handler, with no connection, which
+// would slow a fuzzer. It is HTTP/1.0, so that the answer is not streamed.
+func Request(line string) *fasthttp.RequestCtx {
+	words := append(strings.SplitN(line, " ", 3), "", "")
+	rc := new(fasthttp.RequestCtx)
+	rc.Init(new(fasthttp.Request), nil, nil)
+	rc.Request.Header.SetProtocol("HTTP/1.0")
+	rc.Request.Header.SetMethod(words[0])
+	rc.Request.SetRequestURI(words[1])
+	rc.Request.SetBodyString(words[2])
+	return rc
 }
 
 type logger struct{ testing.TB }

@@ -16,20 +16,19 @@ import (
 
 	"github.com/halitedb/halite/ingest/internal/ingesttest"
 	"github.com/halitedb/halite/ingest/point"
+	"github.com/halitedb/halite/internal/fuzzkit"
 	"github.com/halitedb/halite/tsdb"
 )
 
 // FuzzDecode holds the decoder to encoding/json, on new series and known ones.
 func FuzzDecode(f *testing.F) {
-	for _, seed := range []string{
+	seeds := []string{
 		good, "[" + good + "," + bad + ",null,[1],true ]", `[]`, `{}`, `{"tags":{"a":"b"}`, `{"value":-01}`, `{"value":1.e3}`,
 		`{"metric":1,"timestamp":"1.5","value":-2e-3,"tags":{"a":"}","\u0062":false,"c":null},"x":{"y":[]}}`,
 		`{ "tags" : {"a":1}, "m\u0065tric":"\"","timestamp":1e3,"value":"7","tags":{"a":"{\\"}}`,
 		"[" + good + `,{"metric":"m","timestamp":2,"value":2,"tags":{"a":"b",}}]`,
-	} {
-		f.Add(seed)
 	}
-	f.Fuzz(func(t *testing.T, body string) {
+	fuzzkit.Text(f, seeds, func(t *testing.T, body string) {
 		if start := strings.TrimLeft(body, " \t\r\n") + "."; !strings.ContainsAny(start[:1], "[{") {
 			return
 		}

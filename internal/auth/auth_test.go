@@ -3,6 +3,7 @@ package auth
 import (
 	_ "embed"
 	"encoding/base64"
+	"log/slog"
 	"net"
 	"net/netip"
 	"strings"
@@ -16,6 +17,8 @@ import (
 	"github.com/halitedb/halite/colstore/service"
 	"github.com/halitedb/halite/colstore/storage"
 	"github.com/halitedb/halite/httpkit"
+	"github.com/halitedb/halite/httpkit/httpkittest"
+	"github.com/halitedb/halite/internal/fuzzkit"
 )
 
 const password = "correct: horse"
@@ -269,4 +272,21 @@ func TestSharingAnAddressGivesFewQuickGuesses(t *testing.T) {
 	require.Equal(t, fasthttp.StatusOK, rc.Response.StatusCode(), "the user waits its turn")
 	require.False(t, hash.recognises([]byte(password), netip.MustParseAddr(shared)))
 	require.True(t, hash.recognises([]byte(password), netip.MustParseAddr(own)))
+}
+
+// FuzzChanges posts a change for each line. The users must then open again as they are.
+func FuzzChanges(f *testing.F) {
+	seeds := []string{
+		`{"op":"add","user":"u","password":"long enough","groups":["g"],"admin":false,"metrics":"RW","addToken":"t"}` + "\n" +
+			`{"op":"update","user":"prom","addToken":"a","removeToken":"a","admin":true}` + "\n" + `{"op":"remove","user":"root"}`,
+	}
+	fuzzkit.Text(f, seeds, func(t *testing.T, changes string) {
+		users := newFixture(t)
+		for change := range strings.Lines(changes) {
+			rc := httpkittest.Request("POST / " + change)
+			users.serveChange(rc, slog.New(slog.DiscardHandler))
+			require.Contains(t, []int{200, 400}, rc.Response.StatusCode(), "%s", rc.Response.Body())
+		}
+		require.Equal(t, users.List(), openUsers(t, users.tables).List())
+	})
 }

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/halitedb/halite/ingest/importer"
+	"github.com/halitedb/halite/internal/fuzzkit"
 )
 
 func (f fixture) exportText() (text, messages string) {
@@ -124,11 +125,18 @@ func TestNotesTravelWithAnExport(t *testing.T) {
 }
 
 func FuzzImport(f *testing.F) {
-	f.Add("put m 1767348000 1 a=b\n# c\nm 1.5 x\n")
-	f.Add("time;m\n1.2.2026;1,5\n")
-	f.Add(`{"halite_export":1}` + "\n" + `{"name_meta":{"kind":"tagk","name":"a"}}`)
+	seeds := []string{
+		"put m 1767348000 1 a=b\n# c\nm 1.5 x\n",
+		"time;m\n1.2.2026;1,5\n",
+		`{"halite_export":1}` + "\n" + `{"name_meta":{"kind":"tagk","name":"a"}}`,
+	}
+	for _, file := range []string{"testdata/spreadsheet.csv", "testdata/tags.csv", "../../tsdb/dump/testdata/v1.jsonl"} {
+		text, err := os.ReadFile(file)
+		require.NoError(f, err)
+		seeds = append(seeds, string(text))
+	}
 	server := newFixture(f) // one for all inputs, since stopping it takes 100 ms
-	f.Fuzz(func(t *testing.T, text string) {
+	fuzzkit.Text(f, seeds, func(t *testing.T, text string) {
 		server.t = t
 		if messages, err := server.load(text); err != nil {
 			require.ErrorAs(t, err, new(partialError), messages)

@@ -12,6 +12,7 @@ import (
 	"github.com/halitedb/halite/colstore/service"
 	"github.com/halitedb/halite/colstore/storage"
 	"github.com/halitedb/halite/internal/cli/internal/tabledump"
+	"github.com/halitedb/halite/internal/fuzzkit"
 )
 
 func emptyTable(t testing.TB) Table {
@@ -103,10 +104,13 @@ func TestTableExportIsExact(t *testing.T) {
 
 // FuzzTableImport checks that what any file stores survives an export.
 func FuzzTableImport(f *testing.F) {
-	f.Add("id,x\na,\"1\n2\"\n")
-	f.Add("\"id\"\tf:x\na\t\"\"\"\"\n")
-	f.Add(`{"halite_table":1,"families":[{"name":"f"}]}` + "\n" + `["a","f","",1,{"base64":"AA=="}]`)
-	f.Fuzz(func(t *testing.T, text string) {
+	seeds := []string{
+		"id,x\na,\"1\n2\"\n",
+		"\"id\"\tf:x\na\t\"\"\"\"\n",
+		`{"halite_table":1,"families":[{"name":"f"}]}` + "\n" + `["a","f","",1,{"base64":"AA=="}]`,
+		`{"halite_table":1,"table":"t","families":[{"name":"f","versions":2}]}` + "\n" + `["a","f","q",1,"v"]` + "\n" + `{"end":{"cells":1}}`,
+	}
+	fuzzkit.Text(f, seeds, func(t *testing.T, text string) {
 		from, to := emptyTable(t), emptyTable(t)
 		_, _ = importInto(t, from, text, SheetOptions{})
 		dump := exportOf(t, from, formatHalite)

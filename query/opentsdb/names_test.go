@@ -9,9 +9,12 @@ import (
 
 	"github.com/prometheus/prometheus/model/value"
 	"github.com/stretchr/testify/require"
-	"github.com/valyala/fasthttp"
 
 	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/httpkit"
+	"github.com/halitedb/halite/httpkit/httpkittest"
+	"github.com/halitedb/halite/httpkit/opentsdbkit"
+	"github.com/halitedb/halite/internal/fuzzkit"
 )
 
 // call sends "METHOD PATH [BODY]", with the path below /api/.
@@ -214,24 +217,26 @@ func TestNameAndSeriesMeta(t *testing.T) {
 }
 
 // FuzzEndpoints checks that any request to any route gets JSON, and is blamed if it fails.
+// FuzzEndpoints takes "METHOD PATH?QUERY BODY".
 func FuzzEndpoints(f *testing.F) {
 	s := newNamedServer(f, Options{MaxPoints: 10_000})
-	routes := s.api.Routes()
-	for i := range 2 * len(routes) {
-		f.Add(uint8(i), "type=tagk&uid=1&start_time=@000&m=cpu{host=*,*=east}&timeseries=cpu&tsuids="+web1, "")
-		f.Add(uint8(i), "create", `{"tsuid":"`+web1+`","startTime":@000,"custom":{"a":1},"min":"NaN","tagv":["a"],"queries":[{"metric":"cpu"}]}`)
-		f.Add(uint8(i), "", `[{"startTime":"1h-ago","notes":"a"}]`)
+	var seeds []string
+	for _, route := range s.api.Routes() {
+		for _, method := range route.Methods {
+			for _, rest := range []string{
+				"type=tagk&uid=1&start_time=@000&end_time=@030&m=cpu{host=*,*=east}&timeseries=cpu&q=h&max=2&limit=1&resolve&tsuids=" + web1,
+				`create {"tsuid":"` + web1 + `","startTime":@000,"custom":{"a":1},"min":"NaN","tagv":["a"],"queries":[{"metric":"cpu"}]}`,
+				` {"type":"metric","uid":"1","displayName":"d","metric":"cpu","tags":[{"key":"host","value":"*"}],"limit":1,"retention":2,"global":true}`,
+				` [{"startTime":"1h-ago","endTime":@030,"notes":"a"}]`,
+			} {
+				seeds = append(seeds, method+" "+route.Path+"?"+rest)
+			}
+		}
 	}
-	f.Fuzz(func(t *testing.T, choice uint8, query, body string) {
-		route := routes[int(choice)/2%len(routes)]
-		var req fasthttp.Request
-		req.Header.SetProtocol("HTTP/1.0") // so that no answer is streamed
-		req.Header.SetMethod(route.Methods[int(choice)%2%len(route.Methods)])
-		req.SetRequestURI(route.Path + "?" + expand(query))
-		req.SetBodyString(expand(body))
-		var rc fasthttp.RequestCtx
-		rc.Init(&req, nil, nil)
-		route.Handler(&rc)
+	serve := httpkit.NewRouterWith(s.api.Routes(), opentsdbkit.Refuse).Handler
+	fuzzkit.Text(f, seeds, func(t *testing.T, text string) {
+		rc := httpkittest.Request(expand(text))
+		serve(rc)
 		answer := rc.Response.Body()
 		require.Contains(t, []int{200, 204, 304, 400, 404, 405, 413, 501}, rc.Response.StatusCode(), "%s", answer)
 		require.True(t, len(answer) == 0 || json.Valid(answer), "%s", answer)

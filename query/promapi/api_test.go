@@ -21,6 +21,7 @@ import (
 
 	"github.com/halitedb/halite/httpkit"
 	"github.com/halitedb/halite/httpkit/httpkittest"
+	"github.com/halitedb/halite/internal/fuzzkit"
 	"github.com/halitedb/halite/query/admission"
 	"github.com/halitedb/halite/query/internal/querytest"
 	"github.com/halitedb/halite/query/promapi"
@@ -312,9 +313,13 @@ func TestLargeAnswerIsWhole(t *testing.T) {
 
 // FuzzParameters checks that any parameters get an answer in JSON, and never a 500.
 func FuzzParameters(f *testing.F) {
-	f.Add("query=rate(requests_total[1m])&start=0&end=1970-01-01T00:10:00Z&step=1m&limit=1&match[]={host!=''}")
+	seeds := []string{
+		"query=rate(requests_total[1m])&start=0&end=1970-01-01T00:10:00Z&step=1m&limit=1&match[]={host!=''}",
+		`query=count_values("v",topk(1,sum by(host)(requests_total offset 1m)))&time=600.5&timeout=1s&lookback_delta=5m&stats=all`,
+		`match[]={"sys.cpu",Zone=~"é|x"}&match[]=requests_total&metric=sys.cpu&limit_per_metric=1&start=-1&end=1e3`,
+	}
 	routes := newAPI(f, promapi.Options{Timeout: 100 * time.Millisecond, MaxSamples: 100_000}).Routes()
-	f.Fuzz(func(t *testing.T, parameters string) {
+	fuzzkit.Text(f, seeds, func(t *testing.T, parameters string) {
 		for _, route := range routes {
 			var rc fasthttp.RequestCtx
 			rc.SetUserValue("name", "host")

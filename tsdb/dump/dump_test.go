@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"math"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -16,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/internal/fuzzkit"
 	"github.com/halitedb/halite/tsdb"
 	"github.com/halitedb/halite/tsdb/dump"
 )
@@ -149,12 +151,9 @@ func TestNoPartOfAnExportPassesForWhole(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
-	for line := range bytes.Lines(golden(f)) {
-		f.Add(line)
-	}
-	f.Fuzz(func(t *testing.T, text []byte) {
-		once, err := rewrite(text)
-		if err != nil || !utf8.Valid(text) {
+	fuzzkit.Text(f, slices.Collect(strings.Lines(string(golden(f)))), func(t *testing.T, text string) {
+		once, err := rewrite([]byte(text))
+		if err != nil || !utf8.ValidString(text) {
 			return
 		}
 		twice, err := rewrite(once)

@@ -6,13 +6,16 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/halitedb/halite/internal/fuzzkit"
 	"github.com/halitedb/halite/tsdb/dump"
 )
 
 func FuzzNoteReadsBack(f *testing.F) {
-	f.Add(`{"annotation":{"series":{"__name__":"m"},"start":1,"end":2,"custom":{"é":"<😀>"}}}`)
-	f.Add(`{"name_meta":{"kind":"tagk","name":"a"}}`)
-	f.Add(`{"series_meta":{"series":{"__name__":"m"},"min":0.5}}`)
+	seeds := []string{
+		`{"annotation":{"series":{"__name__":"m"},"start":1,"end":2,"custom":{"é":"<😀>"}}}`,
+		`{"name_meta":{"kind":"tagk","name":"a"}}`,
+		`{"series_meta":{"series":{"__name__":"m"},"min":0.5}}`,
+	}
 	rewrite := func(line string) (string, bool) {
 		record, err := new(dump.Decoder).Decode([]byte(line))
 		if err != nil || record.Kind != dump.KindNote {
@@ -22,7 +25,7 @@ func FuzzNoteReadsBack(f *testing.F) {
 		dump.NewWriter(&out).Note(record.Note)
 		return out.String(), true
 	}
-	f.Fuzz(func(t *testing.T, line string) {
+	fuzzkit.Text(f, seeds, func(t *testing.T, line string) {
 		if first, ok := rewrite(line); ok {
 			second, _ := rewrite(first)
 			require.Equal(t, first, second)

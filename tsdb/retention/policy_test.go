@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/halitedb/halite/internal/fuzzkit"
 )
 
 func TestParseRules(t *testing.T) {
@@ -35,9 +37,12 @@ func TestParseRules(t *testing.T) {
 
 // FuzzParseRules checks that whatever parses can be stored and read back.
 func FuzzParseRules(f *testing.F) {
-	f.Add(`{a="1",b=~"x|y"}=7d m=forever`)
-	f.Add(`{"é"="\xff"}=1ms`)
-	f.Fuzz(func(t *testing.T, text string) {
+	seeds := []string{
+		`{a="1",b=~"x|y"}=7d m=forever`,
+		`{"é"="\xff"}=1ms`,
+		`{a!~"b",c!=""}=1y2w3h4m5s`,
+	}
+	fuzzkit.Text(f, seeds, func(t *testing.T, text string) {
 		rules, err := ParseRules(text)
 		if err != nil {
 			return

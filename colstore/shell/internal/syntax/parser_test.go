@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/halitedb/halite/internal/fuzzkit"
 )
 
 func parse(text string) ([]Call, error) {
@@ -90,9 +92,11 @@ func spell(values ...Value) string {
 }
 
 func FuzzParse(f *testing.F) {
-	f.Add(`t = create 't', {NAME => 'f', VERSIONS => 3}, SPLITS => ["\x00\101", 1]; t.scan`)
-	f.Add("hbase(main):001:0> get(‘a’,\n{COLUMN ⇒ “b\\u00e9”}) # c")
-	f.Fuzz(func(t *testing.T, text string) {
+	seeds := []string{
+		`t = create 't', {NAME => 'f', VERSIONS => 3}, SPLITS => ["\x00\101", 1]; t.scan`,
+		"hbase(main):001:0> get(‘a’,\n{COLUMN ⇒ “b\\u00e9”}) # c",
+	}
+	fuzzkit.Text(f, seeds, func(t *testing.T, text string) {
 		calls, err := parse(text)
 		if err != nil {
 			require.ErrorContains(t, err, "syntax error")

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/internal/fuzzkit"
 	"github.com/halitedb/halite/internal/textfile"
 )
 
@@ -143,8 +144,12 @@ func TestLedgerKeepsTheFirstSamplesAndTheLatest(t *testing.T) {
 }
 
 func FuzzReader(f *testing.F) {
-	f.Add("title\nDate;Time;m;tags\n15.01.26;1:04 PM +01:00;\"1.234,5\";a=b\n")
-	f.Fuzz(func(t *testing.T, text string) {
+	seeds := []string{
+		"title\nDate;Time;m;tags\n15.01.26;1:04 PM +01:00;\"1.234,5\";a=b\n",
+		"metric,timestamp,value,host\nm,2026-01-02 10:00:00,1234.5,a\nm,2026-01-02T10:00:00.5Z,-1e3,b\n",
+		"sep=,\nTime (Europe/Paris),a,b\n3/29/2026 2:30 AM,5%,$4\n46024.5,NaN,\n1767348000500,1,2\n",
+	}
+	fuzzkit.Text(f, seeds, func(t *testing.T, text string) {
 		require.Equal(t, read(text, Options{}), read(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), Options{}))
 	})
 }

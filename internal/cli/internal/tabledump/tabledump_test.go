@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/internal/fuzzkit"
 )
 
 func FuzzRoundTrip(f *testing.F) {
@@ -37,10 +38,9 @@ func FuzzRoundTrip(f *testing.F) {
 func FuzzReader(f *testing.F) {
 	golden, err := os.ReadFile("testdata/v1.jsonl")
 	require.NoError(f, err)
-	f.Add(golden)
-	f.Fuzz(func(t *testing.T, text []byte) {
+	fuzzkit.Text(f, []string{string(golden)}, func(t *testing.T, text string) {
 		var r Reader
-		for line := range bytes.Lines(text) {
+		for line := range bytes.Lines([]byte(text)) {
 			if header, c, err := r.Next(line); c != nil {
 				require.NoError(t, err)
 				require.Nil(t, header)

@@ -1,0 +1,37 @@
+package promengine
+
+import (
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/prometheus/prometheus/promql/promqltest"
+
+	"github.com/halitedb/halite/internal/fuzzkit"
+	"github.com/halitedb/halite/tsdb"
+	"github.com/halitedb/halite/tsdb/tsdbtest"
+)
+
+// FuzzQuery compares odd queries with Prometheus's answers. The seeds have no function
+// that rounds by the order of series, since an edit may put a comparison above it.
+func FuzzQuery(f *testing.F) {
+	g := generator{rand.New(rand.NewPCG(1, 0))}
+	db, _ := tsdbtest.OpenWith(f, tsdb.Options{SaltBuckets: 2})
+	for _, s := range g.data() {
+		writeSamples(f, db, s.labels, s.samples...)
+	}
+	engine := New(Options{Syntax: promqltest.TestParserOpts, MaxSamples: 200_000, Timeout: 5 * time.Second})
+	seeds := []string{`count_values("v", level + 0)`, `histogram_quantile(0.5, rate(latency_bucket[5m]))`, `quantile(0.5, wild)`, `topk(2, level)`}
+	for range 200 {
+		seeds = append(seeds, g.exact(1))
+	}
+	fuzzkit.Text(f, seeds, func(t *testing.T, text string) {
+		q, err := engine.NewRangeQuery(t.Context(), NewQueryable(db), nil, text, time.UnixMilli(0), time.UnixMilli(0), time.Second)
+		if err != nil {
+			return
+		}
+		q.Close()
+		compareWithPlain(t, engine, db, request{text: text, start: midnight})
+		compareWithPlain(t, engine, db, request{text, midnight - 30*minute, midnight + 30*minute, 10 * minute})
+	})
+}
