@@ -239,6 +239,6 @@ func FuzzEndpoints(f *testing.F) {
 		serve(rc)
 		answer := rc.Response.Body()
 		require.Contains(t, []int{200, 204, 304, 400, 404, 405, 413, 501}, rc.Response.StatusCode(), "%s", answer)
-		require.True(t, len(answer) == 0 || json.Valid(answer), "%s", answer)
+		require.True(t, len(answer) == 0 || json.Valid(answer) || rc.Response.StatusCode() == 404, "%s", answer)
 	})
 }

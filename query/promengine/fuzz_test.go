@@ -2,9 +2,11 @@ package promengine
 
 import (
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
+	"github.com/prometheus/prometheus/promql/parser"
 	"github.com/prometheus/prometheus/promql/promqltest"
 
 	"github.com/halitedb/halite/internal/fuzzkit"
@@ -20,7 +22,7 @@ func FuzzQuery(f *testing.F) {
 	for _, s := range g.data() {
 		writeSamples(f, db, s.labels, s.samples...)
 	}
-	engine := New(Options{Syntax: promqltest.TestParserOpts, MaxSamples: 200_000, Timeout: 5 * time.Second})
+	engine := New(Options{Syntax: promqltest.TestParserOpts})
 	seeds := []string{`count_values("v", level + 0)`, `histogram_quantile(0.5, rate(latency_bucket[5m]))`, `quantile(0.5, wild)`, `topk(2, level)`}
 	for range 200 {
 		seeds = append(seeds, g.exact(1))
@@ -30,8 +32,19 @@ func FuzzQuery(f *testing.F) {
 		if err != nil {
 			return
 		}
-		q.Close()
+		defer q.Close()
+		if hasLongSubquery(q.Statement()) {
+			return
+		}
 		compareWithPlain(t, engine, db, request{text: text, start: midnight})
 		compareWithPlain(t, engine, db, request{text, midnight - 30*minute, midnight + 30*minute, 10 * minute})
 	})
+}
+
+// hasLongSubquery stands in for the API's limit on steps.
+func hasLongSubquery(node parser.Node) bool {
+	if sub, ok := node.(*parser.SubqueryExpr); ok && (sub.Range > 3*time.Hour || sub.Step > 0 && sub.Step < 2*time.Second) {
+		return true
+	}
+	return slices.ContainsFunc(parser.Children(node), hasLongSubquery)
 }
