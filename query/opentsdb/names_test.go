@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -234,11 +235,12 @@ func FuzzEndpoints(f *testing.F) {
 		}
 	}
 	serve := httpkit.NewRouterWith(s.api.Routes(), opentsdbkit.Refuse).Handler
+	routersOwn := regexp.MustCompile(`^(Endpoint not found|Method not allowed)`) // in text, outside OpenTSDB's paths
 	fuzzkit.Text(f, seeds, func(t *testing.T, text string) {
 		rc := httpkittest.Request(expand(text))
 		serve(rc)
 		answer := rc.Response.Body()
 		require.Contains(t, []int{200, 204, 304, 400, 404, 405, 413, 501}, rc.Response.StatusCode(), "%s", answer)
-		require.True(t, len(answer) == 0 || json.Valid(answer) || rc.Response.StatusCode() == 404, "%s", answer)
+		require.True(t, len(answer) == 0 || json.Valid(answer) || routersOwn.Match(answer), "%s", answer)
 	})
 }

@@ -183,7 +183,7 @@ func difference(got, want *promql.Result) string {
 	return ""
 }
 
-var fromMap = regexp.MustCompile(`_bucket|:|count_values`)
+var fromMap = regexp.MustCompile(`(?i)_bucket|:|count_values`)
 
 // orderDifference compares the order of two instant vectors, unless Prometheus
 // takes it from a map, as it does for classic histograms, subqueries and count_values.
