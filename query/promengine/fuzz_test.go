@@ -15,7 +15,7 @@ import (
 )
 
 // FuzzQuery compares odd queries with Prometheus's answers. The seeds have no function
-// that rounds by the order of series, since an edit may put a comparison above it.
+// that rounds or breaks ties by the order of series, which Prometheus does not always keep.
 func FuzzQuery(f *testing.F) {
 	g := generator{rand.New(rand.NewPCG(1, 0))}
 	db, _ := tsdbtest.OpenWith(f, tsdb.Options{SaltBuckets: 2})
@@ -23,7 +23,7 @@ func FuzzQuery(f *testing.F) {
 		writeSamples(f, db, s.labels, s.samples...)
 	}
 	engine := New(Options{Syntax: promqltest.TestParserOpts})
-	seeds := []string{`count_values("v", level + 0)`, `histogram_quantile(0.5, rate(latency_bucket[5m]))`, `quantile(0.5, wild)`, `topk(2, level)`}
+	seeds := []string{`count_values("v", level + 0)`, `histogram_quantile(0.5, rate(latency_bucket[5m]))`, `quantile(0.5, wild)`}
 	for range 200 {
 		seeds = append(seeds, g.exact(1))
 	}
