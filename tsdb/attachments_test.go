@@ -45,7 +45,7 @@ func TestHistogramsFloatsAndMarkersShareOneOrder(t *testing.T) {
 			at := midnight + int64(i)*day
 			err = errors.Join(err, a.Append(ref, at, column.FloatNumber(1)), a.AppendHistogram(ref, at, h))
 			a.AppendStart(ref, at, int64(i))
-			err = errors.Join(err, a.AppendHistogram(ref, at, stale))
+			err = errors.Join(err, a.AppendHistogram(ref, at, h), a.AppendHistogram(ref, at, stale)) // neither takes the start away
 		}
 		return errors.Join(err, a.AppendHistogram(ref, midnight+1, want[0]), a.Append(ref, midnight+1, column.FloatNumber(2)),
 			a.AppendHistogram(ref, midnight+2, stale))
