@@ -70,9 +70,9 @@ func (b *Batch) Mutate(t *Table, m *Mutation) {
 		b.fail(invalid("a mutation that reads its row cannot be batched"))
 		return
 	}
-	expression, err := m.expression()
+	expression, err := t.admit(m)
 	b.fail(err)
-	for i := range m.Changes {
+	for i := 0; i < len(m.Changes) && b.err == nil; i++ {
 		b.change(t, m.Row, &m.Changes[i], expression)
 	}
 }
@@ -172,7 +172,7 @@ func (b *Batch) delete(f *Family, row []byte, d *Deletion, expression string) {
 
 // change adds a put or a delete.
 func (b *Batch) change(t *Table, row []byte, c *Change, expression string) {
-	if c.Op == OpDelete && c.Columns.Family == "" {
+	if c.deletesAllFamilies() {
 		for _, f := range t.families() {
 			b.delete(f, row, &c.Deletion, expression)
 		}

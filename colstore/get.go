@@ -23,8 +23,11 @@ func (t *Table) get(row []byte, selection Selection, pending *memtable) ([]Cell,
 	s.pending = pending
 	// The cells are gathered in the scanner's buffers, and then copied out at once.
 	found, text := s.found[:0], append(s.text[:0], row...)
-	for s.Next() {
+	for size := 0; s.Next(); {
 		c := &s.cell
+		if size += c.Size(); !selection.Admits(size) {
+			return nil, ErrTooLarge
+		}
 		text = append(append(text, c.Qualifier...), c.Value...)
 		found = append(found, foundCell{c.Family, c.Visibility, c.Timestamp, len(c.Qualifier), len(c.Value)})
 	}

@@ -47,7 +47,7 @@ func (t *Table) NewLoader() (*Loader, error) {
 // when the load began. After an ErrInvalid nothing of it is taken, and after any other
 // error all of it is. Either way the load may go on.
 func (l *Loader) Add(ctx context.Context, m *Mutation) error {
-	expression, err := m.expression()
+	expression, err := l.table.admit(m)
 	if err != nil {
 		return err
 	}

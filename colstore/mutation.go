@@ -155,3 +155,5 @@ func (m *Mutation) add(c Change) *Mutation {
 	m.Changes = append(m.Changes, c)
 	return m
 }
+
+func (c *Change) deletesAllFamilies() bool { return c.Op == OpDelete && c.Columns.Family == "" }

@@ -22,6 +22,7 @@ type rowWriter struct {
 	reader     visibility.Authorizations
 	batch      *Batch
 	written    []Cell
+	repeated   int // bytes, towards MaxRepeated
 
 	pending *memtable // the batch so far
 	applied int       // bytes of its operations that pending holds
@@ -93,6 +94,9 @@ func (w *rowWriter) modify(c *Change) error {
 		return err
 	}
 	old := append(cells, Cell{Timestamp: math.MinInt64})[0]
+	if w.repeated += len(old.Value) + len(old.Visibility); w.repeated > MaxRepeated {
+		return errRepeated
+	}
 	value := slices.Concat(old.Value, c.Value)
 	if c.Op == OpIncrement {
 		if value, err = increment(cells, c.By); err != nil {

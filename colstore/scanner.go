@@ -17,6 +17,11 @@ type Cell struct {
 	Visibility string
 }
 
+// Size is about the memory that the cell takes, apart from the row key that it shares.
+func (c *Cell) Size() int {
+	return 100 + len(c.Family) + len(c.Qualifier) + len(c.Value) + len(c.Visibility)
+}
+
 // Scanner streams cells in order of row, family and qualifier, and then from
 // the newest timestamp. It shows the table as it was when the scan was opened.
 // If a packed family is selected it shows each row as it was at one moment, no

@@ -26,12 +26,18 @@ type Selection struct {
 	Reversed bool
 	// Uncached keeps ordinary cells out of the block cache, as suits a long scan.
 	Uncached bool
+	// MaxSize, if positive, is the most that the cells of a Get may add up to, by
+	// [Cell.Size]. A scan ignores it.
+	MaxSize int
 	// Authorizations are the reader's. Cells that they do not admit it to are left
 	// out, and do not count towards Versions.
 	Authorizations visibility.Authorizations
 
 	only *string // selects the cells with just this expression, whoever reads
 }
+
+// Admits reports whether cells of this size in all are within MaxSize.
+func (s *Selection) Admits(size int) bool { return s.MaxSize <= 0 || size <= s.MaxSize }
 
 // familyScan yields the selected cells of one family within one region.
 type familyScan struct {

@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -51,6 +52,7 @@ func TestOverload(t *testing.T) {
 	require.NoError(t, steady.Send(halite.Client, 2))
 	require.NoError(t, tables.CreateTable(t.Context(), oneFamilyTable("t")))
 	pressures := append(writePressures(t, halite.Address, tables), queryPressures(t, halite.Client, halite.Address)...)
+	pressures = append(pressures, rowPressures(t, tables, halite.Gateway("thrift"))...)
 
 	ctx, stop := context.WithTimeout(t.Context(), *overloadTime)
 	defer stop()
@@ -97,7 +99,7 @@ func TestOverload(t *testing.T) {
 
 // serveMeasured also returns a function that gives the server's peak RSS in bytes.
 func serveMeasured(t *testing.T, dir string) (harness.Server, func() int) {
-	cmd := harness.Halite(t, "serve", "--data", dir, "--listen", "127.0.0.1:0", "--memory", fmt.Sprint(overloadMemory))
+	cmd := harness.Halite(t, "serve", "--data", dir, "--listen", "127.0.0.1:0", "--thrift", "127.0.0.1:0", "--memory", fmt.Sprint(overloadMemory))
 	return harness.StartServer(t, cmd), func() (kib int) {
 		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
 		require.NoError(t, err)
@@ -174,17 +176,6 @@ func writePressures(t *testing.T, address string, tables service.Service) []pres
 		return mutations
 	}
 	batch := rows(8000)
-	converse := func(talk func(conn net.Conn) error) func(context.Context) error {
-		return func(ctx context.Context) error {
-			conn, err := net.Dial("tcp", address)
-			if err != nil {
-				return err
-			}
-			defer conn.Close()
-			defer context.AfterFunc(ctx, func() { conn.Close() })()
-			return talk(conn)
-		}
-	}
 	const write, protobuf = "/api/v1/write", "application/x-protobuf"
 	return []pressure{
 		{"churn", 100, post(write, protobuf, "snappy", func() []byte { return snappy.Encode(nil, churn(usual)) })},
@@ -208,13 +199,13 @@ func writePressures(t *testing.T, address string, tables service.Service) []pres
 			}
 			return loader.Commit(ctx)
 		}},
-		{"telnet", 100, converse(func(conn net.Conn) (err error) {
+		{"telnet", 100, converse(address, func(conn net.Conn) (err error) {
 			for err == nil { // and never reads its errors
 				_, err = conn.Write(churn(puts))
 			}
 			return err
 		})},
-		{"slow", 50, converse(func(conn net.Conn) error {
+		{"slow", 50, converse(address, func(conn net.Conn) error {
 			_, _ = fmt.Fprintf(conn, "POST /api/put HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n%s", len(points), points[:200<<10])
 			_, err := io.Copy(io.Discard, conn)
 			return err
@@ -262,5 +253,44 @@ func queryPressures(t *testing.T, halite *harness.Client, address string) []pres
 		{"many-series", 2, get(over(1, `count by (id) ({__name__=~"wide|churn|line|json"})`), 0)},
 		{"opentsdb-query", 2, get(fmt.Sprintf("/api/query?start=%d&end=%d&m=sum:1s-sum-zero:wide%%7Bid=*%%7D", at, at+30), 0)},
 		{"light-query", 20, get(over(4, `wide{id=~"1...."}`), 0)},
+	}
+}
+
+// rowPressures get a row of 1 MiB many times over, in answers that are built whole.
+func rowPressures(t *testing.T, tables service.Service, thriftAddress string) []pressure {
+	require.NoError(t, tables.Mutate(t.Context(), "t", colstore.NewMutation([]byte("wide")).Put("f", nil, make([]byte, 1<<20))))
+	get := func(times int) func(context.Context) error {
+		return func(ctx context.Context) error {
+			_, err := tables.Get(ctx, "t", service.Read{}, slices.Repeat([][]byte{[]byte("wide")}, times)...)
+			return err
+		}
+	}
+	require.NoError(t, get(30)(t.Context()))
+	require.ErrorContains(t, get(100_000)(t.Context()), "the limit is 32 MiB; scan the rows instead")
+
+	// getRows("t", 30 x "wide"), in Thrift's binary protocol.
+	getRows := "\x80\x01\x00\x01\x00\x00\x00\x07getRows\x00\x00\x00\x01" + "\x0b\x00\x01\x00\x00\x00\x01t" +
+		"\x0f\x00\x02\x0b\x00\x00\x00\x1e" + strings.Repeat("\x00\x00\x00\x04wide", 30) + "\x00"
+	return []pressure{
+		{"large-get", 20, get(30)},
+		{"endless-get", 4, get(100_000)},
+		{"thrift-get", 20, converse(thriftAddress, func(conn net.Conn) error {
+			_, _ = io.WriteString(conn, getRows)
+			time.Sleep(time.Second)
+			_, err := io.CopyN(io.Discard, conn, 30<<20)
+			return err
+		})},
+	}
+}
+
+func converse(address string, talk func(conn net.Conn) error) func(context.Context) error {
+	return func(ctx context.Context) error {
+		conn, err := net.Dial("tcp", address)
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		defer context.AfterFunc(ctx, func() { conn.Close() })()
+		return talk(conn)
 	}
 }

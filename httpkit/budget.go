@@ -26,25 +26,32 @@ type Budget struct {
 	wholeBodies              lane // for a body that found its own lane full
 	smallWork, largeWork     lane
 
-	senders senders
-	maxWait time.Duration
-	refused atomic.Int64
+	// These are beyond the budget's size: see [Answer].
+	answers, largestAnswers lane
+	answerLimit             int
+
+	senders           senders
+	maxWait, sendTime time.Duration
+	refused           atomic.Int64
 }
 
 // NewBudget returns a Budget of size bytes.
 func NewBudget(size int64) *Budget {
-	b := &Budget{maxWait: MaxWait, senders: senders{patience: sendPatience}}
+	b := &Budget{maxWait: MaxWait, sendTime: sendTime, senders: senders{patience: sendPatience}}
 	b.smallBodies.init(size / 8)
 	b.largeBodies.init(size / 8)
 	b.wholeBodies.init(size / 8)
 	b.smallWork.init(size / 4)
 	b.largeWork.init(size / 8 * 3)
+	b.answerLimit = int(min(max(size/4, lowestAnswerLimit), highestAnswerLimit))
+	b.answers.init(size / 2)
+	b.largestAnswers.init((answerExpansion + 1) * int64(b.answerLimit)) // one is built while another is sent
 	return b
 }
 
 // Used returns the bytes that are reserved.
 func (b *Budget) Used() (used int64) {
-	for _, l := range []*lane{&b.smallBodies, &b.largeBodies, &b.wholeBodies, &b.smallWork, &b.largeWork} {
+	for _, l := range []*lane{&b.smallBodies, &b.largeBodies, &b.wholeBodies, &b.smallWork, &b.largeWork, &b.answers, &b.largestAnswers} {
 		used += l.used.Load()
 	}
 	return used
@@ -105,6 +112,15 @@ func (l *Lease) Grow(size int) bool {
 	l.lane.used.Add(more)
 	l.size += more
 	return true
+}
+
+// shrink gives back all but size bytes.
+func (l *Lease) shrink(size int) {
+	if less := l.size - int64(size); less > 0 {
+		l.lane.used.Add(-less)
+		l.lane.free.Release(less)
+		l.size -= less
+	}
 }
 
 // isPlentiful reports whether half of the lane would be free after size more bytes.

@@ -34,7 +34,7 @@ func failedCall(ctx context.Context, kind error, to colstore.Run, cause error) e
 // carriedErrors keep their identity between nodes. ErrUnreachable is not among them: that
 // a handler's own call was not carried out does not say that the handler did nothing.
 var carriedErrors = []error{
-	colstore.ErrInvalid, colstore.ErrOverloaded, colstore.ErrClosed, colstore.ErrNotOwner, colstore.ErrUnavailable,
+	colstore.ErrInvalid, colstore.ErrTooLarge, colstore.ErrOverloaded, colstore.ErrClosed, colstore.ErrNotOwner, colstore.ErrUnavailable,
 	colstore.ErrNoTable, colstore.ErrNoFamily, colstore.ErrTableExists, colstore.ErrDisabled, colstore.ErrNotDisabled,
 	colstore.ErrReadOnly, colstore.ErrNoNamespace, colstore.ErrNamespaceExists, colstore.ErrNoSnapshot,
 	colstore.ErrSnapshotExists, colstore.ErrInDoubt, context.Canceled, context.DeadlineExceeded, fs.ErrNotExist,

@@ -51,8 +51,11 @@ func (r *Reader) Get(ctx context.Context, row []byte) ([]colstore.Cell, error) {
 	}
 	defer s.Close()
 	var cells []colstore.Cell
-	for row = slices.Clone(row); s.Next(); {
+	for row, size := slices.Clone(row), 0; s.Next(); {
 		c := *s.Cell()
+		if size += c.Size(); !r.source.Admits(size) {
+			return nil, colstore.ErrTooLarge
+		}
 		c.Row, c.Qualifier, c.Value = row, append([]byte{}, c.Qualifier...), append([]byte{}, c.Value...)
 		cells = append(cells, c)
 	}

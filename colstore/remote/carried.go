@@ -13,7 +13,7 @@ type Answer func(ctx context.Context, request []byte) (answer []byte, _ error)
 // Answers returns, by name, the calls of svc other than Scan and Load, for a
 // transport that is not HTTP.
 func Answers(svc service.Service) map[string]Answer {
-	answers := map[string]Answer{}
+	answers := map[string]Answer{callGet: server{svc}.get}
 	for _, c := range tableCalls(svc) {
 		answers[c.name] = c.answer
 	}

@@ -2,7 +2,9 @@ package remote_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -21,6 +23,7 @@ func TestConformance(t *testing.T) {
 		"zeros": testZeros, "apply": testApply, "scan": testScan, "large": testLarge,
 		"load": testLoad, "admin": testAdmin, "errors": testErrors,
 		"ended load": testEndedLoad, "racing alters": testRacingAlters, "names": testNames,
+		"max size": testMaxSize, "repeated": testRepeated,
 	} {
 		t.Run(name+"/embedded", func(t *testing.T) { test(t, embed(t)) })
 		t.Run(name+"/client", func(t *testing.T) { test(t, serve(t, embed(t))) })
@@ -104,6 +107,48 @@ func testLarge(t *testing.T, svc service.Service) {
 	row, value := strings.Repeat("k", colstore.MaxRowKeySize), strings.Repeat("v", colstore.MaxCellSize-1)
 	require.NoError(t, svc.Mutate(t.Context(), "t", append(mutations, put(row, value))...))
 	require.Equal(t, append(want, row+" f:q @1 "+value), scanAll(t, svc, "t", service.Scan{}))
+}
+
+func testMaxSize(t *testing.T, svc service.Service) {
+	ctx, row := t.Context(), []byte("r")
+	require.NoError(t, svc.Mutate(ctx, "t", put("r", "12345").PutAt("g", nil, 1, nil)))
+	const size = 208
+	for _, read := range []service.Read{{}, {Filter: "PrefixFilter('r')"}} {
+		for rows := 1; rows <= 2; rows++ {
+			read.MaxSize = rows * size
+			found, err := svc.Get(ctx, "t", read, slices.Repeat([][]byte{row}, rows)...)
+			require.NoError(t, err)
+			require.Equal(t, read.MaxSize, service.SizeOf(found...))
+			read.MaxSize--
+			require.ErrorIs(t, errorOf(svc.Get(ctx, "t", read, slices.Repeat([][]byte{row}, rows)...)), colstore.ErrTooLarge)
+		}
+	}
+}
+
+// testRepeated sends small requests that would each write gigabytes.
+func testRepeated(t *testing.T, svc service.Service) {
+	ctx, longRow := t.Context(), make([]byte, colstore.MaxRowKeySize)
+	require.NoError(t, svc.Mutate(ctx, "t", put("r", strings.Repeat("v", 1<<20))))
+	puts, deletes, appends := colstore.NewMutation(longRow), colstore.NewMutation(longRow), colstore.NewMutation([]byte("r"))
+	for range 100_000 {
+		puts.Put("f", nil, nil)
+		appends.Append("f", []byte("q"), nil)
+	}
+	for range colstore.MaxRepeated / len(longRow) {
+		deletes.Delete(colstore.Deletion{}) // in each of two families
+	}
+	const refusal = "may have 32 MiB in all"
+	for _, m := range []*colstore.Mutation{puts, deletes, appends} {
+		require.ErrorContains(t, svc.Mutate(ctx, "t", put("a", ""), m), refusal)
+		require.ErrorContains(t, errorOf(svc.Apply(ctx, "t", &colstore.Check{Family: "g", Is: colstore.Absent}, m)), refusal)
+	}
+	loader, err := svc.Load(ctx, "t")
+	require.NoError(t, err)
+	defer loader.Close()
+	require.ErrorContains(t, errors.Join(loader.Add(ctx, puts), loader.Commit(ctx)), refusal)
+
+	puts.Changes = puts.Changes[:64]
+	require.Len(t, slices.Collect(service.Commits([]*colstore.Mutation{puts, puts, puts})), 3)
 }
 
 func testLoad(t *testing.T, svc service.Service) {

@@ -188,7 +188,7 @@ func (d *decoder) span() *column.Span {
 
 func (d *decoder) read() (r service.Read) {
 	r.Columns, r.Times, r.Versions = decodeList(d, (*decoder).columns), d.span(), int(d.int())
-	r.Reversed, r.Uncached, r.Authorizations, r.Filter = d.bool(), d.bool(), d.authorizations(), d.string()
+	r.Reversed, r.Uncached, r.MaxSize, r.Authorizations, r.Filter = d.bool(), d.bool(), int(d.int()), d.authorizations(), d.string()
 	return r
 }
 

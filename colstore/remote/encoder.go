@@ -162,6 +162,7 @@ func (e *encoder) read(r *service.Read) {
 	e.int(int64(r.Versions))
 	e.bool(r.Reversed)
 	e.bool(r.Uncached)
+	e.int(int64(r.MaxSize))
 	e.authorizations(&r.Authorizations)
 	e.string(r.Filter)
 }

@@ -22,6 +22,7 @@ var errorKinds = []struct {
 	status   int
 }{
 	{"invalid", colstore.ErrInvalid, http.StatusBadRequest},
+	{"too-large", colstore.ErrTooLarge, http.StatusBadRequest},
 	{"overloaded", colstore.ErrOverloaded, http.StatusServiceUnavailable},
 	{"unavailable", colstore.ErrUnavailable, http.StatusServiceUnavailable},
 	{"in-doubt", colstore.ErrInDoubt, http.StatusServiceUnavailable},

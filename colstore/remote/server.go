@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -23,6 +24,7 @@ type server struct{ svc service.Service }
 func Routes(svc service.Service) []httpkit.Route {
 	loads := newLoads(svc)
 	routes := []httpkit.Route{
+		route(callGet, server{svc}.getWithinBudget),
 		route(callScan, server{svc}.scan),
 		route(callLoad, loads.open),
 		route(callLoadAdd, whole(loads.add)),
@@ -42,7 +44,7 @@ type wholeCall struct {
 
 func tableCalls(svc service.Service) []wholeCall {
 	s := server{svc}
-	return append(adminCalls(svc), wholeCall{callGet, s.get}, wholeCall{callMutate, s.mutate}, wholeCall{callApply, s.apply})
+	return append(adminCalls(svc), wholeCall{callMutate, s.mutate}, wholeCall{callApply, s.apply})
 }
 
 func route(call string, handle func(*fasthttp.RequestCtx) error) httpkit.Route {
@@ -91,6 +93,20 @@ func stream(rc *fasthttp.RequestCtx, write func(send func([]byte) error) error) 
 			return w.Flush()
 		})
 	})
+}
+
+// getWithinBudget is get for a client. A peer's request has a MaxSize that the peer has paid for.
+func (s server) getWithinBudget(rc *fasthttp.RequestCtx) error {
+	answer := httpkit.AnswerOf(rc)
+	err := whole(server{service.Within(s.svc, answer)}.get)(rc)
+	answer.Send(rc.Conn(), cap(rc.Response.Body()))
+	switch {
+	case errors.Is(err, httpkit.ErrBusy):
+		return busyError(err.Error())
+	case errors.Is(err, httpkit.ErrAnswerTooLarge):
+		return fmt.Errorf("%w: %w; scan the rows instead", colstore.ErrTooLarge, err)
+	}
+	return err
 }
 
 func (s server) get(ctx context.Context, request []byte) ([]byte, error) {

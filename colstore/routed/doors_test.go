@@ -110,3 +110,15 @@ func runShell(t *testing.T, svc service.Service, lines ...string) string {
 	require.NoError(t, err, output.String())
 	return output.String()
 }
+
+func TestMaxSizeCountsTheRowsOfAllOwners(t *testing.T) {
+	w, ctx := newWorld(t, 3, clustertest.Options{}), t.Context()
+	require.NoError(t, w.doors[0].CreateTable(ctx, schema("t"), keys("b")...))
+	w.Move("t", []byte("a"), w.Nodes[2])
+	w.Move("t", []byte("b"), w.Nodes[1])
+	require.NoError(t, w.doors[0].Mutate(ctx, "t", put("a", "q", "1"), put("b", "q", "2")))
+	for size, want := range map[int]error{102: colstore.ErrTooLarge, 205: colstore.ErrTooLarge, 206: nil} {
+		_, err := w.doors[0].Get(ctx, "t", service.Read{Selection: colstore.Selection{MaxSize: size}}, keys("a", "b")...)
+		require.ErrorIs(t, err, want, size)
+	}
+}

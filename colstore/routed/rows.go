@@ -71,6 +71,9 @@ func (s *Service) Get(ctx context.Context, table string, read service.Read, rows
 		}
 		return err
 	})
+	if err == nil && !read.Admits(service.SizeOf(cells...)) { // each owner has counted only its share
+		err = colstore.ErrTooLarge
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -22,13 +22,16 @@ func (e *embedded) Get(ctx context.Context, name string, read Read, rows ...[]by
 		}
 		get = func(row []byte) ([]colstore.Cell, error) { return reader.Get(ctx, row) }
 	}
-	cells := make([][]colstore.Cell, len(rows))
+	cells, size := make([][]colstore.Cell, len(rows)), 0
 	for i, row := range rows {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
 		if cells[i], err = get(row); err != nil {
 			return nil, err
+		}
+		if size += SizeOf(cells[i]); !read.Admits(size) {
+			return nil, colstore.ErrTooLarge
 		}
 	}
 	return cells, nil

@@ -20,7 +20,7 @@ const (
 	reservedReadTimeout = 30 * time.Second
 )
 
-// allowance is the memory that one connection's request has of the server's budget.
+// allowance is the memory that one connection's request and reply have of the server's budget.
 type allowance struct {
 	ctx    context.Context
 	budget *httpkit.Budget
@@ -32,6 +32,7 @@ type allowance struct {
 	read    int
 	covered int // bytes that the lease is for
 	lease   httpkit.Lease
+	reply   *httpkit.Answer // nil unless the call reads cells
 }
 
 // take accounts for n more bytes of the request, and may wait for memory.
@@ -75,8 +76,25 @@ func (a *allowance) cover(size int, patience time.Duration) bool {
 	return true
 }
 
-// release ends the request.
+// ofReply returns the memory for the cells of the reply.
+func (a *allowance) ofReply() *httpkit.Answer {
+	if a.reply == nil {
+		a.reply = a.budget.NewAnswer()
+	}
+	return a.reply
+}
+
+// send keeps only what the reply's size bytes take, since a slow client can hold that.
+func (a *allowance) send(size int) {
+	if a.lease.Release(); a.reply != nil {
+		a.reply.Send(a.conn, size)
+	}
+}
+
+// release ends the call.
 func (a *allowance) release() {
-	a.lease.Release()
-	a.frame, a.read, a.covered = 0, 0, 0
+	if a.lease.Release(); a.reply != nil {
+		a.reply.Close()
+	}
+	a.frame, a.read, a.covered, a.reply = 0, 0, 0, nil
 }

@@ -124,9 +124,10 @@ func (c *connection) readArguments(targets fields) error {
 }
 
 func (c *connection) reply(name string, kind thrift.TMessageType, sequence int32, body result) error {
+	c.transport.beginReply()
 	e := encoder{ctx: c.ctx, out: c.protocol}
 	e.message(name, kind, sequence, body)
-	c.transport.memory.release() // before a slow client can hold it
+	c.transport.memory.send(c.transport.reply.Len())
 	_ = c.conn.SetWriteDeadline(time.Now().Add(writeTimeout))
 	return c.transport.Flush(c.ctx)
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/service"
 	"github.com/halitedb/halite/colstore/service/lease"
+	"github.com/halitedb/halite/httpkit"
 )
 
 func requireDropped(t *testing.T, conn net.Conn) {
@@ -143,13 +144,15 @@ func TestPagesAreBounded(t *testing.T) {
 	all := newScanners()
 	defer all.Close()
 	id := must(all.Open(t.Context(), store, "t", service.Scan{}, paging{}, newScannerID))
+	memory := httpkit.NewBudget(1 << 20).NewAnswer()
+	defer memory.Close()
 	err := all.Use(t.Context(), id, func(cells *lease.Cursor, s paging) error {
-		require.Equal(t, fullPage/len(value), len(must(s.next(cells, 1000))))
+		require.Equal(t, memory.Limit()/2/len(value), len(must(s.next(t.Context(), memory, cells, 1000))))
 		rowStep = 0
-		_, err := s.next(cells, 1)
+		_, err := s.next(t.Context(), memory, cells, 1)
 		return err
 	})
-	require.ErrorIs(t, err, errReplyTooLarge)
+	require.ErrorIs(t, err, httpkit.ErrAnswerTooLarge)
 }
 
 func TestOnlyUnfinishedScannersAreLimited(t *testing.T) {

@@ -1,6 +1,7 @@
 package thrift
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -8,20 +9,8 @@ import (
 	"github.com/halitedb/halite/colstore/column"
 	"github.com/halitedb/halite/colstore/service"
 	"github.com/halitedb/halite/colstore/service/lease"
+	"github.com/halitedb/halite/httpkit"
 )
-
-const (
-	// maxReplySize bounds the weight of a reply's cells. A reply is built in memory,
-	// since Thrift sends a list's length before its elements.
-	maxReplySize = 256 << 20
-	// rowsPerGet is how many rows are read between two checks of that bound.
-	rowsPerGet = 32
-)
-
-var errReplyTooLarge = fmt.Errorf("the reply would exceed %d MiB: ask for fewer rows or columns, or scan with a batchSize", maxReplySize>>20)
-
-// weight is about the memory that a cell takes.
-func weight(c *colstore.Cell) int { return 100 + len(c.Family) + len(c.Qualifier) + len(c.Value) }
 
 // read says what to return of each row. The timestamp of a read is exclusive.
 func (a *arguments) read() service.Read {
@@ -37,26 +26,18 @@ func (a *arguments) read() service.Read {
 }
 
 // get returns those of the rows that have cells.
-func (c *connection) get(table string, read service.Read, keys ...[]byte) (rows [][]colstore.Cell, _ error) {
-	size := 0
-	for chunk := range slices.Chunk(keys, rowsPerGet) {
-		found, err := c.service.Get(c.ctx, table, read, chunk...)
-		if err != nil {
-			return nil, err
-		}
-		for _, cells := range found {
-			if len(cells) > 0 {
-				rows, size = append(rows, cells), size+len(cells[0].Row)
-			}
-			for i := range cells {
-				size += weight(&cells[i])
-			}
-		}
-		if size > maxReplySize {
-			return nil, errReplyTooLarge
-		}
+func (c *connection) get(table string, read service.Read, keys ...[]byte) ([][]colstore.Cell, error) {
+	rows, err := service.Within(c.service, c.transport.memory.ofReply()).Get(c.ctx, table, read, keys...)
+	return slices.DeleteFunc(rows, func(cells []colstore.Cell) bool { return len(cells) == 0 }), advise(err)
+}
+
+// advise adds the remedy to the refusal of a reply. Replies are built whole, since
+// Thrift sends a list's length before its elements.
+func advise(err error) error {
+	if errors.Is(err, httpkit.ErrAnswerTooLarge) {
+		return fmt.Errorf("%w: ask for fewer rows or columns, or scan with a batchSize", err)
 	}
-	return rows, nil
+	return err
 }
 
 func (c *connection) getCells(a *arguments) (result, error) {
@@ -97,9 +78,9 @@ func (c *connection) scan(a *arguments, keys colstore.KeyRange) (result, error) 
 func (c *connection) scanNext(a *arguments) (result, error) {
 	value := rowList(nil, false)
 	err := c.scanners.Use(c.ctx, a.scanner, func(cells *lease.Cursor, s paging) error {
-		rows, err := s.next(cells, int(a.count))
+		rows, err := s.next(c.ctx, c.transport.memory.ofReply(), cells, int(a.count))
 		value = rowList(rows, s.sorted)
-		return err
+		return advise(err)
 	})
 	return value, scannerError(a.scanner, err)
 }

@@ -2,6 +2,7 @@ package thrift
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"math"
 	"math/rand/v2"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/service/lease"
+	"github.com/halitedb/halite/httpkit"
 )
 
 const (
@@ -16,7 +18,7 @@ const (
 	// maxScans bounds the scanners that have not reached their end, each of which
 	// holds on to files and memory.
 	maxScans = 1024
-	// fullPage is the weight of cells at which a page takes no further row.
+	// fullPage is the size at which a page takes no further row, if there is memory for twice that.
 	fullPage = 64 << 20
 )
 
@@ -46,7 +48,7 @@ type paging struct {
 }
 
 // next returns up to count rows. The last of them come with lease.ErrExhausted.
-func (s paging) next(cells *lease.Cursor, count int) ([][]colstore.Cell, error) {
+func (s paging) next(ctx context.Context, memory *httpkit.Answer, cells *lease.Cursor, count int) ([][]colstore.Cell, error) {
 	var p page
 	for {
 		cell, err := cells.Peek()
@@ -54,22 +56,25 @@ func (s paging) next(cells *lease.Cursor, count int) ([][]colstore.Cell, error) 
 			return p.rows, err
 		}
 		if n := len(p.rows); n == 0 || len(p.rows[n-1]) == s.batch || !bytes.Equal(p.rows[n-1][0].Row, cell.Row) {
-			if n == count || p.weight >= fullPage {
+			if n == count || p.size >= min(fullPage, memory.Limit()/2) {
 				return p.rows, nil
 			}
 			p.startRow(cell.Row)
 		}
-		if p.add(cell); p.weight > maxReplySize {
-			return nil, errReplyTooLarge
+		for p.size+cell.Size() > memory.Room() {
+			if err := memory.Grow(ctx); err != nil {
+				return nil, err
+			}
 		}
+		p.add(cell)
 		cells.Take()
 	}
 }
 
 // page holds copies of cells. Rows share a few large arrays, to spare allocations.
 type page struct {
-	rows   [][]colstore.Cell
-	weight int
+	rows [][]colstore.Cell
+	size int
 
 	key   []byte          // of the last row
 	cells []colstore.Cell // ends with the last row
@@ -77,7 +82,7 @@ type page struct {
 }
 
 func (p *page) startRow(key []byte) {
-	p.key, p.rows, p.weight = p.keep(key), append(p.rows, nil), p.weight+len(key)
+	p.key, p.rows, p.size = p.keep(key), append(p.rows, nil), p.size+len(key)
 }
 
 func (p *page) add(c *colstore.Cell) {
@@ -89,12 +94,12 @@ func (p *page) add(c *colstore.Cell) {
 		Row: p.key, Family: c.Family, Qualifier: p.keep(c.Qualifier), Timestamp: c.Timestamp, Value: p.keep(c.Value),
 	})
 	*last = p.cells[len(p.cells)-len(*last)-1:]
-	p.weight += weight(c)
+	p.size += c.Size()
 }
 
 func (p *page) keep(b []byte) []byte {
 	if len(b) > cap(p.bytes)-len(p.bytes) {
-		p.bytes = make([]byte, 0, len(b)+min(p.weight, 64<<10))
+		p.bytes = make([]byte, 0, len(b)+min(p.size, 64<<10))
 	}
 	p.bytes = append(p.bytes, b...)
 	return p.bytes[len(p.bytes)-len(b):]

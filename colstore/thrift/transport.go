@@ -9,14 +9,15 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"sync"
 
 	"github.com/apache/thrift/lib/go/thrift"
 )
 
 const (
 	maxRequestSize = 64 << 20
-	// maxIdleBuffer is the most reply buffer that a connection keeps between calls.
-	maxIdleBuffer = 1 << 20
+	// maxKeptBuffer is the largest reply buffer that is used again.
+	maxKeptBuffer = 1 << 20
 
 	frameHeaderSize = 4
 	binaryMark      = thrift.VERSION_1 >> 24
@@ -58,7 +59,7 @@ type transport struct {
 	in     *bufio.Reader
 	left   uint64 // bytes that the request may still have
 	memory allowance
-	reply  bytes.Buffer
+	reply  *bytes.Buffer // from beginReply to Flush
 	out    io.Writer
 }
 
@@ -117,6 +118,11 @@ func (t *transport) ReadByte() (byte, error) {
 // RemainingBytes leaves the checking to Read, whose errors name the cause.
 func (t *transport) RemainingBytes() uint64 { return thrift.UnknownRemainingBytes }
 
+// replyBuffers are shared, so that an idle connection holds none.
+var replyBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+func (t *transport) beginReply() { t.reply = replyBuffers.Get().(*bytes.Buffer) }
+
 func (t *transport) Write(p []byte) (int, error)       { return t.reply.Write(p) }
 func (t *transport) WriteByte(b byte) error            { return t.reply.WriteByte(b) }
 func (t *transport) WriteString(s string) (int, error) { return t.reply.WriteString(s) }
@@ -128,9 +134,10 @@ func (t *transport) Flush(context.Context) error {
 		parts = net.Buffers{binary.BigEndian.AppendUint32(nil, uint32(t.reply.Len())), t.reply.Bytes()}
 	}
 	_, err := parts.WriteTo(t.out)
-	if t.reply.Reset(); t.reply.Cap() > maxIdleBuffer {
-		t.reply = bytes.Buffer{}
+	if t.reply.Reset(); t.reply.Cap() <= maxKeptBuffer {
+		replyBuffers.Put(t.reply)
 	}
+	t.reply = nil
 	return err
 }
 
