@@ -3,6 +3,7 @@ package activity
 import (
 	"maps"
 	"slices"
+	"sync"
 	"time"
 )
 
@@ -14,23 +15,30 @@ type Minute struct {
 	Count int64 `json:"count"`
 }
 
-// RecordSeries takes the number of series that have been created since the database opened.
-func (h *History) RecordSeries(now time.Time, created int64) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
+// Churn is the pace at which series are created. The zero value is ready, and safe for concurrent use.
+type Churn struct {
+	mu      sync.Mutex
+	total   int64 // as last recorded
+	minutes []Minute
+}
+
+// Record takes the number of series that have been created since the database opened.
+func (c *Churn) Record(now time.Time, created int64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	end := now.Truncate(time.Minute).Add(time.Minute).UnixMilli()
-	if n := len(h.created); n == 0 || h.created[n-1].Time < end {
-		h.created = append(h.created[max(0, n+1-maxMinutes):], Minute{Time: end})
+	if n := len(c.minutes); n == 0 || c.minutes[n-1].Time < end {
+		c.minutes = append(c.minutes[max(0, n+1-maxMinutes):], Minute{Time: end})
 	}
-	h.created[len(h.created)-1].Count += created - h.seriesCreated
-	h.seriesCreated = created
+	c.minutes[len(c.minutes)-1].Count += created - c.total
+	c.total = created
 }
 
 // Minutes returns those of the last day, oldest first.
-func (h *History) Minutes() []Minute {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return slices.Clone(h.created)
+func (c *Churn) Minutes() []Minute {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Clone(c.minutes)
 }
 
 // MergeMinutes adds up the minutes of several nodes.

@@ -43,8 +43,8 @@ func (s *server) recordActivity(now time.Time) {
 	if s.node != nil {
 		owner = s.node.Run().Name
 	}
-	s.history.RecordRegions(now, s.store.Regions(), owner)
-	s.history.RecordSeries(now, s.db.Stats().SeriesCreated)
+	s.history.Record(now, s.store.Regions(), owner)
+	s.churn.Record(now, s.db.Stats().SeriesCreated)
 }
 
 // name is the address by which others know this node.
@@ -116,7 +116,7 @@ func (s *server) refusalsHandler(refusals *ingest.Refusals) httpkit.Handler {
 }
 
 func (s *server) churnHandler() httpkit.Handler {
-	gather := newGatherer(s.node, "server.churn", func(struct{}) []activity.Minute { return s.history.Minutes() })
+	gather := newGatherer(s.node, "server.churn", func(struct{}) []activity.Minute { return s.churn.Minutes() })
 	counting := semaphore.NewWeighted(1) // a count reads a day of the index
 	return func(rc *fasthttp.RequestCtx) {
 		ctx, cancel := httpkit.ContextWithTimeout(rc, s.opts.QueryTimeout)

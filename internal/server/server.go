@@ -31,6 +31,7 @@ type server struct {
 	stack   tableStack
 
 	history        *activity.History
+	churn          activity.Churn
 	stopBackground func()
 }
 

@@ -23,15 +23,12 @@ const Interval = 2 * time.Second
 // maxLoads bounds a tier to about 5 MB.
 const maxLoads = 200_000
 
-// A History is safe for concurrent use.
+// A History of the load on regions is safe for concurrent use.
 type History struct {
 	mu     sync.Mutex
 	at     int64 // of the latest counts; all times are in ms
 	counts map[regionKey]counts
 	tiers  []*tier // finest first
-
-	seriesCreated int64
-	created       []Minute
 }
 
 type regionKey struct{ table, start, end string }
@@ -72,8 +69,8 @@ func NewHistory() *History {
 	}}
 }
 
-// RecordRegions takes the counts of all regions, and keeps the load of those that have the owner.
-func (h *History) RecordRegions(now time.Time, regions []colstore.RegionInfo, owner string) {
+// Record takes the counts of all regions, and keeps the load of those that have the owner.
+func (h *History) Record(now time.Time, regions []colstore.RegionInfo, owner string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	at := now.UnixMilli()

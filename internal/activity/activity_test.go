@@ -25,8 +25,8 @@ func TestRatesAcrossSplitsAndMoves(t *testing.T) {
 		{region("", "m", "a", 4), region("m", "", "a", 60)},
 		{region("", "m", "b", 2), region("m", "", "a", 70)},
 	} {
-		a.RecordRegions(tick(i), regions, "a")
-		b.RecordRegions(tick(i), regions, "b")
+		a.Record(tick(i), regions, "a")
+		b.Record(tick(i), regions, "b")
 	}
 	now := tick(3).UnixMilli()
 	require.Equal(t, []Frame{
@@ -42,7 +42,7 @@ func TestOldFramesAreThinnedWithoutGaps(t *testing.T) {
 	const ticks = int(25*time.Hour/Interval) + 7
 	h := NewHistory()
 	for i := range ticks + 1 {
-		h.RecordRegions(tick(i), []colstore.RegionInfo{region("", "", "", int64(i)*6)}, "")
+		h.Record(tick(i), []colstore.RegionInfo{region("", "", "", int64(i)*6)}, "")
 	}
 	now := tick(ticks).UnixMilli()
 	frames := h.Frames("t", 0, now, "")
@@ -61,20 +61,20 @@ func TestManyRegionsShortenTheHistory(t *testing.T) {
 		regions[i] = region(string(rune(i)), "", "", 0)
 	}
 	for i := range 25 {
-		h.RecordRegions(tick(i), regions, "")
+		h.Record(tick(i), regions, "")
 	}
 	require.Len(t, h.tiers[0].frames, 20)
 }
 
 func TestSeriesByMinute(t *testing.T) {
-	h := NewHistory()
-	h.RecordSeries(tick(0), 3)
-	h.RecordSeries(tick(1), 5)
-	h.RecordSeries(tick(31), 6)
+	var c Churn
+	c.Record(tick(0), 3)
+	c.Record(tick(1), 5)
+	c.Record(tick(31), 6)
 	first := start.Add(time.Minute).UnixMilli()
-	require.Equal(t, []Minute{{first, 10}, {first + 60_000, 2}}, MergeMinutes(append(h.Minutes(), h.Minutes()...)))
+	require.Equal(t, []Minute{{first, 10}, {first + 60_000, 2}}, MergeMinutes(append(c.Minutes(), c.Minutes()...)))
 	for i := range 2 * maxMinutes {
-		h.RecordSeries(tick(30*i), 6)
+		c.Record(tick(30*i), 6)
 	}
-	require.Len(t, h.Minutes(), maxMinutes)
+	require.Len(t, c.Minutes(), maxMinutes)
 }
