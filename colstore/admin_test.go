@@ -3,6 +3,7 @@ package colstore_test
 import (
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"sync/atomic"
@@ -190,5 +191,15 @@ func TestADeleteThatMatchesNothingWritesOneTombstone(t *testing.T) {
 	})))
 	if writes := store.Regions()[0].Writes; writes != 1001 {
 		t.Errorf("%d cells were written", writes)
+	}
+}
+
+func TestThePeriodMustLieWithinTheRowKey(t *testing.T) {
+	store, _ := open(t, colstore.Options{})
+	for _, offset := range []int{-1, 3, math.MaxInt} {
+		family := colstore.FamilySchema{Name: "p", Packing: &colstore.Packing{RowKeyLen: 6, PeriodOffset: offset, Period: 1}}
+		if _, err := store.CreateTable(colstore.TableSchema{Name: "n", Families: []colstore.FamilySchema{family}}); !errors.Is(err, colstore.ErrInvalid) {
+			t.Errorf("offset %d gave %v", offset, err)
+		}
 	}
 }

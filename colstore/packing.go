@@ -55,7 +55,7 @@ func (p *Packing) validate() error {
 	switch {
 	case p.RowKeyLen <= periodSize || p.RowKeyLen > maxPackedRowKey:
 		return invalid("packed row keys must have %d to %d bytes", periodSize+1, maxPackedRowKey)
-	case p.PeriodOffset < 0 || p.PeriodOffset+periodSize > p.RowKeyLen:
+	case p.PeriodOffset < 0 || p.PeriodOffset > p.RowKeyLen-periodSize:
 		return invalid("the period at offset %d lies outside the row key", p.PeriodOffset)
 	case p.Period < 1 || p.Period > maxPeriod:
 		return invalid("the period must be between 1 and %d ms", int64(maxPeriod))
