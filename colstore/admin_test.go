@@ -203,3 +203,26 @@ func TestThePeriodMustLieWithinTheRowKey(t *testing.T) {
 		}
 	}
 }
+
+func TestFamiliesAndSnapshotsAreLimited(t *testing.T) {
+	var splits [][]byte
+	for i := range 9_999 {
+		splits = append(splits, fmt.Append(nil, i))
+	}
+	store, table := open(t, colstore.Options{}, splits...)
+	for i := range 5 {
+		check(table.Snapshot(t.Context(), fmt.Sprint("s", i)))
+	}
+	if err := table.Snapshot(t.Context(), "more"); !errors.Is(err, colstore.ErrInvalid) || len(store.Snapshots()) != 5 {
+		t.Errorf("a sixth snapshot of 10,000 regions gave %v", err)
+	}
+	err := table.Alter(t.Context(), func(schema *colstore.TableSchema) error {
+		for i := len(schema.Families); i <= colstore.MaxFamilies; i++ {
+			schema.Families = append(schema.Families, colstore.FamilySchema{Name: fmt.Sprint(i)})
+		}
+		return nil
+	})
+	if !errors.Is(err, colstore.ErrInvalid) {
+		t.Errorf("one family too many gave %v", err)
+	}
+}

@@ -11,8 +11,9 @@ import (
 var (
 	// ErrInvalid marks a request that can never succeed.
 	ErrInvalid = errors.New("invalid request")
-	// ErrTooLarge is the ErrInvalid of a Get that passes its Selection's MaxSize.
-	ErrTooLarge = invalid("too many cells to get at once")
+	// ErrTooLarge is the ErrInvalid of a call that passes a limit which its caller has set:
+	// a Selection's MaxSize, or a Mutation's MaxRepeated. Nothing was done.
+	ErrTooLarge = invalid("too many cells at once")
 	// ErrOverloaded means that flushes lag behind writes; try again shortly.
 	ErrOverloaded  = errors.New("writes are arriving faster than they can be flushed")
 	ErrClosed      = errors.New("store is closed")

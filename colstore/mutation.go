@@ -40,6 +40,8 @@ type Mutation struct {
 	Visibility string
 	// Authorizations are those with which checks, increments and appends read.
 	Authorizations visibility.Authorizations
+	// MaxRepeated, if positive, is a lower limit in place of [MaxRepeated].
+	MaxRepeated int
 }
 
 // Op is what a Change does.

@@ -15,10 +15,8 @@ const (
 	MaxCellSize = 16 << 20
 	// MaxBatchSize bounds the encoded writes of one Batch or Mutation.
 	MaxBatchSize = 512 << 20
-	// MaxRepeated bounds what a Mutation writes that it does not spell out: its row key
-	// and expression for each change, and the cells that its appends extend. Without it
-	// a small request could take any amount of memory.
-	MaxRepeated = 32 << 20
+	// MaxFamilies bounds those of a table, since a flush writes a file for each.
+	MaxFamilies = 100
 )
 
 // Options configure a Store. Only Storage is required.

@@ -5,14 +5,19 @@ import "bytes"
 // reverseStride is how many memstore entries a reversed scan steps back at once.
 const reverseStride = 64
 
+// maxListedRows is how many row keys a reversed scan holds at once.
+const maxListedRows = 1 << 16
+
 // reverseRows lists rows in descending order. Layers only read forward, so it
 // steps back by about a block, lists that stretch, and hands it out backwards.
 // Tracks are not in row order, so with packed cells a stretch is a whole region.
+// Of a long one it keeps the end, and lists the rest again later, part by part.
 type reverseRows struct {
-	scan *Scanner
-	keys KeyRange // what is left to list
-	done bool
-	rows [][]byte
+	scan  *Scanner
+	keys  KeyRange // what is left to list
+	done  bool
+	rows  [][]byte
+	marks [][]byte // where the parts that were dropped begin, ascending
 }
 
 func (r *reverseRows) close() {}
@@ -34,6 +39,11 @@ func (r *reverseRows) next() (row []byte, err error) {
 
 // stepBack returns a key from the start of what is left up to, but not, its end.
 func (r *reverseRows) stepBack() []byte {
+	if last := len(r.marks) - 1; last >= 0 {
+		mark := r.marks[last]
+		r.marks = r.marks[:last]
+		return mark
+	}
 	v, end := &r.scan.view, r.keys.End
 	t := v.layout.tables[r.scan.table]
 	region := len(t.regions) - 1
@@ -77,6 +87,10 @@ func (r *reverseRows) list(stretch KeyRange) error {
 		row, err := finder.next()
 		if row == nil {
 			return err
+		}
+		if len(r.rows) == maxListedRows {
+			r.marks, r.rows = append(r.marks, r.rows[0]), r.rows[:0]
+			r.keys.End, r.done = row, false
 		}
 		r.rows = append(r.rows, row)
 	}

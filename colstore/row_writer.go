@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/halitedb/halite/colstore/column"
-	"github.com/halitedb/halite/colstore/visibility"
 )
 
 // pendingSeq is above the sequence number of every committed write.
@@ -17,9 +16,8 @@ const pendingSeq = 1 << 63
 // locked, and each read sees the changes before it.
 type rowWriter struct {
 	table      *Table
-	row        []byte
+	mutation   *Mutation
 	expression string // the mutation's, in canonical form
-	reader     visibility.Authorizations
 	batch      *Batch
 	written    []Cell
 	repeated   int // bytes, towards MaxRepeated
@@ -54,7 +52,7 @@ func (w *rowWriter) newest(family string, qualifier []byte, only *string) ([]Cel
 	if err := w.catchUp(); err != nil {
 		return nil, err
 	}
-	return w.table.get(w.row, Selection{Columns: []Columns{Column(family, qualifier)}, Authorizations: w.reader, only: only}, w.pending)
+	return w.table.get(w.mutation.Row, Selection{Columns: []Columns{Column(family, qualifier)}, Authorizations: w.mutation.Authorizations, only: only}, w.pending)
 }
 
 func (w *rowWriter) holds(check *Check) (bool, error) {
@@ -74,14 +72,20 @@ func (w *rowWriter) change(c *Change) error {
 		if len(cells) == 0 {
 			return err
 		}
-		return w.change(&NewMutation(w.row).DeleteVersion(c.Family, c.Qualifier, cells[0].Timestamp).Changes[0])
+		return w.change(&NewMutation(w.mutation.Row).DeleteVersion(c.Family, c.Qualifier, cells[0].Timestamp).Changes[0])
 	case c.Op == OpDelete && c.reads():
 		if err := w.buryPushedOut(c.Columns, *c.Times); err != nil {
 			return err
 		}
 	}
-	w.batch.change(w.table, w.row, c, w.expression)
+	w.batch.change(w.table, w.mutation.Row, c, w.expression)
 	return nil
+}
+
+// repeat counts bytes that are about to be written, and that the mutation does not spell out.
+func (w *rowWriter) repeat(bytes int) error {
+	w.repeated += bytes
+	return w.mutation.checkRepeated(w.repeated)
 }
 
 func (w *rowWriter) modify(c *Change) error {
@@ -94,8 +98,8 @@ func (w *rowWriter) modify(c *Change) error {
 		return err
 	}
 	old := append(cells, Cell{Timestamp: math.MinInt64})[0]
-	if w.repeated += len(old.Value) + len(old.Visibility); w.repeated > MaxRepeated {
-		return errRepeated
+	if err := w.repeat(len(old.Value) + len(old.Visibility)); err != nil {
+		return err
 	}
 	value := slices.Concat(old.Value, c.Value)
 	if c.Op == OpIncrement {
@@ -105,8 +109,8 @@ func (w *rowWriter) modify(c *Change) error {
 	}
 	// The timestamp is spelled out, so that the caller can be told.
 	at, expression := max(old.Timestamp, w.batch.clock), cmp.Or(w.expression, old.Visibility)
-	w.batch.put(family, w.row, c.Qualifier, stamp{time: at}, value, expression)
-	w.written = append(w.written, Cell{w.row, c.Family, c.Qualifier, at, value, expression})
+	w.batch.put(family, w.mutation.Row, c.Qualifier, stamp{time: at}, value, expression)
+	w.written = append(w.written, Cell{w.mutation.Row, c.Family, c.Qualifier, at, value, expression})
 	return nil
 }
 
@@ -116,7 +120,7 @@ func (w *rowWriter) toModify(c *Change) ([]Cell, error) {
 	if w.expression == "" {
 		return w.newest(c.Family, c.Qualifier, nil)
 	}
-	if !admits(w.expression, w.reader) {
+	if !admits(w.expression, w.mutation.Authorizations) {
 		return nil, invalid("an increment or append reads its cell, and the authorizations do not satisfy %s", w.expression)
 	}
 	cells, err := w.newest(c.Family, c.Qualifier, &w.expression)
@@ -154,7 +158,7 @@ func (w *rowWriter) buryPushedOut(columns Columns, times column.Span) error {
 	if err := w.catchUp(); err != nil {
 		return err
 	}
-	if err := s.open(w.table, selection, []KeyRange{Row(w.row)}); err != nil {
+	if err := s.open(w.table, selection, []KeyRange{Row(w.mutation.Row)}); err != nil {
 		return err
 	}
 	defer s.Close()
@@ -167,7 +171,11 @@ func (w *rowWriter) buryPushedOut(columns Columns, times column.Span) error {
 			live, loses, oldest = live+1, loses || times.Contains(s.cell.Timestamp), s.cell.Timestamp
 		}
 		if loses && (live == f.rules.Versions || f.rules.MinVersions > 0) && oldest > math.MinInt64 {
-			w.batch.delete(f.family, w.row, &Deletion{Column(f.family.name, qualifier), &column.Span{From: math.MinInt64, To: oldest - 1}}, w.expression)
+			buried := Column(f.family.name, qualifier)
+			if err := w.repeat(len(w.mutation.Row) + len(w.expression) + buried.impliedSize()); err != nil {
+				return err
+			}
+			w.batch.delete(f.family, w.mutation.Row, &Deletion{buried, &column.Span{From: math.MinInt64, To: oldest - 1}}, w.expression)
 		}
 	}
 	return s.Err()

@@ -1,6 +1,9 @@
 package colstore
 
-import "context"
+import (
+	"cmp"
+	"context"
+)
 
 // Mutate applies m atomically, and returns once it is durable.
 func (t *Table) Mutate(ctx context.Context, m *Mutation) error {
@@ -53,40 +56,19 @@ func (t *Table) Apply(ctx context.Context, check *Check, m *Mutation) (Result, e
 		}
 	}
 	b.clock = t.store.tick()
-	w := rowWriter{table: t, row: m.Row, expression: expression, reader: m.Authorizations, batch: b, repeated: t.repeatedBy(m)}
+	w := rowWriter{table: t, mutation: m, expression: expression, batch: b, repeated: m.Repeated(t.FamilyCount())}
 	if check != nil {
 		if holds, err := w.holds(check); !holds || err != nil {
 			return Result{}, err
 		}
 	}
 	for i := 0; i < len(m.Changes) && b.err == nil; i++ {
-		b.fail(w.change(&m.Changes[i]))
+		b.fail(cmp.Or(w.change(&m.Changes[i]), ctx.Err()))
 	}
 	if err := t.store.commit(ctx, b); err != nil {
 		return Result{}, err
 	}
 	return Result{true, w.written}, nil
-}
-
-var errRepeated = invalid("a mutation's row key, counted once for each change, and the cells that it appends to may have %d MiB in all", MaxRepeated>>20)
-
-// admit checks what holds for a mutation as a whole, and returns its expression.
-func (t *Table) admit(m *Mutation) (expression string, _ error) {
-	if t.repeatedBy(m) > MaxRepeated {
-		return "", errRepeated
-	}
-	return m.expression()
-}
-
-// repeatedBy returns the bytes of m's row key and expression in all the cells that it writes.
-func (t *Table) repeatedBy(m *Mutation) int {
-	cells := len(m.Changes)
-	for i := range m.Changes {
-		if m.Changes[i].deletesAllFamilies() {
-			cells += len(t.families()) - 1
-		}
-	}
-	return cells * (len(m.Row) + len(m.Visibility))
 }
 
 func (s *Store) recycle(b *Batch) {

@@ -118,6 +118,8 @@ func (t TableSchema) validate() error {
 		return invalid("table name %q: use up to %d letters, digits, '_', '.' and '-'", t.Name, maxNameSize)
 	case len(t.Families) == 0:
 		return invalid("table %s needs a column family", t.Name)
+	case len(t.Families) > MaxFamilies:
+		return invalid("table %s has %d column families: the limit is %d", t.Name, len(t.Families), MaxFamilies)
 	case t.SplitPrefix < 0 || t.SplitSize < 0:
 		return invalid("table %s: negative split prefix or size", t.Name)
 	case !isText(t.Metadata):

@@ -7,6 +7,9 @@ import (
 	"time"
 )
 
+// maxSnapshotRegions bounds the regions of all snapshots, since every manifest lists them.
+const maxSnapshotRegions = 50_000
+
 // snapshot is a table's layout as it once was. It keeps the files alive.
 type snapshot struct {
 	*tableLayout
@@ -38,6 +41,13 @@ func (t *Table) Snapshot(ctx context.Context, name string) error {
 			return about(t.name, ErrNoTable)
 		}
 		next.snapshots[name] = snapshot{next.tables[t], t.store.now()}
+		regions := 0
+		for _, s := range next.snapshots {
+			regions += len(s.regions)
+		}
+		if regions > maxSnapshotRegions {
+			return invalid("all snapshots together may have %d regions; delete some first", maxSnapshotRegions)
+		}
 		return nil
 	})
 }

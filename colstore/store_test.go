@@ -289,3 +289,22 @@ func TestSpaceIsFreedByTime(t *testing.T) {
 		t.Errorf("%d cells in %d files, want the two middle days", len(cells), store.Stats().Files)
 	}
 }
+
+func TestAReversedScanOfMoreRowsThanItHolds(t *testing.T) {
+	const series, hours = 50, 2000
+	store, table := open(t, colstore.Options{}, []byte{1})
+	all, batch := handles(table, 1, series), store.NewBatch()
+	for i := range all {
+		for h := range int64(hours + 1000*(i%2)) {
+			batch.Append(&all[i], h*hour, column.IntNumber(h))
+		}
+	}
+	for i := range int64(20_000) {
+		batch.Put(must(table.Family("f")), fmt.Append([]byte{0, 0x80, 0}, i), nil, nil)
+	}
+	check(batch.Commit(t.Context()))
+	want, got := must(dump(table, colstore.Selection{})), must(dump(table, colstore.Selection{Reversed: true}))
+	if slices.Reverse(got); len(want) < 2<<16 || !slices.Equal(got, want) {
+		t.Errorf("got %d cells, want the same %d as a scan forwards", len(got), len(want))
+	}
+}

@@ -142,3 +142,6 @@ func (f *Family) liveFrom() int64 {
 	}
 	return f.rules().ExpiredBefore
 }
+
+// FamilyCount returns how many families the table has.
+func (t *Table) FamilyCount() int { return len(t.families()) }

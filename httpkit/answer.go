@@ -17,8 +17,9 @@ const (
 	// An answer's size is counted in the cells that it is made from. Gathering, copying
 	// and encoding them takes answerExpansion times that.
 	answerExpansion = 3
-	// usualAnswer is the room that an answer starts with while memory is plentiful.
-	usualAnswer = 1 << 20
+	// Answers up to smallAnswer have a lane of their own. While that is plentiful, each
+	// starts with so much room.
+	smallAnswer = 1 << 20
 	// The largest answer follows the budget within these bounds. The lower holds any one cell.
 	lowestAnswerLimit, highestAnswerLimit = 32 << 20, 256 << 20
 
@@ -26,9 +27,7 @@ const (
 	sendTime = 30 * time.Second
 )
 
-// An Answer is the memory of one answer that is built whole before it is sent. It grows
-// while that needs no waiting, and then queues for the room of the largest answer.
-// Whoever has that waits for nothing more, so there is no deadlock.
+// An Answer is the memory of one answer that is built whole before it is sent.
 type Answer struct {
 	budget *Budget
 	room   int
@@ -40,9 +39,9 @@ type Answer struct {
 func (b *Budget) NewAnswer() *Answer {
 	a := &Answer{budget: b, room: highestAnswerLimit}
 	if b != nil {
-		a.room, a.lease.lane = allowance, &b.answers
-		if a.lease.isPlentiful(answerExpansion * usualAnswer) {
-			a.cover(usualAnswer)
+		const size = answerExpansion * smallAnswer
+		if a.room, a.lease.lane = allowance, &b.smallAnswers; a.lease.isPlentiful(size) && a.lease.Grow(size) {
+			a.room = smallAnswer
 		}
 	}
 	return a
@@ -59,35 +58,46 @@ func (a *Answer) Limit() int {
 	return a.budget.answerLimit
 }
 
-// Grow makes more room. It fails with ErrAnswerTooLarge, ErrBusy or ctx's error.
+// Grow waits its turn for more room, for a caller that has dropped what it had gathered.
+// It fails with ErrAnswerTooLarge, ErrBusy or ctx's error.
 func (a *Answer) Grow(ctx context.Context) error {
-	limit := a.Limit()
-	if a.room == limit {
-		return fmt.Errorf("%w: the limit is %d MiB", ErrAnswerTooLarge, limit>>20)
+	room := 4 * a.room
+	if a.room < a.Limit() {
+		a.lease.Release()
+		a.room = allowance
 	}
-	if a.cover(min(8*a.room, limit)) {
-		return nil
+	err := a.Extend(ctx, room, MaxWait)
+	if errors.Is(err, ErrBusy) {
+		a.budget.refused.Add(1)
 	}
-	waiting, cancel := context.WithTimeoutCause(ctx, a.budget.maxWait, ErrBusy)
-	defer cancel()
-	lease, err := a.budget.largestAnswers.wait(waiting, answerExpansion*limit)
-	if err != nil {
-		if err = context.Cause(waiting); errors.Is(err, ErrBusy) {
-			a.budget.refused.Add(1)
-		}
-		return err
-	}
-	a.lease.Release()
-	a.lease, a.room = lease, limit
-	return nil
+	return err
 }
 
-func (a *Answer) cover(room int) bool {
-	ok := a.lease.Grow(answerExpansion * room)
-	if ok {
-		a.room = room
+// Extend is Grow, to the room asked for or to the limit, for a caller that keeps what it has
+// gathered. Such callers can wait for each other, so they should have little patience.
+func (a *Answer) Extend(ctx context.Context, room int, patience time.Duration) error {
+	if a.room == a.Limit() {
+		return fmt.Errorf("%w: the limit is %d MiB", ErrAnswerTooLarge, a.room>>20)
 	}
-	return ok
+	room = min(room, a.Limit())
+	lane, held := &a.budget.largeAnswers, 0
+	if room <= smallAnswer {
+		lane = &a.budget.smallAnswers
+	}
+	if lane == a.lease.lane {
+		held = int(a.lease.size)
+	}
+	waiting, cancel := context.WithTimeoutCause(ctx, min(patience, a.budget.maxWait), ErrBusy)
+	defer cancel()
+	more, err := lane.wait(waiting, answerExpansion*room-held)
+	if err != nil {
+		return context.Cause(waiting)
+	}
+	if held == 0 {
+		a.lease.Release()
+	}
+	a.lease, a.room = Lease{lane, int64(held) + more.size}, room
+	return nil
 }
 
 // Send keeps only the memory of the size bytes that now go to conn, and closes conn if

@@ -61,3 +61,14 @@ func TestAnAnswerHoldsItsMemoryUntilItIsTakenOrCutOff(t *testing.T) {
 		eventually(t, func() bool { return budget.Used() == size })
 	})
 }
+
+func TestAnExtendedAnswerKeepsItsMemoryWhileItWaits(t *testing.T) {
+	budget := NewBudget(100 << 20)
+	first, second := budget.NewAnswer(), budget.NewAnswer()
+	require.NoError(t, first.Extend(t.Context(), 10<<20, time.Minute))
+	require.NoError(t, first.Extend(t.Context(), 1<<30, time.Minute))
+	require.NoError(t, second.Extend(t.Context(), 10<<20, time.Minute))
+	require.ErrorIs(t, second.Extend(t.Context(), 11<<20, time.Millisecond), ErrBusy)
+	require.Equal(t, 10<<20, second.Room())
+	require.EqualValues(t, answerExpansion*(32+10)<<20, budget.Used())
+}

@@ -27,8 +27,8 @@ type Budget struct {
 	smallWork, largeWork     lane
 
 	// These are beyond the budget's size: see [Answer].
-	answers, largestAnswers lane
-	answerLimit             int
+	smallAnswers, largeAnswers lane
+	answerLimit                int
 
 	senders           senders
 	maxWait, sendTime time.Duration
@@ -44,14 +44,14 @@ func NewBudget(size int64) *Budget {
 	b.smallWork.init(size / 4)
 	b.largeWork.init(size / 8 * 3)
 	b.answerLimit = int(min(max(size/4, lowestAnswerLimit), highestAnswerLimit))
-	b.answers.init(size / 2)
-	b.largestAnswers.init((answerExpansion + 1) * int64(b.answerLimit)) // one is built while another is sent
+	b.smallAnswers.init(size / 4)
+	b.largeAnswers.init((answerExpansion + 1) * int64(b.answerLimit)) // the largest is built while others are sent
 	return b
 }
 
 // Used returns the bytes that are reserved.
 func (b *Budget) Used() (used int64) {
-	for _, l := range []*lane{&b.smallBodies, &b.largeBodies, &b.wholeBodies, &b.smallWork, &b.largeWork, &b.answers, &b.largestAnswers} {
+	for _, l := range []*lane{&b.smallBodies, &b.largeBodies, &b.wholeBodies, &b.smallWork, &b.largeWork, &b.smallAnswers, &b.largeAnswers} {
 		used += l.used.Load()
 	}
 	return used

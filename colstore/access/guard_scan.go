@@ -19,6 +19,29 @@ const (
 	MaxScansPerUser = 512
 )
 
+// A scan keeps its columns, ranges and filter for as long as it is open. Those that have
+// more than smallScan bytes of them share MaxScanArguments.
+const (
+	MaxScanArguments = 64 << 20
+	smallScan        = 16 << 10
+)
+
+// argumentSize is about the memory that a scan's arguments take, or 0 if that is small.
+func argumentSize(scan *service.Scan) int {
+	const bytesPerItem, bytesPerFilterByte = 128, 16
+	size := bytesPerFilterByte * len(scan.Filter)
+	for _, c := range scan.Columns {
+		size += 2*bytesPerItem + len(c.Start) + len(c.End) // a filter keeps a copy
+	}
+	for _, r := range scan.Ranges {
+		size += bytesPerItem + len(r.Start) + len(r.End)
+	}
+	if size <= smallScan {
+		return 0
+	}
+	return size
+}
+
 // Scan implements [service.Data]. The scan fails as soon as its caller may no longer
 // see all that it was opened to return.
 func (g *Guard) Scan(ctx context.Context, table string, scan service.Scan) (_ service.Scanner, err error) {
@@ -26,13 +49,14 @@ func (g *Guard) Scan(ctx context.Context, table string, scan service.Scan) (_ se
 	if scan.Read, err = c.narrow(table, scan.Read); err != nil {
 		return nil, err
 	}
-	if err := g.scans.add(c.who.Name); err != nil {
+	size := argumentSize(&scan)
+	if err := g.scans.add(c.who.Name, size); err != nil {
 		return nil, err
 	}
 	var cells service.Scanner
 	defer func() {
 		if cells == nil { // also after a panic
-			g.scans.remove(c.who.Name)
+			g.scans.remove(c.who.Name, size)
 		}
 	}()
 	opened, err := g.tables.Scan(ctx, table, scan)
@@ -40,7 +64,7 @@ func (g *Guard) Scan(ctx context.Context, table string, scan service.Scan) (_ se
 		return nil, err
 	}
 	cells = opened
-	return &scanner{cells: cells, guard: g, current: currentOf(ctx), owner: c.who.Name, checked: c, table: table, read: scan.Read}, nil
+	return &scanner{cells: cells, guard: g, current: currentOf(ctx), owner: c.who.Name, size: size, checked: c, table: table, read: scan.Read}, nil
 }
 
 // scanner checks its caller again whenever that or the policy has changed.
@@ -49,6 +73,7 @@ type scanner struct {
 	guard   *Guard
 	current func() *Principal
 	owner   string
+	size    int // by argumentSize
 	checked caller
 	table   string
 	read    service.Read // as narrowed
@@ -107,7 +132,7 @@ func (s *scanner) Err() error {
 func (s *scanner) Close() {
 	if !s.closed {
 		s.ended, s.closed = true, true
-		s.guard.scans.remove(s.owner)
+		s.guard.scans.remove(s.owner, s.size)
 		s.cells.Close()
 	}
 }
@@ -116,10 +141,11 @@ func (s *scanner) Close() {
 type scanCount struct {
 	mu     sync.Mutex
 	all    int
+	size   int // of their arguments
 	byUser map[string]int
 }
 
-func (n *scanCount) add(user string) error {
+func (n *scanCount) add(user string, size int) error {
 	const advice = "which is the limit; close those that are not needed"
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -128,18 +154,22 @@ func (n *scanCount) add(user string) error {
 		return fmt.Errorf("%w: user %s has %d open, %s", service.ErrTooManyScans, user, MaxScansPerUser, advice)
 	case n.all >= MaxScans:
 		return fmt.Errorf("%w: the server has %d open, %s", service.ErrTooManyScans, MaxScans, advice)
+	case size > MaxScanArguments:
+		return fmt.Errorf("%w: the columns, ranges and filter of a scan may take %d MiB; divide it", colstore.ErrInvalid, MaxScanArguments>>20)
+	case n.size+size > MaxScanArguments:
+		return fmt.Errorf("%w: with this one, their columns, ranges and filters would pass %d MiB, %s", service.ErrTooManyScans, MaxScanArguments>>20, advice)
 	case n.byUser == nil:
 		n.byUser = map[string]int{}
 	}
-	n.all++
+	n.all, n.size = n.all+1, n.size+size
 	n.byUser[user]++
 	return nil
 }
 
-func (n *scanCount) remove(user string) {
+func (n *scanCount) remove(user string, size int) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.all--
+	n.all, n.size = n.all-1, n.size-size
 	if n.byUser[user]--; n.byUser[user] == 0 {
 		delete(n.byUser, user)
 	}

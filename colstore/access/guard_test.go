@@ -265,3 +265,17 @@ func TestThroughREST(t *testing.T) {
 	want(403, "ann", "GET", scanner+"?c=1", "") // not even the cell that was read ahead
 	want(410, "ann@ops", "GET", scanner, "")
 }
+
+func TestOpenScansShareALimitOnTheirArguments(t *testing.T) {
+	w := newWorld(t)
+	open := func(columns int) (service.Scanner, error) {
+		selection := colstore.Selection{Columns: slices.Repeat([]colstore.Columns{{Family: "f"}}, columns)}
+		return w.guard.Scan(access.With(t.Context(), access.System), "t", service.Scan{Read: service.Read{Selection: selection}})
+	}
+	require.ErrorIs(t, errorOf(open(300_000)), colstore.ErrInvalid)
+	large := must(open(access.MaxScanArguments / 256))
+	require.ErrorIs(t, errorOf(open(100)), service.ErrTooManyScans)
+	must(open(10)).Close()
+	large.Close()
+	must(open(100)).Close()
+}

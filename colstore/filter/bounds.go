@@ -60,6 +60,9 @@ func intersectionOf(operands []node, bounds func(node) keySet, isLast func(node)
 // them one by one for each column.
 const maxQualifierRanges = 32
 
+// maxNarrowed bounds the columns that cutting those selected by several ranges may make.
+const maxNarrowed = 4096
+
 // narrowColumns returns the selected columns less some that the filter would
 // reject, so that the store seeks past those. As in a selection, none means all.
 func narrowColumns(root node, table *colstore.Table, selected []colstore.Columns) []colstore.Columns {
@@ -67,7 +70,7 @@ func narrowColumns(root node, table *colstore.Table, selected []colstore.Columns
 	if len(bounds) == 0 || len(bounds[0].Start)+len(bounds[0].End) == 0 || has[*skip](root) || has[*while](root) {
 		return selected
 	}
-	if len(bounds) > maxQualifierRanges {
+	if len(bounds) > maxQualifierRanges || len(bounds)*len(selected) > maxNarrowed {
 		bounds = keySet{{Start: bounds[0].Start, End: bounds[len(bounds)-1].End}}
 	}
 	wide := slices.Clone(selected)

@@ -10,8 +10,8 @@ import (
 	"slices"
 )
 
-// maxHeldBytes is how much of a row a look-ahead keeps in memory.
-const maxHeldBytes = 4 << 20
+// maxHeldBytes is how much of a row a look-ahead keeps in memory. Thousands of scans may be open.
+const maxHeldBytes = 128 << 10
 
 // tape holds the cells that were read ahead. Each time they fill maxHeldBytes they
 // move, as a chunk, to a temporary file. It is written only when read to its end.

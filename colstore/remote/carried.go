@@ -13,7 +13,7 @@ type Answer func(ctx context.Context, request []byte) (answer []byte, _ error)
 // Answers returns, by name, the calls of svc other than Scan and Load, for a
 // transport that is not HTTP.
 func Answers(svc service.Service) map[string]Answer {
-	answers := map[string]Answer{callGet: server{svc}.get}
+	answers := map[string]Answer{callGet: server{svc}.get, callApply: server{svc}.apply}
 	for _, c := range tableCalls(svc) {
 		answers[c.name] = c.answer
 	}
@@ -36,8 +36,8 @@ func EncodeScan(table string, scan service.Scan) []byte {
 }
 
 // DecodeScan reads what EncodeScan wrote. The scan refers to the request.
-func DecodeScan(request []byte) (table string, scan service.Scan, _ error) {
-	d := decodeRequest(request)
+func DecodeScan(ctx context.Context, request []byte) (table string, scan service.Scan, _ error) {
+	d := decodeRequest(ctx, request)
 	table, scan = d.string(), d.scan()
 	return table, scan, invalid(d.end())
 }

@@ -2,6 +2,7 @@ package remote
 
 import (
 	"bytes"
+	"context"
 	"math/rand"
 	"reflect"
 	"strconv"
@@ -33,7 +34,7 @@ func (v *everything) encode() []byte {
 }
 
 func decodeEverything(message []byte) (everything, error) {
-	d := decodeRequest(message)
+	d := decodeRequest(context.Background(), message)
 	v := everything{d.scan(), d.keys(), d.check(), *d.mutation(), d.result()}
 	return v, d.end()
 }
@@ -43,7 +44,7 @@ func TestAMessageMayNameAnyNumberOfFamilies(t *testing.T) {
 	for i := range 200_000 {
 		sent.Columns = append(sent.Columns, colstore.Columns{Family: strconv.Itoa(i % 150_000)})
 	}
-	_, got, err := DecodeScan(EncodeScan("t", sent))
+	_, got, err := DecodeScan(t.Context(), EncodeScan("t", sent))
 	require.NoError(t, err)
 	require.True(t, reflect.DeepEqual(sent, got))
 }
@@ -102,7 +103,7 @@ func FuzzDecoder(f *testing.F) {
 		f.Add(v.encode())
 	}
 	f.Fuzz(func(t *testing.T, message []byte) {
-		decodeRequest(message).mutations()
+		decodeRequest(context.Background(), message).mutations()
 		require.Error(t, decodeError(message))
 		if _, body, err := readFrame(bytes.NewReader(message), nil); err == nil {
 			require.Equal(t, message[frameHeaderSize:][:len(body)], append([]byte{}, body...))

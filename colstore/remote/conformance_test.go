@@ -137,8 +137,18 @@ func testRepeated(t *testing.T, svc service.Service) {
 	for range colstore.MaxRepeated / len(longRow) {
 		deletes.Delete(colstore.Deletion{}) // in each of two families
 	}
-	const refusal = "may have 32 MiB in all"
-	for _, m := range []*colstore.Mutation{puts, deletes, appends} {
+	wide := colstore.NewMutation(longRow)
+	for i := range 500 {
+		wide.PutAt("g", fmt.Append(nil, i), 5, nil)
+	}
+	require.NoError(t, svc.Mutate(ctx, "t", wide))
+	buries := colstore.NewMutation(longRow) // which deletes what lies under each column too
+	for range 20 {
+		buries.PutAt("f", nil, 1, nil)
+	}
+	buries.Delete(colstore.Deletion{Times: &column.Span{From: 1, To: 9}})
+	const refusal = "at most 32 MiB beyond"
+	for _, m := range []*colstore.Mutation{puts, deletes, appends, buries} {
 		require.ErrorContains(t, svc.Mutate(ctx, "t", put("a", ""), m), refusal)
 		require.ErrorContains(t, errorOf(svc.Apply(ctx, "t", &colstore.Check{Family: "g", Is: colstore.Absent}, m)), refusal)
 	}
@@ -147,8 +157,19 @@ func testRepeated(t *testing.T, svc service.Service) {
 	defer loader.Close()
 	require.ErrorContains(t, errors.Join(loader.Add(ctx, puts), loader.Commit(ctx)), refusal)
 
+	versions := colstore.NewMutation([]byte("r"))
+	for at := range int64(colstore.MaxVersionDeletes + 1) {
+		versions.DeleteVersion("f", nil, at)
+	}
+	require.ErrorContains(t, svc.Mutate(ctx, "t", versions), "at most 1000 deletes")
+
+	appends.Changes, appends.MaxRepeated = appends.Changes[:1], 1<<20
+	require.ErrorIs(t, errorOf(svc.Apply(ctx, "t", nil, appends)), colstore.ErrTooLarge)
+	appends.MaxRepeated++ // for the row key
+	require.NoError(t, errorOf(svc.Apply(ctx, "t", nil, appends)))
+
 	puts.Changes = puts.Changes[:64]
-	require.Len(t, slices.Collect(service.Commits([]*colstore.Mutation{puts, puts, puts})), 3)
+	require.Len(t, slices.Collect(service.Commits([]*colstore.Mutation{puts, puts, puts}, 2)), 3)
 }
 
 func testLoad(t *testing.T, svc service.Service) {

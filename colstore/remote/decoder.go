@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -22,6 +23,7 @@ var (
 type decoder struct {
 	rest      []byte
 	itemsLeft int
+	memory    *requestMemory // nil unless the message is a client's request
 	err       error
 
 	families   []string
@@ -30,8 +32,11 @@ type decoder struct {
 	visibility string
 }
 
-func decodeRequest(body []byte) *decoder { return &decoder{rest: body, itemsLeft: MaxRequestItems} }
-func decodeAnswer(body []byte) *decoder  { return &decoder{rest: body, itemsLeft: math.MaxInt} }
+func decodeRequest(ctx context.Context, body []byte) *decoder {
+	return &decoder{rest: body, itemsLeft: MaxRequestItems, memory: memoryOf(ctx)}
+}
+
+func decodeAnswer(body []byte) *decoder { return &decoder{rest: body, itemsLeft: math.MaxInt} }
 
 func (d *decoder) fail(err error) {
 	if d.rest = nil; d.err == nil {
@@ -108,6 +113,8 @@ func (d *decoder) string() string { return string(d.bytes()) }
 func (d *decoder) take(n int) bool {
 	if d.itemsLeft -= n; d.itemsLeft < 0 {
 		d.fail(errTooManyItems)
+	} else if err := d.memory.cover(MaxRequestItems - d.itemsLeft); err != nil {
+		d.fail(err)
 	}
 	return d.err == nil
 }
@@ -204,7 +211,10 @@ func (d *decoder) check() *colstore.Check {
 }
 
 func (d *decoder) mutation() *colstore.Mutation {
-	return &colstore.Mutation{Row: d.bytes(), Changes: decodeList(d, (*decoder).change), Visibility: d.expression(), Authorizations: d.authorizations()}
+	return &colstore.Mutation{
+		Row: d.bytes(), Changes: decodeList(d, (*decoder).change), Visibility: d.expression(), Authorizations: d.authorizations(),
+		MaxRepeated: int(d.int()),
+	}
 }
 
 // mutations reads to the end of the message.

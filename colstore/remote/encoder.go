@@ -187,6 +187,7 @@ func (e *encoder) mutation(m *colstore.Mutation) {
 	encodeList(e, m.Changes, (*encoder).change)
 	e.expression(m.Visibility)
 	e.authorizations(&m.Authorizations)
+	e.int(int64(m.MaxRepeated))
 }
 
 func (e *encoder) change(c *colstore.Change) {

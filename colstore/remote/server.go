@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -24,7 +23,8 @@ type server struct{ svc service.Service }
 func Routes(svc service.Service) []httpkit.Route {
 	loads := newLoads(svc)
 	routes := []httpkit.Route{
-		route(callGet, server{svc}.getWithinBudget),
+		route(callGet, withinBudget(svc, server.get)),
+		route(callApply, withinBudget(svc, server.apply)),
 		route(callScan, server{svc}.scan),
 		route(callLoad, loads.open),
 		route(callLoadAdd, whole(loads.add)),
@@ -43,8 +43,7 @@ type wholeCall struct {
 }
 
 func tableCalls(svc service.Service) []wholeCall {
-	s := server{svc}
-	return append(adminCalls(svc), wholeCall{callMutate, s.mutate}, wholeCall{callApply, s.apply})
+	return append(adminCalls(svc), wholeCall{callMutate, server{svc}.mutate})
 }
 
 func route(call string, handle func(*fasthttp.RequestCtx) error) httpkit.Route {
@@ -61,18 +60,16 @@ func route(call string, handle func(*fasthttp.RequestCtx) error) httpkit.Route {
 	}}
 }
 
-// expansion is the memory that a call takes for each byte of its request.
-const expansion = 8
-
 // whole is the handler of a call whose answer is not streamed. The request's
 // bytes are valid until call returns.
 func whole(call Answer) func(*fasthttp.RequestCtx) error {
 	return func(rc *fasthttp.RequestCtx) error {
-		if err := httpkit.Reserve(rc, expansion*len(rc.PostBody())); err != nil {
-			return err
-		}
 		ctx, cancel := httpkit.Context(rc)
 		defer cancel()
+		ctx, err := reserve(ctx, rc)
+		if err != nil {
+			return err
+		}
 		answer, err := call(ctx, rc.PostBody())
 		rc.Response.SetBodyRaw(answer)
 		return err
@@ -95,22 +92,8 @@ func stream(rc *fasthttp.RequestCtx, write func(send func([]byte) error) error) 
 	})
 }
 
-// getWithinBudget is get for a client. A peer's request has a MaxSize that the peer has paid for.
-func (s server) getWithinBudget(rc *fasthttp.RequestCtx) error {
-	answer := httpkit.AnswerOf(rc)
-	err := whole(server{service.Within(s.svc, answer)}.get)(rc)
-	answer.Send(rc.Conn(), cap(rc.Response.Body()))
-	switch {
-	case errors.Is(err, httpkit.ErrBusy):
-		return busyError(err.Error())
-	case errors.Is(err, httpkit.ErrAnswerTooLarge):
-		return fmt.Errorf("%w: %w; scan the rows instead", colstore.ErrTooLarge, err)
-	}
-	return err
-}
-
 func (s server) get(ctx context.Context, request []byte) ([]byte, error) {
-	d := decodeRequest(request)
+	d := decodeRequest(ctx, request)
 	table, read, keys := d.string(), d.read(), d.keys()
 	if err := d.end(); err != nil {
 		return nil, invalid(err)
@@ -131,7 +114,7 @@ func (s server) get(ctx context.Context, request []byte) ([]byte, error) {
 }
 
 func (s server) mutate(ctx context.Context, request []byte) ([]byte, error) {
-	d := decodeRequest(request)
+	d := decodeRequest(ctx, request)
 	table, mutations := d.string(), d.mutations()
 	if err := d.end(); err != nil {
 		return nil, invalid(err)
@@ -140,7 +123,7 @@ func (s server) mutate(ctx context.Context, request []byte) ([]byte, error) {
 }
 
 func (s server) apply(ctx context.Context, request []byte) ([]byte, error) {
-	d := decodeRequest(request)
+	d := decodeRequest(ctx, request)
 	table, check, m := d.string(), d.check(), d.mutation()
 	if err := d.end(); err != nil {
 		return nil, invalid(err)

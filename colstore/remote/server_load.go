@@ -50,7 +50,7 @@ func newLoads(svc service.Service) *loads {
 }
 
 func (ls *loads) open(rc *fasthttp.RequestCtx) error {
-	d := decodeRequest(rc.PostBody())
+	d := decodeRequest(context.Background(), rc.PostBody())
 	table := d.string()
 	if err := d.end(); err != nil {
 		return invalid(err)
@@ -134,7 +134,7 @@ func (ls *loads) with(ctx context.Context, id string, d *decoder, f func(*load) 
 
 // add ends the load at its first error, so that a part of it is never committed.
 func (ls *loads) add(ctx context.Context, request []byte) ([]byte, error) {
-	d := decodeRequest(request)
+	d := decodeRequest(ctx, request)
 	id, mutations := d.string(), d.mutations()
 	return nil, ls.with(ctx, id, d, func(l *load) error {
 		for _, m := range mutations {
@@ -148,7 +148,7 @@ func (ls *loads) add(ctx context.Context, request []byte) ([]byte, error) {
 }
 
 func (ls *loads) commit(ctx context.Context, request []byte) ([]byte, error) {
-	d := decodeRequest(request)
+	d := decodeRequest(ctx, request)
 	return nil, ls.with(ctx, d.string(), d, func(l *load) error {
 		defer l.close()
 		return l.loader.Commit(ctx)

@@ -20,10 +20,6 @@ var scanSenders = sync.Pool{New: func() any { return new(scanSender) }}
 
 // scan answers whole if one frame holds everything, and otherwise streams.
 func (s server) scan(rc *fasthttp.RequestCtx) error {
-	table, scan, err := DecodeScan(bytes.Clone(rc.PostBody())) // the scanner refers to it
-	if err != nil {
-		return err
-	}
 	ctx, cancel := httpkit.Context(rc)
 	sender, streaming := scanSenders.Get().(*scanSender), false
 	release := func() {
@@ -35,6 +31,14 @@ func (s server) scan(rc *fasthttp.RequestCtx) error {
 			release()
 		}
 	}()
+	decoding, err := reserve(ctx, rc)
+	if err != nil {
+		return err
+	}
+	table, scan, err := DecodeScan(decoding, bytes.Clone(rc.PostBody())) // the scanner refers to it
+	if err != nil {
+		return err
+	}
 	scanner, err := s.svc.Scan(ctx, table, scan)
 	if err != nil {
 		return err

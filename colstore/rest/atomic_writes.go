@@ -9,6 +9,7 @@ import (
 
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/service"
+	"github.com/halitedb/halite/httpkit"
 )
 
 // rowWrites are the values of the parameter check. Each works on one row.
@@ -129,7 +130,9 @@ func (g *Gateway) readAndWrite(r *request, row sentRow, add change) error {
 	if !wantsCells { // and so needs no right to read
 		return g.svc.Mutate(r.ctx, r.table, m)
 	}
-	result, err := g.svc.Apply(r.ctx, r.table, nil, m)
+	memory := httpkit.AnswerOf(r.rc)
+	defer func() { memory.Send(r.rc.Conn(), len(r.rc.Response.Body())) }()
+	result, err := service.Within(g.svc, memory).Apply(r.ctx, r.table, nil, m)
 	if err != nil {
 		return err
 	}

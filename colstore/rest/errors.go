@@ -42,7 +42,7 @@ var statuses = []struct {
 	{fasthttp.StatusConflict, []error{colstore.ErrTableExists, colstore.ErrNamespaceExists}},
 	{fasthttp.StatusRequestEntityTooLarge, []error{httpkit.ErrTooLarge}},
 	{fasthttp.StatusBadRequest, []error{colstore.ErrInvalid, httpkit.ErrEncoding}},
-	{fasthttp.StatusServiceUnavailable, []error{colstore.ErrDisabled, colstore.ErrOverloaded, colstore.ErrUnavailable, colstore.ErrInDoubt, lease.ErrTooMany, colstore.ErrClosed, context.Canceled, httpkit.ErrDisconnected}},
+	{fasthttp.StatusServiceUnavailable, []error{colstore.ErrDisabled, colstore.ErrOverloaded, colstore.ErrUnavailable, colstore.ErrInDoubt, lease.ErrTooMany, colstore.ErrClosed, context.Canceled, httpkit.ErrBusy, httpkit.ErrDisconnected}},
 }
 
 // statusOf also says whether err is one that a healthy server gives.

@@ -117,6 +117,12 @@ func TestMaxSizeCountsTheRowsOfAllOwners(t *testing.T) {
 	w.Move("t", []byte("a"), w.Nodes[2])
 	w.Move("t", []byte("b"), w.Nodes[1])
 	require.NoError(t, w.doors[0].Mutate(ctx, "t", put("a", "q", "1"), put("b", "q", "2")))
+	large := strings.Repeat("v", 1<<20) // for which the owners are asked in turn
+	require.NoError(t, w.doors[0].Mutate(ctx, "t", put("aa", "q", large), put("bb", "q", large)))
+	for size, want := range map[int]error{2<<20 + 203: colstore.ErrTooLarge, 2<<20 + 204: nil} {
+		_, err := w.doors[0].Get(ctx, "t", service.Read{Selection: colstore.Selection{MaxSize: size}}, keys("aa", "bb")...)
+		require.ErrorIs(t, err, want, size)
+	}
 	for size, want := range map[int]error{102: colstore.ErrTooLarge, 205: colstore.ErrTooLarge, 206: nil} {
 		_, err := w.doors[0].Get(ctx, "t", service.Read{Selection: colstore.Selection{MaxSize: size}}, keys("a", "b")...)
 		require.ErrorIs(t, err, want, size)

@@ -107,7 +107,7 @@ func (s *Service) serveScan(ctx context.Context, request []byte, send func([]byt
 	if err != nil {
 		return err
 	}
-	table, scan, err := remote.DecodeScan(request)
+	table, scan, err := remote.DecodeScan(ctx, request)
 	if err != nil {
 		return err
 	}

@@ -5,12 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/cluster"
 	"github.com/halitedb/halite/colstore/service"
 )
+
+// Owners that are asked at once may each send a Get's whole MaxSize. Above this one they
+// are asked in turn, for what is left of it.
+const maxParallelSize = 1 << 20
 
 // share is the items of a call, by their places in it, whose rows one run owns.
 type share struct {
@@ -64,7 +69,14 @@ func (s *Service) Get(ctx context.Context, table string, read service.Read, rows
 		return s.Service.Get(ctx, table, read)
 	}
 	cells := make([][]colstore.Cell, len(rows))
+	var turn sync.Mutex
 	err := s.divide(ctx, s.node.RetryIdempotent, table, len(rows), func(i int) []byte { return rows[i] }, func(sh share) error {
+		read := read
+		if read.MaxSize > maxParallelSize {
+			turn.Lock()
+			defer turn.Unlock()
+			read.MaxSize = max(1, read.MaxSize-service.SizeOf(cells...))
+		}
 		found, err := s.at(sh.owner).Get(ctx, table, read, pick(rows, sh.places)...)
 		for i := range found {
 			cells[sh.places[i]] = found[i]
@@ -110,7 +122,7 @@ func (s *Service) Mutate(ctx context.Context, name string, mutations ...*colstor
 		return err
 	}
 	var w write
-	for commit := range service.Commits(mutations) {
+	for commit := range service.Commits(mutations, table.FamilyCount()) {
 		if len(commit) > 1 { // no owner may take its part if another will refuse
 			if err := table.Validate(commit...); err != nil {
 				return err

@@ -26,7 +26,7 @@ func (e *embedded) onTable(name string, f func(*colstore.Table) error) error {
 
 func (e *embedded) Mutate(ctx context.Context, name string, mutations ...*colstore.Mutation) error {
 	return e.onTable(name, func(table *colstore.Table) error {
-		for commit := range Commits(mutations) {
+		for commit := range Commits(mutations, table.FamilyCount()) {
 			if err := e.commit(ctx, table, commit); err != nil {
 				return err
 			}

@@ -15,7 +15,7 @@ type Memory interface {
 	Grow(context.Context) error
 }
 
-// Within returns svc with a Get that stays within memory, whatever a client asks for.
+// Within returns svc with a Get and an Apply that stay within memory, whatever a client asks for.
 func Within(svc Service, memory Memory) Service { return within{svc, memory} }
 
 type within struct {
@@ -23,19 +23,39 @@ type within struct {
 	memory Memory
 }
 
-// Get drops an answer that outgrows its room and reads it again, so that none is held
-// during a wait for memory.
-func (w within) Get(ctx context.Context, table string, read Read, rows ...[]byte) ([][]colstore.Cell, error) {
-	for asked := read.MaxSize; ; {
-		if read.MaxSize = w.memory.Room(); asked > 0 {
-			read.MaxSize = min(read.MaxSize, asked)
+func (w within) Get(ctx context.Context, table string, read Read, rows ...[]byte) (cells [][]colstore.Cell, _ error) {
+	err := w.attempt(ctx, read.MaxSize, func(room int) (err error) {
+		read.MaxSize = room
+		cells, err = w.Service.Get(ctx, table, read, rows...)
+		return err
+	})
+	return cells, err
+}
+
+// Apply needs room for the cells that its appends extend, and then return.
+func (w within) Apply(ctx context.Context, table string, check *colstore.Check, m *colstore.Mutation) (result colstore.Result, _ error) {
+	bounded := *m
+	err := w.attempt(ctx, m.MaxRepeated, func(room int) (err error) {
+		bounded.MaxRepeated = room
+		result, err = w.Service.Apply(ctx, table, check, &bounded)
+		return err
+	})
+	return result, err
+}
+
+// attempt starts a call afresh each time it outgrows its room, so that nothing is held during
+// a wait for memory. asked, if positive, is the caller's own limit.
+func (w within) attempt(ctx context.Context, asked int, call func(room int) error) error {
+	for {
+		room := w.memory.Room()
+		if 0 < asked && asked <= room {
+			return call(asked)
 		}
-		cells, err := w.Service.Get(ctx, table, read, rows...)
-		if !errors.Is(err, colstore.ErrTooLarge) || read.MaxSize == asked {
-			return cells, err
+		if err := call(room); !errors.Is(err, colstore.ErrTooLarge) {
+			return err
 		}
 		if err := w.memory.Grow(ctx); err != nil {
-			return nil, err
+			return err
 		}
 	}
 }

@@ -90,6 +90,9 @@ func (c *connection) answer() error {
 	case unreadable != nil: // an IOError, since HappyBase cannot print Thrift's protocol exception
 		err = c.reply(name, thrift.REPLY, sequence, method.throw(fmt.Errorf("cannot read the request: %w", unreadable)))
 	default:
+		var stop context.CancelFunc
+		caller.ctx, stop = httpkit.ConnContext(caller.ctx, c.conn)
+		defer stop()
 		err = c.reply(name, thrift.REPLY, sequence, method.call(caller, args))
 	}
 	if unreadable != nil {

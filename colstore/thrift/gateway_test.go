@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -147,7 +148,7 @@ func TestPagesAreBounded(t *testing.T) {
 	memory := httpkit.NewBudget(1 << 20).NewAnswer()
 	defer memory.Close()
 	err := all.Use(t.Context(), id, func(cells *lease.Cursor, s paging) error {
-		require.Equal(t, memory.Limit()/2/len(value), len(must(s.next(t.Context(), memory, cells, 1000))))
+		require.Equal(t, memory.Limit()/4/len(value), len(must(s.next(t.Context(), memory, cells, 1000))))
 		rowStep = 0
 		_, err := s.next(t.Context(), memory, cells, 1)
 		return err
@@ -265,4 +266,54 @@ func FuzzConnection(f *testing.F) {
 			require.ErrorIs(t, err, errNotThrift)
 		}
 	})
+}
+
+func TestAPageEndsEarlyWhileMemoryIsShort(t *testing.T) {
+	value, row := make([]byte, 15_000), 0
+	store := &stub{next: func(c *colstore.Cell) error {
+		row++
+		c.Row, c.Value = strconv.AppendInt(nil, int64(row), 10), value
+		return nil
+	}}
+	synctest.Test(t, func(t *testing.T) {
+		budget := httpkit.NewBudget(100 << 20)
+		require.NoError(t, budget.NewAnswer().Extend(t.Context(), 32<<20, time.Second))
+		require.NoError(t, budget.NewAnswer().Extend(t.Context(), 10<<20, time.Second))
+		all := newScanners()
+		defer all.Close()
+		id, next := must(all.Open(t.Context(), store, "t", service.Scan{}, paging{}, newScannerID)), 1
+		for range 2 {
+			require.NoError(t, all.Use(t.Context(), id, func(cells *lease.Cursor, s paging) error {
+				memory := budget.NewAnswer()
+				defer memory.Close()
+				rows, err := s.next(t.Context(), memory, cells, 1000)
+				require.InDelta(t, 68, len(rows), 2)
+				require.Equal(t, strconv.Itoa(next), string(rows[0][0].Row))
+				next += len(rows)
+				return err
+			}))
+		}
+	})
+}
+
+func TestACallEndsWhenItsClientLeaves(t *testing.T) {
+	svc := &endlessGet{began: make(chan struct{}), ended: make(chan struct{})}
+	dial, _ := serve(t, svc)
+	conn := dial()
+	must(conn.Write(dialect{}.request("getRow", "t", "r")))
+	<-svc.began
+	require.NoError(t, conn.Close())
+	<-svc.ended
+}
+
+type endlessGet struct {
+	service.Service
+	began, ended chan struct{}
+}
+
+func (e *endlessGet) Get(ctx context.Context, _ string, _ service.Read, _ ...[]byte) ([][]colstore.Cell, error) {
+	close(e.began)
+	<-ctx.Done()
+	close(e.ended)
+	return nil, ctx.Err()
 }

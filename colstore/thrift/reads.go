@@ -25,9 +25,14 @@ func (a *arguments) read() service.Read {
 	return read
 }
 
+// withinBudget returns the service for a call whose reply holds cells.
+func (c *connection) withinBudget() service.Service {
+	return service.Within(c.service, c.transport.memory.ofReply())
+}
+
 // get returns those of the rows that have cells.
 func (c *connection) get(table string, read service.Read, keys ...[]byte) ([][]colstore.Cell, error) {
-	rows, err := service.Within(c.service, c.transport.memory.ofReply()).Get(c.ctx, table, read, keys...)
+	rows, err := c.withinBudget().Get(c.ctx, table, read, keys...)
 	return slices.DeleteFunc(rows, func(cells []colstore.Cell) bool { return len(cells) == 0 }), advise(err)
 }
 

@@ -18,8 +18,11 @@ const (
 	// maxScans bounds the scanners that have not reached their end, each of which
 	// holds on to files and memory.
 	maxScans = 1024
-	// fullPage is the size at which a page takes no further row, if there is memory for twice that.
+	// fullPage is the size at which a page takes no further row, or a quarter of the largest
+	// reply if that is less, which leaves the rest for its last row.
 	fullPage = 64 << 20
+	// pagePatience is how long a page waits for memory before it is sent with fewer rows.
+	pagePatience = time.Second
 )
 
 type scanners = lease.Registry[int32, paging]
@@ -56,13 +59,13 @@ func (s paging) next(ctx context.Context, memory *httpkit.Answer, cells *lease.C
 			return p.rows, err
 		}
 		if n := len(p.rows); n == 0 || len(p.rows[n-1]) == s.batch || !bytes.Equal(p.rows[n-1][0].Row, cell.Row) {
-			if n == count || p.size >= min(fullPage, memory.Limit()/2) {
+			if n == count || n > 0 && !p.takesRow(ctx, memory) {
 				return p.rows, nil
 			}
 			p.startRow(cell.Row)
 		}
-		for p.size+cell.Size() > memory.Room() {
-			if err := memory.Grow(ctx); err != nil {
+		if need := p.size + cell.Size(); need > memory.Room() {
+			if err := makeRoom(ctx, memory, need); err != nil {
 				return nil, err
 			}
 		}
@@ -71,10 +74,32 @@ func (s paging) next(ctx context.Context, memory *httpkit.Answer, cells *lease.C
 	}
 }
 
+var errNoMemory = errors.New("the server is too busy to find memory for so wide a row; scan again from the last row")
+
+// makeRoom is for the middle of a row, where a page cannot end.
+func makeRoom(ctx context.Context, memory *httpkit.Answer, need int) (err error) {
+	for err == nil && need > memory.Room() {
+		err = memory.Extend(ctx, 2*need, httpkit.MaxWait)
+	}
+	if errors.Is(err, httpkit.ErrBusy) {
+		return errNoMemory
+	}
+	return err
+}
+
+// takesRow finds room ahead of need, since only now can the page end without loss.
+func (p *page) takesRow(ctx context.Context, memory *httpkit.Answer) bool {
+	p.widest = max(p.widest, p.size-p.rowStart)
+	need := min(p.size+2*p.widest, memory.Limit())
+	return p.size < min(fullPage, memory.Limit()/4) && (need <= memory.Room() || memory.Extend(ctx, need*3/2, pagePatience) == nil)
+}
+
 // page holds copies of cells. Rows share a few large arrays, to spare allocations.
 type page struct {
-	rows [][]colstore.Cell
-	size int
+	rows     [][]colstore.Cell
+	size     int
+	rowStart int // the size before the last row
+	widest   int // the size of the largest finished row
 
 	key   []byte          // of the last row
 	cells []colstore.Cell // ends with the last row
@@ -82,6 +107,7 @@ type page struct {
 }
 
 func (p *page) startRow(key []byte) {
+	p.rowStart = p.size
 	p.key, p.rows, p.size = p.keep(key), append(p.rows, nil), p.size+len(key)
 }
 

@@ -178,6 +178,6 @@ func (c *connection) append(a *arguments) (result, error) {
 		}
 		m.Append(family, qualifier, a.values[i])
 	}
-	outcome, err := c.service.Apply(c.ctx, a.table, nil, m)
+	outcome, err := c.withinBudget().Apply(c.ctx, a.table, nil, m)
 	return cellList(outcome.Cells), err
 }
