@@ -2,6 +2,7 @@ package tsdb
 
 import (
 	"context"
+	"iter"
 	"unicode/utf8"
 )
 
@@ -9,7 +10,7 @@ import (
 const MaxMetadataBytes = 64 << 10
 
 // maxAllMetadata is the size of all stored metadata at which that of further
-// families is refused. Listing it takes as much memory.
+// families is refused.
 const maxAllMetadata = 64 << 20
 
 // maxMetadataChanges bounds the families whose metadata one Commit changes.
@@ -105,6 +106,33 @@ func (a *Appender) commitMetadata(ctx context.Context) error {
 
 // Metadata returns that of one metric family or, if metric is empty, of all of
 // them in order of name.
-func (db *DB) Metadata(ctx context.Context, metric string) ([]Metadata, error) {
-	return readMetadataAtHome.call(ctx, db, []byte(metric)) // bytes, since it need not be UTF-8
+func (db *DB) Metadata(ctx context.Context, metric string) (all []Metadata, _ error) {
+	for m, err := range db.EachMetadata(ctx, metric) {
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, m)
+	}
+	return all, nil
+}
+
+// EachMetadata yields what Metadata returns, and holds a page of it at a time. An error comes last.
+func (db *DB) EachMetadata(ctx context.Context, metric string) iter.Seq2[Metadata, error] {
+	return func(yield func(Metadata, error) bool) {
+		for rows := metadataRows(metric); ; {
+			page, err := readMetadataAtHome.call(ctx, db, rows)
+			if err != nil {
+				yield(Metadata{}, err)
+				return
+			}
+			for _, m := range page.Entries {
+				if !yield(m, nil) {
+					return
+				}
+			}
+			if rows.Start = page.Next; page.Next == nil {
+				return
+			}
+		}
+	}
 }

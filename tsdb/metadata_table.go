@@ -31,24 +31,24 @@ func (db *DB) mergeMetadata(ctx context.Context, pending []Metadata) (merged mer
 	defer db.metadataTable.changing.Unlock()
 	change := metadataChange{Total: db.metadataTable.size}
 	if change.Total == 0 {
-		all, err := db.storedMetadata(ctx, "")
+		err := db.scanMetadata(ctx, metadataRows(""), func(m Metadata) bool {
+			change.Total += m.size()
+			return true
+		})
 		if err != nil {
 			return merged, err
-		}
-		for _, m := range all {
-			change.Total += m.size()
 		}
 	}
 	batch := db.store.NewBatch()
 	for _, parts := range pending {
-		found, err := db.storedMetadata(ctx, parts.Metric)
+		found, err := db.readMetadata(ctx, metadataRows(parts.Metric))
 		if err != nil {
 			return merged, err
 		}
-		old := append(found, Metadata{Metric: parts.Metric, Type: unknownType})[0]
+		old := append(found.Entries, Metadata{Metric: parts.Metric, Type: unknownType})[0]
 		m := old.with([]byte(parts.Type), []byte(parts.Help), []byte(parts.Unit))
 		if merged.Stored = append(merged.Stored, m); m != old {
-			if change.Total += m.size(); len(found) > 0 {
+			if change.Total += m.size(); len(found.Entries) > 0 {
 				change.Total, change.Outdated = change.Total-old.size(), append(change.Outdated, m.Metric)
 			}
 			batch.Mutate(db.meta, colstore.NewMutation([]byte(m.Metric)).
@@ -74,33 +74,58 @@ func (db *DB) commitMetadataChange(ctx context.Context, batch *colstore.Batch, c
 	return nil
 }
 
-var readMetadataAtHome = homeMethod[[]byte, []Metadata]{"tsdb.readMetadata", func(db *DB, ctx context.Context, metric []byte) ([]Metadata, error) {
-	return db.storedMetadata(ctx, string(metric))
-}}
-
-// storedMetadata is Metadata at the home.
-func (db *DB) storedMetadata(ctx context.Context, metric string) (all []Metadata, err error) {
-	var rows colstore.KeyRange
+// metadataRows is the row of one metric family or, if metric is empty, all.
+func metadataRows(metric string) (rows colstore.KeyRange) {
 	if metric != "" {
 		rows = colstore.Row([]byte(metric))
 	}
-	scanner, err := db.meta.Scan(colstore.Selection{Columns: []colstore.Columns{{Family: metadataFamily}}}, rows)
+	return rows
+}
+
+// metadataPage is the first of some rows. Next is the first that was left out, or nil.
+type metadataPage struct {
+	Entries []Metadata
+	Next    []byte
+}
+
+const metadataPageBytes = 256 << 10
+
+var readMetadataAtHome = homeMethod[colstore.KeyRange, metadataPage]{"tsdb.metadata.read", (*DB).readMetadata}
+
+func (db *DB) readMetadata(ctx context.Context, rows colstore.KeyRange) (page metadataPage, err error) {
+	size := 0
+	err = db.scanMetadata(ctx, rows, func(m Metadata) bool {
+		if size > metadataPageBytes {
+			page.Next = []byte(m.Metric)
+			return false
+		}
+		page.Entries, size = append(page.Entries, m), size+m.size()
+		return true
+	})
+	return page, err
+}
+
+// scanMetadata visits some rows at the home, for as long as visit returns true.
+func (db *DB) scanMetadata(ctx context.Context, rows colstore.KeyRange, visit func(Metadata) bool) error {
+	scanner, err := db.meta.Scan(wholeFamily(metadataFamily), rows)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer scanner.Close()
 	for scanner.Next() {
 		if err := ctx.Err(); err != nil {
-			return nil, err
+			return err
 		}
 		d := wire.NewDecoder(bytes.Clone(scanner.Cell().Value))
 		m := Metadata{string(scanner.Cell().Row), d.Text(), d.Text(), d.Text()}
 		if err := finishCell(d); err != nil {
-			return nil, fmt.Errorf("the metadata of %q: %w", m.Metric, err)
+			return fmt.Errorf("the metadata of %q: %w", m.Metric, err)
 		}
-		all = append(all, m)
+		if !visit(m) {
+			break
+		}
 	}
-	return all, scanner.Err()
+	return scanner.Err()
 }
 
 // familySuffixes lead from the name of a metric family to those of its series.
@@ -124,8 +149,7 @@ var dropMetadataAtHome = homeMethod[[]string, nothing]{"tsdb.metadata.drop", fun
 func (db *DB) dropUnusedMetadata(ctx context.Context, metrics []string) error {
 	db.metadataTable.changing.Lock()
 	defer db.metadataTable.changing.Unlock()
-	all, err := db.storedMetadata(ctx, "")
-	if err != nil || len(all) == 0 {
+	if first, err := db.readMetadata(ctx, metadataRows("")); err != nil || len(first.Entries) == 0 {
 		return err
 	}
 	inUse, err := db.LabelValues(ctx, column.AllTime(), metricLabel)
@@ -134,7 +158,7 @@ func (db *DB) dropUnusedMetadata(ctx context.Context, metrics []string) error {
 	}
 	batch := db.store.NewBatch()
 	var change metadataChange
-	for _, m := range all {
+	err = db.scanMetadata(ctx, metadataRows(""), func(m Metadata) bool {
 		lost, left := false, false
 		for _, suffix := range familySuffixes {
 			_, isLost := slices.BinarySearch(metrics, m.Metric+suffix)
@@ -148,6 +172,10 @@ func (db *DB) dropUnusedMetadata(ctx context.Context, metrics []string) error {
 		} else {
 			change.Total += m.size()
 		}
+		return true
+	})
+	if err != nil {
+		return err
 	}
 	return db.commitMetadataChange(ctx, batch, change)
 }

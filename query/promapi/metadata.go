@@ -9,14 +9,17 @@ import (
 	"github.com/prometheus/common/model"
 	"github.com/valyala/fasthttp"
 
+	"github.com/halitedb/halite/query/internal/jsontext"
 	"github.com/halitedb/halite/query/internal/promkit"
+	"github.com/halitedb/halite/tsdb"
+	"github.com/halitedb/halite/tsdb/allowance"
 )
 
-type metadataJSON struct {
-	Type string `json:"type"`
-	Help string `json:"help"`
-	Unit string `json:"unit"`
-}
+// The bytes of an entry besides its text: in a list that grows, and in JSON.
+const (
+	metadataBytes = 192
+	metadataSize  = 40
+)
 
 // metadata answers with the one entry that tsdb keeps for each metric family.
 func (a *API) metadata(ctx context.Context, _ *fasthttp.RequestCtx, f *promkit.Form) (answer, error) {
@@ -25,18 +28,34 @@ func (a *API) metadata(ctx context.Context, _ *fasthttp.RequestCtx, f *promkit.F
 	if f.Err() != nil {
 		return answer{}, f.Err()
 	}
-	entries, err := a.db.Metadata(ctx, f.Text("metric"))
-	if err != nil {
-		return answer{}, promkit.Internal(err)
+	var entries []tsdb.Metadata
+	size := 0
+	for m, err := range a.db.EachMetadata(ctx, f.Text("metric")) {
+		if err == nil && len(entries) == limit {
+			break
+		}
+		text := len(m.Metric) + len(m.Type) + len(m.Help) + len(m.Unit)
+		if err := cmp.Or(err, allowance.Of(ctx).Spend(metadataBytes+text)); err != nil {
+			return answer{}, promkit.Internal(err)
+		}
+		entries, size = append(entries, m), size+metadataSize+text
 	}
-	if limit >= 0 {
-		entries = entries[:min(limit, len(entries))]
+	return answer{size: size, data: func(e encoder) { e.metadata(entries) }}, nil
+}
+
+func (e encoder) metadata(entries []tsdb.Metadata) {
+	type entry struct {
+		Type string `json:"type"`
+		Help string `json:"help"`
+		Unit string `json:"unit"`
 	}
-	byMetric := make(map[string][]metadataJSON, len(entries))
-	for _, m := range entries {
-		byMetric[m.Metric] = []metadataJSON{{cmp.Or(m.Type, string(model.MetricTypeUnknown)), m.Help, m.Unit}}
+	e.Raw("{")
+	for i := 0; i < len(entries) && e.More(); i++ {
+		m := entries[i]
+		e.Buf = append(jsontext.AppendValue(jsontext.AppendComma(e.Buf, i), m.Metric), ':')
+		e.Buf = jsontext.AppendValue(e.Buf, []entry{{cmp.Or(m.Type, string(model.MetricTypeUnknown)), m.Help, m.Unit}})
 	}
-	return valueAnswer(byMetric), nil
+	e.Raw("}")
 }
 
 // readNumber gives -1 for a parameter that is left out.
