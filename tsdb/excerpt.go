@@ -10,6 +10,7 @@ import (
 
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/tsdb/allowance"
 	"github.com/halitedb/halite/tsdb/internal/index"
 	"github.com/halitedb/halite/tsdb/wire"
 )
@@ -24,6 +25,8 @@ type excerpt struct {
 	span  column.Span
 	// bodySpan is the part of span whose histograms are included.
 	bodySpan column.Span
+	// exemplarsEnd is the time up to which exemplars are included. Their times all are.
+	exemplarsEnd int64
 
 	samples, starts, exemplarTimes column.Run
 	bodies, exemplars              []timedValue
@@ -39,7 +42,7 @@ type timedValue struct {
 type excerptRequest struct {
 	parts Parts
 	// budget is the size of the reply after which no further excerpt is begun, and
-	// the size of one excerpt's histograms after which the rest are left out.
+	// the size of one excerpt's histograms or exemplars after which the rest are left out.
 	budget int
 	// page, unless it is 0, is the number of samples after which a span ends early.
 	page  int
@@ -117,7 +120,7 @@ func answerExcerpts(ctx context.Context, share Share, request []byte) (reply []b
 		return nil, err
 	}
 	defer r.Close()
-	w := excerptWriter{reader: r, request: &q}
+	w := excerptWriter{reader: r, request: &q, memory: allowance.Of(ctx)}
 	for i, item := range q.items {
 		if err := cmp.Or(ctx.Err(), w.write(&Series{Key: item.key}, item.span)); err != nil {
 			return nil, err
@@ -137,6 +140,7 @@ func answerExcerpts(ctx context.Context, share Share, request []byte) (reply []b
 type excerptWriter struct {
 	reader  *Reader
 	request *excerptRequest
+	memory  *allowance.Allowance
 	samples Samples
 	times   []int64
 	encoded []byte
@@ -169,10 +173,7 @@ func (w *excerptWriter) write(s *Series, span column.Span) (err error) {
 		err = w.writeBodies(s, span)
 	}
 	if err == nil && parts&ReadExemplars != 0 {
-		if err = r.readTrack(ReadExemplars, s, &r.beside); err == nil {
-			w.encoded = wire.AppendRun(w.encoded, &r.beside)
-			_, err = w.writeCells(ReadExemplars, s, r.beside.Times, math.MaxInt)
-		}
+		err = w.writeExemplars(s)
 	}
 	return err
 }
@@ -203,24 +204,48 @@ func (w *excerptWriter) writeBodies(s *Series, span column.Span) error {
 		span.From = w.samples.Times[first]
 	}
 	w.times = appendHistogramTimes(w.times[:0], w.samples.Slice(first, w.samples.Len()))
-	end, err := w.writeCells(ReadHistograms, s, w.times, w.request.budget)
+	end, err := w.writeCells(ReadHistograms, s, w.times)
 	w.encoded = wire.AppendSpan(w.encoded, column.Span{From: span.From, To: min(span.To, end)})
 	return err
 }
 
+// writeExemplars adds all their times, the first exemplars and, if any are left out, the last time that is not.
+func (w *excerptWriter) writeExemplars(s *Series) error {
+	times := &w.reader.beside
+	if err := w.reader.readTrack(ReadExemplars, s, times); err != nil {
+		return err
+	}
+	w.encoded = wire.AppendRun(w.encoded, times)
+	end, err := w.writeCells(ReadExemplars, s, times.Times)
+	if times.Len() > 0 && end < times.Times[times.Len()-1] {
+		w.encoded = binary.AppendVarint(w.encoded, end)
+	}
+	return err
+}
+
 // writeCells adds those at some times, and returns up to which time they fit the budget.
-func (w *excerptWriter) writeCells(part Parts, s *Series, times []int64, budget int) (end int64, _ error) {
+// The cells of one time stay together, so only the allowance bounds those.
+func (w *excerptWriter) writeCells(part Parts, s *Series, times []int64) (end int64, _ error) {
 	end = math.MaxInt64
 	if len(times) > 0 {
-		cells, err := w.reader.scan(part, s, times)
+		cells, _, err := w.reader.scan(part, s, times)
 		if err != nil {
 			return 0, err
 		}
 		defer cells.Close()
-		for start := len(w.encoded); end == math.MaxInt64 && cells.Next(); {
+		spent := 0
+		defer func() { w.memory.Refund(spent) }() // the asker charges the reply
+		for start := len(w.encoded); cells.Next() && cells.Cell().Timestamp <= end; {
 			cell := cells.Cell()
+			if cell.Timestamp == end {
+				size := 3 * len(cell.Value) // in a buffer that grows, and in the reply
+				spent += size
+				if err := w.memory.Spend(size); err != nil {
+					return 0, err
+				}
+			}
 			w.encoded = wire.AppendText(binary.AppendVarint(wire.AppendBool(w.encoded, true), cell.Timestamp), cell.Value)
-			if len(w.encoded)-start > budget {
+			if len(w.encoded)-start > w.request.budget {
 				end = cell.Timestamp
 			}
 		}
@@ -247,7 +272,9 @@ func (e *excerpt) decode(key index.Key, parts Parts, encoded []byte) error {
 	}
 	if parts&ReadExemplars != 0 {
 		d.Run(&e.exemplarTimes)
-		e.exemplars = decodeCells(d, e.exemplars[:0])
+		if e.exemplars, e.exemplarsEnd = decodeCells(d, e.exemplars[:0]), math.MaxInt64; d.More() {
+			e.exemplarsEnd = d.Varint()
+		}
 	}
 	if d.Finish() != nil {
 		e.parts = 0
@@ -262,7 +289,8 @@ func decodeCells(d *wire.Decoder, dst []timedValue) []timedValue {
 	return dst
 }
 
-// covers reports whether e holds all of one part of a series within span.
+// covers reports whether e holds all of one part of a series within span. Of exemplars
+// it need hold only the first.
 func (e *excerpt) covers(key index.Key, part Parts, span column.Span) bool {
 	if e.key != key || e.parts&part == 0 {
 		return false
@@ -270,7 +298,7 @@ func (e *excerpt) covers(key index.Key, part Parts, span column.Span) bool {
 	if part == ReadHistograms {
 		return e.bodySpan.Covers(span)
 	}
-	return e.span.Covers(span)
+	return e.span.Covers(span) && (part != ReadExemplars || span.From <= e.exemplarsEnd)
 }
 
 // readTrack is Reader.readTrack from the excerpt.

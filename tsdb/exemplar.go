@@ -2,6 +2,7 @@ package tsdb
 
 import (
 	"fmt"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/prometheus/prometheus/model/exemplar"
@@ -43,31 +44,76 @@ func (a *Appender) AppendExemplar(ref Ref, e exemplar.Exemplar) error {
 
 // Exemplars returns the exemplars of s within the Reader's span, in time order.
 func (r *Reader) Exemplars(s *Series) (exemplars []exemplar.Exemplar, err error) {
-	// A series' rows lie far apart, so a packed family lists its exemplars' times.
-	if err := r.readTrack(ReadExemplars, s, &r.beside); err != nil || r.beside.Len() == 0 {
-		return nil, err
-	}
-	exemplars, err = r.exemplarsAt(s, r.beside.Times)
-	if r.fetcher.hasLeft(s, err) {
-		return r.exemplarsAt(s, r.beside.Times)
-	}
+	err = r.EachExemplar(s, func(e exemplar.Exemplar) error {
+		exemplars = append(exemplars, e)
+		return nil
+	})
 	return exemplars, err
 }
 
-func (r *Reader) exemplarsAt(s *Series, times []int64) (exemplars []exemplar.Exemplar, _ error) {
-	scanner, err := r.scan(ReadExemplars, s, times)
+// EachExemplar calls visit with each of Exemplars, until it fails, without holding
+// them all. visit must not use the Reader.
+func (r *Reader) EachExemplar(s *Series, visit func(exemplar.Exemplar) error) error {
+	// A series' rows lie far apart, so a packed family lists its exemplars' times.
+	if err := r.readTrack(ReadExemplars, s, &r.beside); err != nil {
+		return err
+	}
+	for rest := (exemplarCursor{times: r.beside.Times}); len(rest.times) > 0; {
+		here := r.fetcher.isHere(s)
+		if err := r.visitExemplars(s, &rest, visit); err != nil && (!here || !r.fetcher.hasLeft(s, err)) {
+			return err
+		}
+	}
+	return nil
+}
+
+// exemplarCursor is the exemplars that are yet to be visited. A series that moves
+// meanwhile is read on from there.
+type exemplarCursor struct {
+	times   []int64
+	visited int // how many at times[0]
+}
+
+// skipTo leaves the times from t on.
+func (c *exemplarCursor) skipTo(t int64) {
+	if len(c.times) > 0 && c.times[0] < t {
+		first, _ := slices.BinarySearch(c.times, t)
+		c.times, c.visited = c.times[first:], 0
+	}
+}
+
+// exemplarTimesAtOnce bounds a request to another node, whose reply lists the times again.
+const exemplarTimesAtOnce = 16384
+
+// visitExemplars moves rest on by as much as one scan gives.
+func (r *Reader) visitExemplars(s *Series, rest *exemplarCursor, visit func(exemplar.Exemplar) error) error {
+	scanner, end, err := r.scan(ReadExemplars, s, rest.times[:min(len(rest.times), exemplarTimesAtOnce)])
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer scanner.Close()
-	for scanner.Next() {
-		e, err := decodeExemplar(scanner.Cell().Timestamp, scanner.Cell().Value)
-		if err != nil {
-			return nil, fmt.Errorf("an exemplar of %s at %d: %w", s.Labels, e.Ts, err)
+	for first, repeated := rest.times[0], rest.visited; scanner.Next(); {
+		cell := scanner.Cell()
+		if cell.Timestamp == first && repeated > 0 {
+			repeated--
+			continue
 		}
-		exemplars = append(exemplars, e)
+		e, err := decodeExemplar(cell.Timestamp, cell.Value)
+		if err != nil {
+			return fmt.Errorf("an exemplar of %s at %d: %w", s.Labels, e.Ts, err)
+		}
+		if err := visit(e); err != nil {
+			return err
+		}
+		if rest.skipTo(e.Ts); len(rest.times) > 0 && rest.times[0] == e.Ts {
+			rest.visited++
+		}
 	}
-	return exemplars, scanner.Err()
+	if err := scanner.Err(); err != nil {
+		return err
+	}
+	rest.skipTo(end + 1)
+	return nil
 }
 
 func decodeExemplar(t int64, value []byte) (exemplar.Exemplar, error) {

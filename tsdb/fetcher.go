@@ -68,8 +68,11 @@ func (f *fetcher) find(key index.Key, part Parts, span column.Span) (*excerpt, e
 		}
 	}
 	q := excerptRequest{parts: part, budget: math.MaxInt32, items: []excerptItem{{key, span}}}
-	if part == ReadSamples {
+	switch part {
+	case ReadSamples:
 		q.parts |= f.parts & ReadStarts
+	case ReadExemplars:
+		q.budget = batchBudget(f.ctx)
 	}
 	encoded, size, err := q.fetch(f.ctx, f.db)
 	if err != nil {

@@ -100,7 +100,7 @@ func appendHistogramTimes(dst []int64, samples column.Run) []int64 {
 }
 
 func (r *Reader) histogramsAt(s *Series, samples *Samples, times []int64) ([]Histogram, error) {
-	scanner, err := r.scan(ReadHistograms, s, times)
+	scanner, _, err := r.scan(ReadHistograms, s, times)
 	if err != nil {
 		return nil, err
 	}

@@ -178,18 +178,23 @@ type cellScanner interface {
 	Close()
 }
 
-// scan opens the histograms or exemplars of s, from the first of the times to the
-// last, at least in the rows that hold those times.
-func (r *Reader) scan(part Parts, s *Series, times []int64) (cellScanner, error) {
-	if r.fetcher.isHere(s) {
-		return r.scanStored(part, s, times)
-	}
+// scan opens the histograms or exemplars of s, from the first of the times to end,
+// at least in the rows that hold those times. end is the last of them, unless
+// another node has sent only the first exemplars.
+func (r *Reader) scan(part Parts, s *Series, times []int64) (_ cellScanner, end int64, _ error) {
 	span := column.Span{From: times[0], To: times[len(times)-1]}
+	if r.fetcher.isHere(s) {
+		scanner, err := r.scanStored(part, s, times)
+		return scanner, span.To, err
+	}
 	e, err := r.fetcher.find(s.Key, part, span)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	return e.scan(part, span), nil
+	if part == ReadExemplars {
+		span.To = min(span.To, e.exemplarsEnd)
+	}
+	return e.scan(part, span), span.To, nil
 }
 
 func (r *Reader) scanStored(part Parts, s *Series, times []int64) (*colstore.Scanner, error) {

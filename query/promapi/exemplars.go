@@ -17,7 +17,11 @@ import (
 	"github.com/halitedb/halite/tsdb/allowance"
 )
 
-const exemplarSize = 100 // typical bytes in JSON
+// The bytes of an exemplar besides its labels: in a list that grows, and in JSON.
+const (
+	exemplarBytes = 128
+	exemplarSize  = 60
+)
 
 type seriesExemplars struct {
 	labels    labels.Labels
@@ -44,16 +48,20 @@ func (a *API) exemplars(ctx context.Context, _ *fasthttp.RequestCtx, f *promkit.
 		return answer{}, promkit.Internal(err)
 	}
 	var found []seriesExemplars
-	size, count := 0, 0
+	memory, size, count := allowance.Of(ctx), 0, 0
 	most := a.limits(ctx).maxSamples / 10 // one takes the memory of ten samples
 	err = promkit.ReadEach(ctx, a.db, span, series, tsdb.ReadExemplars, nil, func(reader *tsdb.Reader, s *tsdb.Series) error {
-		exemplars, err := reader.Exemplars(s)
-		if count += len(exemplars); count > most {
-			return allowance.Exceeded(promkit.BadData(fmt.Errorf("more than %d exemplars match; narrow the query or the time range", most)))
-		}
+		var exemplars []exemplar.Exemplar
+		err := reader.EachExemplar(s, func(e exemplar.Exemplar) error {
+			if count++; count > most {
+				return allowance.Exceeded(promkit.BadData(fmt.Errorf("more than %d exemplars match; narrow the query or the time range", most)))
+			}
+			exemplars, size = append(exemplars, e), size+exemplarSize+labelsSize(e.Labels)
+			return memory.Spend(exemplarBytes + int(e.Labels.ByteSize()))
+		})
 		if len(exemplars) > 0 {
 			found = append(found, seriesExemplars{s.Labels, exemplars})
-			size += labelsSize(s.Labels) + len(exemplars)*exemplarSize
+			size += labelsSize(s.Labels)
 		}
 		return err
 	})

@@ -27,6 +27,8 @@ type Writer struct {
 	err          error
 	line, values []byte
 	totals       Totals
+	// The line of exemplars that is being made, if open is not 0: how many it has, and at what length it is full.
+	open, full int
 }
 
 // NewWriter returns a Writer to dst.
@@ -74,16 +76,31 @@ func (w *Writer) Samples(series labels.Labels, s *Samples) {
 
 // Exemplars writes exemplars of a series.
 func (w *Writer) Exemplars(series labels.Labels, exemplars []exemplar.Exemplar) {
-	for rest := exemplars; len(rest) > 0; {
-		line := append(w.beginSeries(series), `,"exemplars":[`...)
-		n := 0
-		for full := len(line) + valueBytesPerLine; n < min(len(rest), entriesPerLine) && len(line) < full; n++ {
-			line = append(appendExemplar(line, rest[n]), ',')
-		}
-		w.finish(append(line[:len(line)-1], ']'))
-		rest = rest[n:]
+	for _, e := range exemplars {
+		w.Exemplar(series, e)
 	}
-	w.totals.Exemplars += int64(len(exemplars))
+	w.EndExemplars()
+}
+
+// Exemplar writes one more. Call EndExemplars before anything of another kind or series.
+func (w *Writer) Exemplar(series labels.Labels, e exemplar.Exemplar) {
+	if w.open == 0 {
+		w.line = append(w.beginSeries(series), `,"exemplars":[`...)
+		w.full = len(w.line) + valueBytesPerLine
+	}
+	w.line = append(appendExemplar(w.line, e), ',')
+	w.totals.Exemplars++
+	if w.open++; w.open == entriesPerLine || len(w.line) >= w.full {
+		w.EndExemplars()
+	}
+}
+
+// EndExemplars finishes their line, if one is begun.
+func (w *Writer) EndExemplars() {
+	if w.open > 0 {
+		w.open = 0
+		w.finish(append(w.line[:len(w.line)-1], ']'))
+	}
 }
 
 // Metadata writes what is known of a metric.
