@@ -23,9 +23,11 @@ func (db *DB) Stretches(ctx context.Context, span column.Span, width int, select
 		for _, answer := range answers {
 			all = append(all, answer.Value...)
 		}
+		// Selectors mostly find the same ones, which must not pile up.
+		slices.SortFunc(all, func(a, b column.Span) int { return cmp.Compare(a.From, b.From) })
+		all = slices.Compact(all)
 	}
-	slices.SortFunc(all, func(a, b column.Span) int { return cmp.Compare(a.From, b.From) })
-	return slices.Compact(all), nil
+	return all, nil
 }
 
 var findingStretches = indexSearch[column.Span]{

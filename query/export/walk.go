@@ -8,9 +8,11 @@ import (
 	"strings"
 
 	"github.com/prometheus/common/model"
+	"github.com/prometheus/prometheus/model/exemplar"
 	"github.com/prometheus/prometheus/model/labels"
 
 	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/query/internal/promkit"
 	"github.com/halitedb/halite/tsdb"
 	"github.com/halitedb/halite/tsdb/dump"
 )
@@ -88,13 +90,13 @@ func (w *walk) writeDay(ctx context.Context, day column.Span) error {
 
 // writeSelected writes a day of some series, if there are fewer than limit or that is 0.
 func (w *walk) writeSelected(ctx context.Context, day column.Span, limit int, selectors [][]*labels.Matcher) error {
-	var series []tsdb.Series // one may occur twice
+	var series []tsdb.Series
 	for _, matchers := range selectors {
 		more, err := w.db.SeriesIn(ctx, day, limit, matchers...)
 		if err != nil {
 			return err
 		}
-		if series = append(series, more...); limit > 0 && len(series) >= limit {
+		if series = promkit.Union(series, more); limit > 0 && len(series) >= limit {
 			return errManySeries
 		}
 	}
@@ -114,7 +116,6 @@ func (w *walk) writeSeries(ctx context.Context, series []tsdb.Series, windows []
 	slices.SortFunc(series, func(a, b tsdb.Series) int {
 		return cmp.Or(strings.Compare(metricOf(&a), metricOf(&b)), labels.Compare(a.Labels, b.Labels))
 	})
-	series = slices.CompactFunc(series, func(a, b tsdb.Series) bool { return a.Key == b.Key })
 
 	reader, err := w.db.NewReader(w.span)
 	if err != nil {
@@ -147,13 +148,18 @@ func (w *walk) writeWindow(reader *tsdb.Reader, s *tsdb.Series) error {
 	if w.starts, err = reader.Starts(s, &w.samples, w.starts[:0]); err != nil {
 		return err
 	}
-	exemplars, err := reader.Exemplars(s)
+	w.out.Samples(s.Labels, &dump.Samples{Run: w.samples.Run, Histograms: histograms, Starts: w.starts})
+	written := w.samples.Len()
+	err = reader.EachExemplar(s, func(e exemplar.Exemplar) error {
+		written++
+		w.out.Exemplar(s.Labels, e)
+		return w.out.Err()
+	})
 	if err != nil {
 		return err
 	}
-	w.out.Samples(s.Labels, &dump.Samples{Run: w.samples.Run, Histograms: histograms, Starts: w.starts})
-	w.out.Exemplars(s.Labels, exemplars)
-	if w.metrics != nil && w.samples.Len()+len(exemplars) > 0 {
+	w.out.EndExemplars()
+	if w.metrics != nil && written > 0 {
 		w.metrics[metricOf(s)] = true
 	}
 	return w.out.Err()
@@ -163,13 +169,15 @@ func (w *walk) writeWindow(reader *tsdb.Reader, s *tsdb.Series) error {
 var familySuffixes = []string{"", "_total", "_bucket", "_sum", "_count", "_created", "_info", "_gsum", "_gcount"}
 
 func (w *walk) writeMetadata(ctx context.Context) error {
-	all, err := w.db.Metadata(ctx, "")
-	for _, m := range all {
+	for m, err := range w.db.EachMetadata(ctx, "") {
+		if err != nil {
+			return err
+		}
 		if w.metrics == nil || slices.ContainsFunc(familySuffixes, func(suffix string) bool { return w.metrics[m.Metric+suffix] }) {
 			w.out.Metadata(m)
 		}
 	}
-	return err
+	return nil
 }
 
 // wants reports whether a note is about what was selected.

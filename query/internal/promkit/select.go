@@ -34,6 +34,9 @@ func Union(a, b []tsdb.Series) []tsdb.Series {
 	if len(a) == 0 {
 		return b
 	}
+	if len(b) == 0 {
+		return a
+	}
 	merged := make([]tsdb.Series, 0, len(a)+len(b))
 	for len(a) > 0 && len(b) > 0 {
 		switch order := cmp.Or(cmp.Compare(a[0].Salt, b[0].Salt), cmp.Compare(a[0].Metric, b[0].Metric), cmp.Compare(a[0].ID, b[0].ID)); {
