@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/halitedb/halite/tsdb/allowance"
 	"github.com/halitedb/halite/tsdb/internal/index"
 )
 
@@ -118,9 +119,10 @@ func (db *DB) NameOf(kind NameKind, uid UID) (string, error) {
 }
 
 // Suggest returns in order the first names of a kind, at most limit, that begin
-// with prefix. They are those that have a UID or that the index holds.
+// with prefix. They are those that have a UID or that the index holds. It fails if
+// they would not fit in the allowance of ctx, but leaves it to the caller to charge them.
 func (db *DB) Suggest(ctx context.Context, kind NameKind, prefix string, limit int) ([]string, error) {
-	names, err := listUIDsAtHome.call(ctx, db, uidLookup{Kind: kind, Name: []byte(prefix), Limit: limit})
+	names, err := listUIDsAtHome.call(ctx, db, uidLookup{Kind: kind, Name: []byte(prefix), Limit: limit, Memory: allowance.Of(ctx).Limit()})
 	if err != nil || kind == MetricName { // every metric has a UID
 		return names, err
 	}

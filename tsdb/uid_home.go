@@ -5,6 +5,7 @@ import (
 	"maps"
 	"strings"
 
+	"github.com/halitedb/halite/tsdb/allowance"
 	"github.com/halitedb/halite/tsdb/internal/cache"
 )
 
@@ -36,6 +37,8 @@ type uidLookup struct {
 	Name  []byte // or its prefix
 	UID   UID
 	Limit int
+	// Memory, unless it is 0, is the bytes that a list may take: no allowance travels to the home.
+	Memory int64
 }
 
 var (
@@ -47,6 +50,9 @@ var (
 		return db.index.UIDs.Name(l.Kind, uint32(l.UID))
 	}}
 	listUIDsAtHome = homeMethod[uidLookup, []string]{"tsdb.listUIDs", func(db *DB, ctx context.Context, l uidLookup) ([]string, error) {
+		if l.Memory > 0 {
+			ctx = allowance.With(ctx, allowance.New(l.Memory))
+		}
 		return db.index.UIDs.WithPrefix(ctx, l.Kind, string(l.Name), l.Limit)
 	}}
 )

@@ -6,7 +6,12 @@ import (
 	"strings"
 
 	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/tsdb/allowance"
 )
+
+// suggestedBytes is the charge for a name while a list of them is made. It leaves
+// room for the buffers in which the list goes to another node.
+func suggestedBytes(length int) int { return ListedBytes + 3*length }
 
 // SuggestTags returns the first tag keys or values, at most limit, that begin with
 // prefix and that the series of some buckets carry.
@@ -23,6 +28,9 @@ func (x *Index) SuggestTags(ctx context.Context, buckets BucketSet, kind Kind, p
 	}
 	s := x.newSearchOfAll(buckets, column.AllTime(), nil)
 	defer s.close()
+	// The names outlive their volumes in the cache. The caller charges those it keeps.
+	memory, held := allowance.Of(ctx), 0
+	defer func() { memory.Refund(held) }()
 	for v, err := range s.volumes(ctx) {
 		if err == nil {
 			err = v.withNames(func(n *nameIndex) error {
@@ -32,6 +40,14 @@ func (x *Index) SuggestTags(ctx context.Context, buckets BucketSet, kind Kind, p
 			})
 		}
 		if err != nil {
+			return nil, err
+		}
+		before := held
+		held = 0
+		for _, name := range names {
+			held += suggestedBytes(len(name))
+		}
+		if err := memory.Spend(held - before); err != nil {
 			return nil, err
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/halitedb/halite/colstore"
+	"github.com/halitedb/halite/tsdb/allowance"
 	"github.com/halitedb/halite/tsdb/internal/cache"
 )
 
@@ -153,6 +154,9 @@ func (u *UIDs) WithPrefix(ctx context.Context, kind Kind, prefix string, limit i
 	defer scanner.Close()
 	for len(names) < limit && scanner.Next() {
 		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		if err := allowance.Of(ctx).Spend(suggestedBytes(len(scanner.Cell().Row))); err != nil {
 			return nil, err
 		}
 		names = append(names, string(scanner.Cell().Row))
