@@ -331,7 +331,7 @@ func TestNotesAndUIDsAreTheSameOnEveryNode(t *testing.T) {
 			for i := range 10 {
 				assert.NoError(t, db.EditNotes(ctx, func() ([]tsdb.Note, error) {
 					note := &tsdb.Annotation{Series: set, Start: 5, Text: tsdb.Text{Custom: map[string]string{}}}
-					_, err := db.LoadNote(note)
+					_, err := db.LoadNote(ctx, note)
 					note.Custom[fmt.Sprintf("%p %d", db, i)] = "seen"
 					return []tsdb.Note{note}, err
 				}))
@@ -354,7 +354,7 @@ func TestNotesAndUIDsAreTheSameOnEveryNode(t *testing.T) {
 		require.Len(t, found[0].Custom, 30)
 	}
 	require.NoError(t, c.DBs[0].DeleteNotes(ctx, &tsdb.Annotation{Series: set, Start: 5}))
-	found, err := c.DBs[2].LoadNote(&tsdb.Annotation{Series: set, Start: 5})
+	found, err := c.DBs[2].LoadNote(ctx, &tsdb.Annotation{Series: set, Start: 5})
 	require.NoError(t, err)
 	require.False(t, found)
 
@@ -414,5 +414,40 @@ func BenchmarkClusterRead(b *testing.B) {
 				require.NoError(b, err)
 			}
 		})
+	}
+}
+
+// There are more than one reply holds, and more times than one request names.
+func TestExemplarsAreVisitedOnceWhereverTheyMove(t *testing.T) {
+	const count = 60_000
+	c := tsdbtest.OpenCluster(t, 2, tsdb.Options{})
+	app := c.DBs[0].Appender()
+	defer app.Close()
+	ref, err := app.Resolve(tsdb.Fingerprint{1, 1}, []tsdb.Label{{Name: []byte("__name__"), Value: []byte("m")}})
+	require.NoError(t, err)
+	for i := range count {
+		require.NoError(t, app.AppendExemplar(ref, exemplar.Exemplar{Ts: int64(i / 3), Value: float64(i), Labels: labels.FromStrings("trace", fmt.Sprintf("%032d", i))}))
+	}
+	require.NoError(t, app.Commit(t.Context()))
+	series, err := c.DBs[0].Select(t.Context(), column.AllTime())
+	require.NoError(t, err)
+
+	for owner := range 2 {
+		c.MoveBucket(series[0].Bucket(), c.Nodes[owner])
+		reader, err := c.DBs[0].NewReader(column.AllTime())
+		require.NoError(t, err)
+		defer reader.Close()
+		reader.Expect(t.Context(), series, tsdb.ReadExemplars)
+		seen := map[float64]bool{}
+		require.NoError(t, reader.EachExemplar(&series[0], func(e exemplar.Exemplar) error {
+			if len(seen) == 1000 {
+				c.MoveBucket(series[0].Bucket(), c.Nodes[1-owner])
+			}
+			require.False(t, seen[e.Value])
+			require.EqualValues(t, len(seen)/3, e.Ts)
+			seen[e.Value] = true
+			return nil
+		}))
+		require.Equal(t, count, len(seen))
 	}
 }

@@ -10,9 +10,12 @@ import (
 // Note is something that people wrote about the data: an *Annotation, a *NameMeta
 // or a *SeriesMeta. It names its subject by text, not by UID, so it means the same
 // in any database. It outlives the samples, and is stored as its JSON.
+//
+// In a server, those that a call returns or stores count against the memory of its request.
 type Note interface {
 	// place returns where the note is stored, or a *Refusal.
 	place() (family string, row []byte, err error)
+	text() *Text
 }
 
 // Text is the free text that every Note has.
@@ -21,6 +24,8 @@ type Text struct {
 	Notes       string            `json:"notes,omitempty"`
 	Custom      map[string]string `json:"custom,omitempty"`
 }
+
+func (t *Text) text() *Text { return t }
 
 // Annotation marks an event. Its Series and Start identify it.
 type Annotation struct {

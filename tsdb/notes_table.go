@@ -91,6 +91,12 @@ type notesChange struct {
 	At *notesRevision
 }
 
+func (c *notesChange) remove(note Note) error {
+	family, row, err := note.place()
+	c.Cells = append(c.Cells, noteCell{Family: family, Row: row})
+	return err
+}
+
 var changeNotesAtHome = homeMethod[notesChange, bool]{"tsdb.changeNotes", (*DB).changeNotes}
 
 func (db *DB) changeNotes(ctx context.Context, change notesChange) (made bool, _ error) {

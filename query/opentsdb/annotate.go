@@ -6,15 +6,18 @@ import (
 	"slices"
 
 	"github.com/prometheus/prometheus/model/labels"
+	"github.com/valyala/fasthttp"
 
 	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/httpkit"
 	"github.com/halitedb/halite/query/internal/jsontext"
 	"github.com/halitedb/halite/tsdb"
+	"github.com/halitedb/halite/tsdb/allowance"
 )
 
 // annotate adds the TSUIDs and annotations that the request asks for. read has the
 // sub-queries that the results come from.
-func (a *API) annotate(ctx context.Context, r *response, read []outcome) error {
+func (a *API) annotate(ctx context.Context, rc *fasthttp.RequestCtx, r *response, read []outcome) error {
 	if r.showTSUIDs {
 		if err := a.addTSUIDs(ctx, r); err != nil {
 			return err
@@ -27,16 +30,29 @@ func (a *API) annotate(ctx context.Context, r *response, read []outcome) error {
 		return err
 	}
 	globals, err := a.globalAnnotations(ctx, r.resolved)
-	if len(globals) > 0 {
-		r.globals = jsontext.AppendValue([]byte(`,"globalAnnotations":`), globals)
+	if err != nil || len(globals) == 0 {
+		return err
 	}
-	return err
+	r.globals = jsontext.AppendValue([]byte(`,"globalAnnotations":`), globals)
+	if httpkit.CanStream(rc) {
+		return nil
+	}
+	// Every result repeats them, in an answer that is built whole.
+	results := 0
+	for i := range r.outcomes {
+		results += len(r.outcomes[i].Results)
+	}
+	return allowance.Of(ctx).Spend(results * len(r.globals) * jsonCopies)
 }
 
 func (a *API) addTSUIDs(ctx context.Context, r *response) error {
 	var sets []labels.Labels
+	memory := allowance.Of(ctx)
 	for o, i := range r.eachResult {
 		for _, s := range o.Results[i].Series {
+			if err := memory.Spend(s.Labels.Len() * tagBytes); err != nil {
+				return err
+			}
 			sets = append(sets, s.Labels)
 		}
 	}
@@ -47,7 +63,9 @@ func (a *API) addTSUIDs(ctx context.Context, r *response) error {
 	for o, i := range r.eachResult {
 		own := tsuids[:len(o.Results[i].Series)]
 		slices.Sort(own)
-		o.addField(i, "tsuids", slices.Compact(own))
+		if err := o.addField(ctx, i, "tsuids", slices.Compact(own)); err != nil {
+			return err
+		}
 		tsuids = tsuids[len(own):]
 	}
 	return nil
@@ -80,8 +98,11 @@ func (a *API) addAnnotations(ctx context.Context, r *response, read []outcome) e
 		for _, index := range slices.Compact(indexes) {
 			own = append(own, shown[index])
 		}
-		if own != nil {
-			o.addField(i, "annotations", own)
+		if own == nil {
+			continue
+		}
+		if err := o.addField(ctx, i, "annotations", own); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -115,9 +136,11 @@ func (r *response) eachResult(yield func(*outcome, int) bool) {
 	}
 }
 
-func (o *outcome) addField(result int, name string, content any) {
+func (o *outcome) addField(ctx context.Context, result int, name string, content any) error {
 	if o.ownFields == nil {
 		o.ownFields = make([][]byte, len(o.Results))
 	}
+	before := cap(o.ownFields[result])
 	o.ownFields[result] = jsontext.AppendValue(append(o.ownFields[result], `,"`+name+`":`...), content)
+	return allowance.Of(ctx).Spend(cap(o.ownFields[result]) - before)
 }

@@ -58,7 +58,7 @@ func (a *API) globalAnnotations(ctx context.Context, span column.Span) ([]shownA
 }
 
 // annotationEdit reads an annotation from the fields that each visits.
-func (a *API) annotationEdit(d *decoder, each func(visit func(field))) (*tsdb.Annotation, *edit) {
+func (a *API) annotationEdit(ctx context.Context, d *decoder, each func(visit func(field))) (*tsdb.Annotation, *edit) {
 	n := new(tsdb.Annotation)
 	e := &edit{note: n}
 	instant := func(f field) (ms int64) {
@@ -70,7 +70,7 @@ func (a *API) annotationEdit(d *decoder, each func(visit func(field))) (*tsdb.An
 		switch f.name {
 		case "tsuid":
 			var err error
-			n.Series, err = a.db.SeriesOfTSUID(d.text(f))
+			n.Series, err = a.labelsOfTSUID(ctx, d.text(f))
 			if d.text(f) != "" {
 				d.keep(err)
 			}
@@ -90,11 +90,11 @@ func (a *API) annotationEdit(d *decoder, each func(visit func(field))) (*tsdb.An
 
 func (a *API) annotation(ctx context.Context, rc *fasthttp.RequestCtx) error {
 	var d decoder
-	n, e := a.annotationEdit(&d, func(visit func(field)) { d.keep(d.parameters(rc, visit)) })
+	n, e := a.annotationEdit(ctx, &d, func(visit func(field)) { d.keep(d.parameters(rc, visit)) })
 	if d.err != nil {
 		return d.err
 	}
-	show := func() error {
+	show := func(ctx context.Context) error {
 		shown, err := a.showAnnotations(ctx, []*tsdb.Annotation{n})
 		if err == nil {
 			sendJSON(rc, shown[0])
@@ -104,10 +104,10 @@ func (a *API) annotation(ctx context.Context, rc *fasthttp.RequestCtx) error {
 	if !rc.IsGet() {
 		return a.serveEdit(ctx, rc, e, show)
 	}
-	if found, err := a.db.LoadNote(n); err != nil || !found {
+	if found, err := a.db.LoadNote(ctx, n); err != nil || !found {
 		return cmp.Or(err, notFoundf("Unable to locate annotation in storage"))
 	}
-	return show()
+	return show(ctx)
 }
 
 // annotationRange is a request about all the annotations that start in a span.

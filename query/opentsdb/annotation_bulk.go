@@ -18,7 +18,7 @@ func (a *API) storeAnnotations(ctx context.Context, rc *fasthttp.RequestCtx) err
 	var edits []*edit
 	err := d.body(rc, func(root field) {
 		edits = list(&d, root, func(from field) *edit {
-			_, e := a.annotationEdit(&d, func(visit func(field)) { d.fields(from, visit) })
+			_, e := a.annotationEdit(ctx, &d, func(visit func(field)) { d.fields(from, visit) })
 			return e
 		})
 	})
@@ -26,17 +26,15 @@ func (a *API) storeAnnotations(ctx context.Context, rc *fasthttp.RequestCtx) err
 		return err
 	}
 
-	a.editing.Lock()
-	defer a.editing.Unlock()
 	var annotations []*tsdb.Annotation
 	err = a.db.EditNotes(ctx, func() (_ []tsdb.Note, err error) {
-		annotations, err = a.applyInOrder(edits, rc.IsPut())
+		annotations, err = a.applyInOrder(ctx, edits, rc.IsPut())
 		return asNotes(annotations), err
 	})
 	if err != nil {
 		return err
 	}
-	return showEdited(rc, func() error {
+	return showEdited(ctx, rc, func(ctx context.Context) error {
 		shown, err := a.showAnnotations(ctx, annotations)
 		if err == nil {
 			sendJSON(rc, shown)
@@ -47,7 +45,7 @@ func (a *API) storeAnnotations(ctx context.Context, rc *fasthttp.RequestCtx) err
 
 // applyInOrder returns the annotations to store. An edit sees what earlier ones
 // made of the same annotation.
-func (a *API) applyInOrder(edits []*edit, replace bool) (annotations []*tsdb.Annotation, err error) {
+func (a *API) applyInOrder(ctx context.Context, edits []*edit, replace bool) (annotations []*tsdb.Annotation, err error) {
 	type identity struct {
 		series string
 		start  int64
@@ -59,7 +57,7 @@ func (a *API) applyInOrder(edits []*edit, replace bool) (annotations []*tsdb.Ann
 		if earlier := latest[id]; earlier != nil && !replace {
 			e = &edit{note: n, changes: slices.Concat([]func(){func() { *n = *earlier }}, e.changes)}
 		}
-		changed, err := a.apply(e, replace)
+		changed, err := a.apply(ctx, e, replace)
 		if err != nil {
 			return nil, err
 		}
@@ -83,7 +81,7 @@ func (a *API) deleteAnnotations(ctx context.Context, rc *fasthttp.RequestCtx) er
 	if err != nil {
 		return err
 	}
-	sets, err := a.labelsOfTSUIDs(req.tsuids)
+	sets, err := a.labelsOfTSUIDs(ctx, req.tsuids)
 	if err != nil {
 		return err
 	}
@@ -97,21 +95,16 @@ func (a *API) deleteAnnotations(ctx context.Context, rc *fasthttp.RequestCtx) er
 	for _, set := range sets {
 		metrics[set.Get(model.MetricNameLabel)], wanted[string(set.Bytes(nil))] = true, true
 	}
-	a.editing.Lock()
-	defer a.editing.Unlock()
-	var doomed []*tsdb.Annotation
+	deleted := 0
 	for metric := range metrics {
-		found, err := a.db.Annotations(ctx, metric, req.span)
+		count, err := a.db.DeleteAnnotations(ctx, metric, req.span, func(set labels.Labels) bool { return wanted[string(set.Bytes(nil))] })
 		if err != nil {
 			return err
 		}
-		doomed = append(doomed, slices.DeleteFunc(found, func(n *tsdb.Annotation) bool { return !wanted[string(n.Series.Bytes(nil))] })...)
-	}
-	if err := a.db.DeleteNotes(ctx, asNotes(doomed)...); err != nil {
-		return err
+		deleted += count
 	}
 	sendJSON(rc, object{
-		"tsuids": req.tsuids, "global": req.global, "startTime": req.span.From, "endTime": req.span.To, "totalDeleted": len(doomed),
+		"tsuids": req.tsuids, "global": req.global, "startTime": req.span.From, "endTime": req.span.To, "totalDeleted": deleted,
 	})
 	return nil
 }

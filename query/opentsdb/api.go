@@ -41,7 +41,7 @@ type Options struct {
 	// MaxPoints bounds the points in an answer, and in proportion the memory
 	// that aggregating them may take. The default is ten million.
 	MaxPoints int
-	// Gate, if set, admits the requests that read, and lowers MaxPoints to fit its memory.
+	// Gate, if set, admits the requests that read or that change notes, and lowers MaxPoints to fit its memory.
 	Gate *admission.Gate
 	// AllowDelete lets a query delete the points that it names.
 	AllowDelete bool
@@ -94,18 +94,18 @@ func (a *API) Routes() []httpkit.Route {
 		a.route("/api/suggest", httpkit.Read, a.admitted(a.suggest), get, post),
 		a.route("/api/search/lookup", httpkit.Read, a.admitted(a.lookup), get, post),
 		a.route("/api/annotations", httpkit.Read, a.admitted(a.listAnnotations), get),
-		a.route("/api/annotation", httpkit.Read, a.annotation, get),
-		a.route("/api/annotation", httpkit.Write, a.annotation, post, put),
-		a.route("/api/annotation", httpkit.Admin, a.annotation, remove),
-		a.route("/api/annotation/bulk", httpkit.Write, a.storeAnnotations, post, put),
-		a.route("/api/annotation/bulk", httpkit.Admin, a.deleteAnnotations, remove),
+		a.route("/api/annotation", httpkit.Read, a.admitted(a.annotation), get),
+		a.route("/api/annotation", httpkit.Write, a.edits(a.annotation), post, put),
+		a.route("/api/annotation", httpkit.Admin, a.edits(a.annotation), remove),
+		a.route("/api/annotation/bulk", httpkit.Write, a.edits(a.storeAnnotations), post, put),
+		a.route("/api/annotation/bulk", httpkit.Admin, a.edits(a.deleteAnnotations), remove),
 		a.route("/api/uid/assign", httpkit.Write, a.assign, get, post),
-		a.route("/api/uid/uidmeta", httpkit.Read, a.uidMeta, get),
-		a.route("/api/uid/uidmeta", httpkit.Write, a.uidMeta, post, put),
-		a.route("/api/uid/uidmeta", httpkit.Admin, a.uidMeta, remove),
+		a.route("/api/uid/uidmeta", httpkit.Read, a.admitted(a.uidMeta), get),
+		a.route("/api/uid/uidmeta", httpkit.Write, a.edits(a.uidMeta), post, put),
+		a.route("/api/uid/uidmeta", httpkit.Admin, a.edits(a.uidMeta), remove),
 		a.route("/api/uid/tsmeta", httpkit.Read, a.admitted(a.tsMeta), get),
-		a.route("/api/uid/tsmeta", httpkit.Write, a.tsMeta, post, put),
-		a.route("/api/uid/tsmeta", httpkit.Admin, a.tsMeta, remove),
+		a.route("/api/uid/tsmeta", httpkit.Write, a.edits(a.tsMeta), post, put),
+		a.route("/api/uid/tsmeta", httpkit.Admin, a.edits(a.tsMeta), remove),
 		a.route("/api/query/gexp", httpkit.Read, a.admitted(a.gexp), get),
 		a.route("/api/query/exp", httpkit.Read, a.admitted(a.exp), post),
 	}
@@ -134,9 +134,24 @@ func (a *API) admitted(serve endpoint) endpoint {
 		return a.opts.Gate.Run(ctx, rc, a.opts.Timeout, func(ctx context.Context) error {
 			err := serve(ctx, rc)
 			if errors.Is(err, eval.ErrLimit) {
-				return allowance.Exceeded(err)
+				err = allowance.Exceeded(err)
+			}
+			if errors.Is(err, allowance.ErrExceeded) {
+				// It may wait for a turn, whose holder needs this memory to read its own body again.
+				_ = httpkit.Reserve(rc, 0) // which cannot fail
 			}
 			return err
 		})
+	}
+}
+
+// edits is admitted for an endpoint that changes notes: a short request can load and
+// show long ones. They queue before the gate, so that they take one place at most.
+func (a *API) edits(serve endpoint) endpoint {
+	serve = a.admitted(serve)
+	return func(ctx context.Context, rc *fasthttp.RequestCtx) error {
+		a.editing.Lock()
+		defer a.editing.Unlock()
+		return serve(ctx, rc)
 	}
 }

@@ -36,7 +36,7 @@ func (a *API) gexp(ctx context.Context, rc *fasthttp.RequestCtx) error {
 		results = append(results, series...)
 	}
 	r := gexpResponse(req, outcomes, results, time.Since(began))
-	if err := a.annotate(ctx, r, outcomes); err != nil {
+	if err := a.annotate(ctx, rc, r, outcomes); err != nil {
 		return err
 	}
 	r.send(rc)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/halitedb/halite/httpkit"
 	"github.com/halitedb/halite/tsdb"
+	"github.com/halitedb/halite/tsdb/allowance"
 )
 
 // edit is what a request says about one note.
@@ -43,9 +44,9 @@ type shownText struct {
 // apply makes the edit's note what is to be stored. A POST
 // changes the fields that it gives, and a PUT also clears the others. It reports
 // whether there is anything to store. It is called within EditNotes.
-func (a *API) apply(e *edit, replace bool) (changed bool, err error) {
+func (a *API) apply(ctx context.Context, e *edit, replace bool) (changed bool, err error) {
 	clearContent(e.note) // of an attempt before
-	found, err := a.db.LoadNote(e.note)
+	found, err := a.db.LoadNote(ctx, e.note)
 	if err != nil || len(e.changes) == 0 && (!found || !replace) {
 		return false, err
 	}
@@ -71,32 +72,33 @@ func clearContent(note tsdb.Note) {
 }
 
 // serveEdit answers a POST, PUT or DELETE of one note. show describes the stored note.
-func (a *API) serveEdit(ctx context.Context, rc *fasthttp.RequestCtx, e *edit, show func() error) error {
-	a.editing.Lock()
-	defer a.editing.Unlock()
+func (a *API) serveEdit(ctx context.Context, rc *fasthttp.RequestCtx, e *edit, show func(context.Context) error) error {
 	if rc.IsDelete() {
 		rc.SetStatusCode(fasthttp.StatusNoContent)
 		return a.db.DeleteNotes(ctx, e.note)
 	}
 	var changed bool
 	err := a.db.EditNotes(ctx, func() (_ []tsdb.Note, err error) {
-		if changed, err = a.apply(e, rc.IsPut()); !changed {
+		if changed, err = a.apply(ctx, e, rc.IsPut()); !changed {
 			return nil, err
 		}
 		return []tsdb.Note{e.note}, nil
 	})
-	if err != nil || !changed {
-		rc.SetStatusCode(fasthttp.StatusNotModified)
+	if err != nil {
 		return err
 	}
-	return showEdited(rc, show)
+	if !changed {
+		rc.SetStatusCode(fasthttp.StatusNotModified)
+		return nil
+	}
+	return showEdited(ctx, rc, show)
 }
 
 // showEdited answers an edit that was stored. A note holds more than was sent, such as
 // the name of a UID, so a caller who may not read gets 204.
-func showEdited(rc *fasthttp.RequestCtx, show func() error) error {
+func showEdited(ctx context.Context, rc *fasthttp.RequestCtx, show func(context.Context) error) error {
 	if httpkit.Permit(rc, httpkit.Read) == nil {
-		return show()
+		return show(allowance.With(ctx, nil)) // it is too late to refuse, and the notes are paid for
 	}
 	rc.SetStatusCode(fasthttp.StatusNoContent)
 	return nil

@@ -24,7 +24,7 @@ func (a *API) query(ctx context.Context, rc *fasthttp.RequestCtx) error {
 		return err
 	}
 	r := &response{request: req, outcomes: outcomes, elapsed: time.Since(began)}
-	if err := a.annotate(ctx, r, outcomes); err != nil {
+	if err := a.annotate(ctx, rc, r, outcomes); err != nil {
 		return err
 	}
 	for i := 0; req.delete && i < len(outcomes); i++ {
@@ -89,7 +89,7 @@ func (a *API) evaluate(ctx context.Context, req *request) ([]outcome, error) {
 	outcomes := make([]outcome, len(queries))
 	for i := range queries {
 		began := time.Now()
-		if err := a.resolveTSUIDs(&queries[i], req.subQueries[i].tsuids); err != nil {
+		if err := a.resolveTSUIDs(ctx, &queries[i], req.subQueries[i].tsuids); err != nil {
 			return nil, err
 		}
 		answer, err := eval.Evaluate(ctx, a.db, &queries[i], budget)

@@ -19,10 +19,6 @@ const (
 	defaultListLength = 25
 	// maxListLength bounds the names or series in one answer.
 	maxListLength = 1_000_000
-
-	// The memory of an entry in an answer, with its JSON.
-	nameBytes   = 128
-	listedBytes = 1024
 )
 
 var errListTooLong = eval.Limitf("The answer would list more than %d entries: narrow the request, or give a lower limit", maxListLength)
@@ -57,7 +53,11 @@ func (a *API) suggest(ctx context.Context, rc *fasthttp.RequestCtx) error {
 	case len(names) > maxListLength:
 		return errListTooLong
 	}
-	if err := allowance.Of(ctx).Spend(len(names) * nameBytes); err != nil {
+	size := 0
+	for _, name := range names {
+		size += max(nameBytes, len(name)+shownBytes(name))
+	}
+	if err := allowance.Of(ctx).Spend(size); err != nil {
 		return err
 	}
 	sendJSON(rc, append([]string{}, names...))
@@ -127,12 +127,12 @@ func (a *API) listSeries(ctx context.Context, series []tsdb.Series) ([]listedSer
 	if len(series) > maxListLength {
 		return nil, errListTooLong
 	}
-	if err := allowance.Of(ctx).Spend(len(series) * listedBytes); err != nil {
-		return nil, err
-	}
-	sets := make([]labels.Labels, len(series))
+	sets, size := make([]labels.Labels, len(series)), 0
 	for i := range series {
-		sets[i] = series[i].Labels
+		sets[i], size = series[i].Labels, size+listedSeriesBytes(series[i].Labels)
+	}
+	if err := allowance.Of(ctx).Spend(size); err != nil {
+		return nil, err
 	}
 	tsuids, err := a.db.TSUIDs(ctx, sets)
 	listed := make([]listedSeries, len(tsuids))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"math"
 	"slices"
 	"strconv"
@@ -13,8 +14,10 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/httpkit"
 	"github.com/halitedb/halite/query/opentsdb/internal/eval"
 	"github.com/halitedb/halite/tsdb"
+	"github.com/halitedb/halite/tsdb/allowance"
 )
 
 type shownSeriesMeta struct {
@@ -101,14 +104,14 @@ func (a *API) tsMeta(ctx context.Context, rc *fasthttp.RequestCtx) (err error) {
 		return a.listSeriesMetas(ctx, rc, r.pattern)
 	}
 	if r.tsuid != "" {
-		r.meta.Series, err = a.db.SeriesOfTSUID(r.tsuid)
+		r.meta.Series, err = a.labelsOfTSUID(ctx, r.tsuid)
 	} else if r.meta.Series = r.pattern.labels(); !r.create && !rc.IsDelete() {
 		err = a.requireSeries(ctx, r.meta.Series)
 	}
 	if err != nil {
 		return err
 	}
-	show := func() error {
+	show := func(ctx context.Context) error {
 		shown, err := a.showSeriesMetas(ctx, &r.meta)
 		if err == nil {
 			sendJSON(rc, shown[0])
@@ -119,17 +122,23 @@ func (a *API) tsMeta(ctx context.Context, rc *fasthttp.RequestCtx) (err error) {
 		if r.create { // which is a change by itself
 			r.changes = append(r.changes, func() {})
 		}
+		if !rc.IsDelete() && httpkit.Permit(rc, httpkit.Read) == nil {
+			// An answer that is too large must be refused before the edit is stored.
+			if _, _, err := a.describeNames(ctx, r.meta.Series); errors.Is(err, allowance.ErrExceeded) {
+				return err
+			}
+		}
 		return a.serveEdit(ctx, rc, &r.edit, show)
 	}
-	if found, err := a.db.LoadNote(&r.meta); err != nil || !found {
+	if found, err := a.db.LoadNote(ctx, &r.meta); err != nil || !found {
 		return cmp.Or(err, notFoundf("Could not find Timeseries meta data"))
 	}
-	return show()
+	return show(ctx)
 }
 
 // requireSeries keeps a slip of the pen from describing a series that is not there.
 func (a *API) requireSeries(ctx context.Context, set labels.Labels) error {
-	if described, err := a.db.LoadNote(&tsdb.SeriesMeta{Series: set}); described || err != nil {
+	if described, err := a.db.LoadNote(ctx, &tsdb.SeriesMeta{Series: set}); described || err != nil {
 		return err
 	}
 	if series, err := a.selectExactly(ctx, set); len(series) > 0 || err != nil {
@@ -143,8 +152,7 @@ func (a *API) listSeriesMetas(ctx context.Context, rc *fasthttp.RequestCtx, p se
 	if err != nil {
 		return err
 	}
-	metas, err := a.db.SeriesMetas(ctx, p.metric)
-	metas = slices.DeleteFunc(metas, func(m *tsdb.SeriesMeta) bool { return !selector.Matches(m.Series) })
+	metas, err := a.db.SeriesMetas(ctx, p.metric, selector.Matches)
 	if err == nil && len(metas) == 0 {
 		err = a.checkNames(ctx, p)
 	}
@@ -165,24 +173,31 @@ func (a *API) showSeriesMetas(ctx context.Context, metas ...*tsdb.SeriesMeta) ([
 		sets[i] = m.Series
 	}
 	tsuids, err := a.db.TSUIDs(ctx, sets)
-	describe := func(kind tsdb.NameKind, name string) shownNameMeta {
-		shown, failure := a.describeName(kind, name)
-		err = cmp.Or(err, failure, ctx.Err())
-		return shown
-	}
 	shown := make([]shownSeriesMeta, len(metas))
 	for i := 0; i < len(metas) && err == nil; i++ {
-		m, tags := metas[i], []shownNameMeta{}
-		m.Series.Range(func(l labels.Label) {
-			if l.Name != model.MetricNameLabel {
-				tags = append(tags, describe(tsdb.TagKey, l.Name), describe(tsdb.TagValue, l.Value))
-			}
-		})
+		m := metas[i]
 		shown[i] = shownSeriesMeta{
-			TSUID: tsuids[i], Metric: describe(tsdb.MetricName, m.Series.Get(model.MetricNameLabel)), Tags: tags,
-			Created: eval.Seconds(m.Created), DisplayName: m.DisplayName, Units: m.Units, DataType: m.DataType,
+			TSUID: tsuids[i], Created: eval.Seconds(m.Created), DisplayName: m.DisplayName, Units: m.Units, DataType: m.DataType,
 			Retention: m.Retention, Min: shownBound(m.Min), Max: shownBound(m.Max), shownText: shownText(m.Text),
 		}
+		shown[i].Metric, shown[i].Tags, err = a.describeNames(ctx, m.Series)
 	}
 	return shown, err
+}
+
+// describeNames describes a series' metric, and its tags' keys and values in turn.
+func (a *API) describeNames(ctx context.Context, set labels.Labels) (metric shownNameMeta, tags []shownNameMeta, err error) {
+	describe := func(kind tsdb.NameKind, name string) (shown shownNameMeta) {
+		if err = cmp.Or(err, ctx.Err()); err == nil {
+			shown, err = a.describeName(ctx, kind, name)
+		}
+		return shown
+	}
+	metric, tags = describe(tsdb.MetricName, set.Get(model.MetricNameLabel)), []shownNameMeta{}
+	set.Range(func(l labels.Label) {
+		if l.Name != model.MetricNameLabel {
+			tags = append(tags, describe(tsdb.TagKey, l.Name), describe(tsdb.TagValue, l.Value))
+		}
+	})
+	return metric, tags, err
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/halitedb/halite/query/opentsdb/internal/eval"
 	"github.com/halitedb/halite/tsdb"
+	"github.com/halitedb/halite/tsdb/allowance"
 )
 
 func (a *API) assign(ctx context.Context, rc *fasthttp.RequestCtx) error {
@@ -79,13 +80,13 @@ type shownNameMeta struct {
 }
 
 // describeName returns what is stored about a name that has a UID, or else blanks.
-func (a *API) describeName(kind tsdb.NameKind, name string) (shownNameMeta, error) {
+func (a *API) describeName(ctx context.Context, kind tsdb.NameKind, name string) (shownNameMeta, error) {
 	m := tsdb.NameMeta{Kind: kind, Name: name}
-	_, loadErr := a.db.LoadNote(&m)
+	_, loadErr := a.db.LoadNote(ctx, &m)
 	uid, findErr := a.db.FindUID(kind, name)
 	return shownNameMeta{
 		uid.String(), strings.ToUpper(string(kind)), name, eval.Seconds(m.Created), m.DisplayName, shownText(m.Text),
-	}, cmp.Or(loadErr, findErr)
+	}, cmp.Or(loadErr, findErr, allowance.Of(ctx).Spend(describedBytes+shownBytes(name)))
 }
 
 func (a *API) uidMeta(ctx context.Context, rc *fasthttp.RequestCtx) error {
@@ -118,15 +119,15 @@ func (a *API) uidMeta(ctx context.Context, rc *fasthttp.RequestCtx) error {
 	if m.Name, err = a.db.NameOf(m.Kind, uid); m.Name == "" {
 		return cmp.Or(err, notFoundf("Could not find the requested UID: %s %s", m.Kind, uid))
 	}
-	show := func() error {
-		shown, err := a.describeName(m.Kind, m.Name)
+	show := func(ctx context.Context) error {
+		shown, err := a.describeName(ctx, m.Kind, m.Name)
 		if err == nil {
 			sendJSON(rc, shown)
 		}
 		return err
 	}
 	if rc.IsGet() {
-		return show()
+		return show(ctx)
 	}
 	return a.serveEdit(ctx, rc, e, show)
 }

@@ -13,6 +13,9 @@ func AppendValue(dst []byte, v any) []byte {
 	if err != nil {
 		panic(err)
 	}
+	if dst == nil { // which spares a large answer a copy
+		return text
+	}
 	return append(dst, text...)
 }
 
@@ -22,6 +25,20 @@ func AppendComma(dst []byte, i int) []byte {
 		return dst
 	}
 	return append(dst, ',')
+}
+
+// StringSize is about the most bytes that s takes in JSON, where an escape has up to six.
+func StringSize(s string) int {
+	size := len(s) + len(`""`)
+	for i := range len(s) {
+		switch c := s[i]; {
+		case c < ' ', c == '<', c == '>', c == '&':
+			size += 5
+		case c == '"', c == '\\':
+			size++
+		}
+	}
+	return size
 }
 
 // AppendString adds s in quotes, with U+FFFD for bytes that are not UTF-8.

@@ -25,7 +25,7 @@ func selectSeries(ctx context.Context, db *tsdb.DB, q *Query, span column.Span) 
 	if err := memory.Spend(compiled); err != nil {
 		return nil, err
 	}
-	selector, err := q.selector()
+	selector, err := q.selector(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -38,11 +38,11 @@ func selectSeries(ctx context.Context, db *tsdb.DB, q *Query, span column.Span) 
 
 // Delete removes the points within q's range from the series that q names.
 func Delete(ctx context.Context, db *tsdb.DB, q *Query) error {
-	ctx = allowance.With(ctx, nil) // a limit met halfway would start the request again
-	selector, err := q.selector()
+	selector, err := q.selector(ctx)
 	if err != nil {
 		return err
 	}
+	ctx = allowance.With(ctx, nil) // a limit met halfway would start the request again
 	// With UIDs the keys stay known, so repeating the query is no error.
 	if _, err := db.AssignUIDs(ctx, tsdb.TagKey, q.keys()...); err != nil {
 		return err
@@ -50,9 +50,9 @@ func Delete(ctx context.Context, db *tsdb.DB, q *Query) error {
 	return db.DeleteWhere(ctx, q.Range, selector.Matches, selector.Matchers...)
 }
 
-func (q *Query) selector() (s Selector, err error) {
+func (q *Query) selector(ctx context.Context) (s Selector, err error) {
 	if len(q.Series) > 0 {
-		return Exactly(q.Series)
+		return Exactly(ctx, q.Series)
 	}
 	if len(q.Filters) > maxFilters {
 		return s, Limitf("A sub-query may have at most %d filters", maxFilters)

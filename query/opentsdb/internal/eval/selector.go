@@ -8,7 +8,9 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 
 	"github.com/halitedb/halite/colstore/column"
+	"github.com/halitedb/halite/query/internal/regexsize"
 	"github.com/halitedb/halite/tsdb"
+	"github.com/halitedb/halite/tsdb/allowance"
 )
 
 // Selector names series: those that satisfy the matchers and, since matchers
@@ -19,7 +21,7 @@ type Selector struct {
 }
 
 // Exactly returns the Selector of one or more given series.
-func Exactly(series []labels.Labels) (Selector, error) {
+func Exactly(ctx context.Context, series []labels.Labels) (Selector, error) {
 	wanted := make(map[string]bool, len(series))
 	values := map[string][]string{}
 	for _, set := range series {
@@ -27,11 +29,25 @@ func Exactly(series []labels.Labels) (Selector, error) {
 		set.Range(func(l labels.Label) { values[l.Name] = append(values[l.Name], l.Value) })
 	}
 	s := Selector{Keep: func(set labels.Labels) bool { return wanted[string(set.Bytes(nil))] }}
+	room := allowance.Of(ctx).Left() / 2 // for regular expressions
 	for _, key := range slices.Sorted(maps.Keys(values)) {
-		if len(values[key]) == len(series) {
-			if err := s.Require(key, values[key]...); err != nil {
-				return s, err
-			}
+		if len(values[key]) != len(series) {
+			continue
+		}
+		slices.Sort(values[key])
+		options, compiled := slices.Compact(values[key]), int64(0)
+		for _, option := range options {
+			compiled += int64(len(option)) * regexsize.BytesEach
+		}
+		switch {
+		case len(options) == 1: // needs none
+		case compiled > room:
+			options = nil // the matchers only narrow the search, and Keep decides
+		default:
+			room -= compiled
+		}
+		if err := s.Require(key, options...); err != nil {
+			return s, err
 		}
 	}
 	return s, nil
