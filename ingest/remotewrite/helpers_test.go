@@ -114,6 +114,7 @@ func toV2(entries ...prompb.TimeSeries) *writev2.Request {
 			if err := series.Histograms[i].Unmarshal(marshal(&h)); err != nil {
 				panic(err)
 			}
+			series.Histograms[i].Sum, series.Histograms[i].ZeroThreshold = h.Sum, h.ZeroThreshold // Marshal leaves out a -0
 		}
 		for _, e := range entry.Exemplars {
 			series.Exemplars = append(series.Exemplars, writev2.Exemplar{LabelsRefs: refs(e.Labels), Value: e.Value, Timestamp: e.Timestamp})
