@@ -3,6 +3,7 @@ package server
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"net"
@@ -103,13 +104,14 @@ const (
 // smallServer serves a database to queries that may take smallMemory.
 type smallServer struct {
 	*testing.T
-	db   *tsdb.DB
-	base string
+	db      *tsdb.DB
+	compact func(context.Context) error
+	base    string
 }
 
-func serveSmall(t *testing.T, db *tsdb.DB) smallServer {
+func serveSmall(t *testing.T, db *tsdb.DB, compact func(context.Context) error) smallServer {
 	gate := queryadmission.New(queryadmission.Options{Memory: smallMemory})
-	return smallServer{t, db, httpkittest.Serve(t, slices.Concat(
+	return smallServer{t, db, compact, httpkittest.Serve(t, slices.Concat(
 		promapi.New(db, promapi.Options{Gate: gate}).Routes(), opentsdb.New(db, opentsdb.Options{Gate: gate}).Routes(),
 	)...)}
 }
@@ -117,8 +119,8 @@ func serveSmall(t *testing.T, db *tsdb.DB) smallServer {
 // onOneAndThreeNodes runs a test on a database of its own, and on a node of a cluster that holds none of it.
 func onOneAndThreeNodes(t *testing.T, test func(smallServer)) {
 	t.Run("one", func(t *testing.T) {
-		db, _ := tsdbtest.Open(t)
-		test(serveSmall(t, db))
+		db, store := tsdbtest.Open(t)
+		test(serveSmall(t, db, store.Compact))
 	})
 	t.Run("three", func(t *testing.T) {
 		c := tsdbtest.OpenCluster(t, 3, tsdb.Options{})
@@ -129,7 +131,7 @@ func onOneAndThreeNodes(t *testing.T, test func(smallServer)) {
 		for _, db := range c.DBs[1:] {
 			opentsdb.New(db, opentsdb.Options{}) // to answer the first
 		}
-		test(serveSmall(t, c.DBs[0]))
+		test(serveSmall(t, c.DBs[0], c.Compact))
 	})
 }
 
@@ -173,8 +175,8 @@ func (s smallServer) tsuids(sets ...labels.Labels) []string {
 func repeated(item string, n int) string { return strings.Repeat(item+",", n-1) + item }
 
 func TestNotesStayWithinTheMemoryOfARequest(t *testing.T) {
-	db, _ := tsdbtest.Open(t)
-	s := serveSmall(t, db)
+	db, store := tsdbtest.Open(t)
+	s := serveSmall(t, db, store.Compact)
 	long := tsdb.Text{Notes: strings.Repeat("n", 100_000)}
 	for i := range int64(20) {
 		s.put(&tsdb.Annotation{Start: 1e12 + i*1000, Text: long})
@@ -306,9 +308,11 @@ func (s smallServer) export(parameters string) (last string, held int64) {
 	defer resp.Body.Close()
 	buf := make([]byte, 2<<20)
 	_, err = io.ReadFull(resp.Body, buf[:1000])
-	for n := 0; err == nil; last = string(buf[max(0, n-100):n]) {
+	for err == nil {
 		held = max(held, inUse()-before-int64(len(buf)))
+		var n int
 		n, err = io.ReadFull(resp.Body, buf)
+		last = string(buf[max(0, n-100):n])
 	}
 	return last, held
 }
@@ -322,6 +326,9 @@ func TestExportsHoldFewExemplarsAndLittleMetadata(t *testing.T) {
 				require.NoError(s, app.SetMetadata(fmt.Append(nil, "m", i), nil, []byte(text), nil))
 			}
 		})
+		// Neither a flush nor the filling of the block cache may pass for the export's memory.
+		require.NoError(s, s.compact(s.Context()))
+		s.export("")
 		last, held := s.export("")
 		assert.Contains(s, last, `{"end":{"samples":1,"exemplars":5000,"metadata":5000}}`)
 		assert.Less(s, held, int64(14<<20), "of 20 MB of each")

@@ -1,6 +1,7 @@
 package tsdbtest
 
 import (
+	"context"
 	"testing"
 
 	"github.com/halitedb/halite/colstore/cluster/clustertest"
@@ -70,3 +71,13 @@ func (c *Cluster) MoveBucket(bucket int, to *clustertest.Node) {
 
 // MoveHome gives the UIDs, metadata, notes and settings to a node.
 func (c *Cluster) MoveHome(to *clustertest.Node) { c.Move("tsdb_meta", []byte{0}, to) }
+
+// Compact moves the samples of every node to files.
+func (c *Cluster) Compact(ctx context.Context) error {
+	for _, node := range c.Nodes {
+		if err := node.Store().Compact(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}

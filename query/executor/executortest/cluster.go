@@ -42,16 +42,6 @@ func Open(t testing.TB, language executor.Language, gate func() *admission.Gate)
 	return c
 }
 
-// Compact moves the samples of every node to files.
-func (c *Cluster) Compact(ctx context.Context) error {
-	for _, node := range c.Nodes {
-		if err := node.Store().Compact(ctx); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // Traffic returns the bytes that the nodes have sent each other so far.
 func (c *Cluster) Traffic() (bytes int64) {
 	for _, node := range c.Nodes {
