@@ -1,8 +1,6 @@
 package filter_test
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -34,13 +32,9 @@ func TestLimits(t *testing.T) {
 // FuzzFilter checks that any text is either run or refused as invalid, and that
 // Quote turns the same text into a literal that means it.
 func FuzzFilter(f *testing.F) {
-	files, err := filepath.Glob("testdata/*.txt")
-	require.NoError(f, err)
 	var seeds []string
-	for _, file := range files {
-		text, err := os.ReadFile(file)
-		require.NoError(f, err)
-		for line := range strings.SplitSeq(string(text), "\n") {
+	for _, text := range fuzzkit.Files(f, "testdata/*.txt") {
+		for line := range strings.SplitSeq(text, "\n") {
 			if part := caseSyntax.FindStringSubmatch(line); part != nil {
 				seeds = append(seeds, part[2])
 			}

@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
-	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -96,13 +94,9 @@ func FuzzCellSet(f *testing.F) {
 // None may fail in a way that a healthy server does not.
 func FuzzScript(f *testing.F) {
 	const row = `PUT /t/a {"Row":[{"key":<a>,"Cell":[{"column":<f:x>,"timestamp":1,"$":<old>},{"column":<g:n>,"$":<12345678>}]}]}` + "\n"
-	files, err := filepath.Glob("testdata/*.txt")
-	require.NoError(f, err)
 	var seeds []string
-	for _, file := range files {
-		text, err := os.ReadFile(file)
-		require.NoError(f, err)
-		requests := regexp.MustCompile(`(?m) => .*|^#.*\n`).ReplaceAllString(string(text), "")
+	for _, text := range fuzzkit.Files(f, "testdata/*.txt") {
+		requests := regexp.MustCompile(`(?m) => .*|^#.*\n`).ReplaceAllString(text, "")
 		requests = regexp.MustCompile(`SCAN (\{.*)`).ReplaceAllString(requests, `PUT /t/scanner {"filter":$1}`+"\nGET SCANNER")
 		for paragraph := range strings.SplitSeq(requests, "\n\n") {
 			seeds = append(seeds, row+paragraph)

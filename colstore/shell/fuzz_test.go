@@ -1,8 +1,6 @@
 package shell
 
 import (
-	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -17,13 +15,9 @@ import (
 // FuzzCommands runs a script on a small table. Whatever it does, it prints no control
 // character, and leaves tables that can be described, compacted and read.
 func FuzzCommands(f *testing.F) {
-	files, err := filepath.Glob("testdata/*.txt")
-	require.NoError(f, err)
 	var seeds []string
-	for _, file := range files {
-		text, err := os.ReadFile(file)
-		require.NoError(f, err)
-		for _, block := range regexp.MustCompile(`(?m)^> .*\n(?:\| .*\n)*`).FindAllString(string(text), -1) {
+	for _, text := range fuzzkit.Files(f, "testdata/*.txt") {
+		for _, block := range regexp.MustCompile(`(?m)^> .*\n(?:\| .*\n)*`).FindAllString(text, -1) {
 			seeds = append(seeds, strings.ReplaceAll(block[2:], "\n| ", "\n"))
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -130,11 +131,7 @@ func FuzzImport(f *testing.F) {
 		"time;m\n1.2.2026;1,5\n",
 		`{"halite_export":1}` + "\n" + `{"name_meta":{"kind":"tagk","name":"a"}}`,
 	}
-	for _, file := range []string{"testdata/spreadsheet.csv", "testdata/tags.csv", "../../tsdb/dump/testdata/v1.jsonl"} {
-		text, err := os.ReadFile(file)
-		require.NoError(f, err)
-		seeds = append(seeds, string(text))
-	}
+	seeds = slices.Concat(seeds, fuzzkit.Files(f, "testdata/*.csv"), fuzzkit.Files(f, "../../tsdb/dump/testdata/v1.jsonl"))
 	server := newFixture(f) // one for all inputs, since stopping it takes 100 ms
 	fuzzkit.Text(f, seeds, func(t *testing.T, text string) {
 		server.t = t

@@ -7,9 +7,13 @@ package fuzzkit
 
 import (
 	"encoding/binary"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/require"
 )
 
 const (
@@ -40,6 +44,19 @@ func Text(f *testing.F, seeds []string, check func(t *testing.T, text string)) {
 		}()
 		check(t, text)
 	})
+}
+
+// Files returns the text of each file that matches a pattern, for making seeds.
+func Files(f *testing.F, pattern string) (texts []string) {
+	names, err := filepath.Glob(pattern)
+	require.NoError(f, err)
+	require.NotEmpty(f, names, pattern)
+	for _, name := range names {
+		text, err := os.ReadFile(name)
+		require.NoError(f, err)
+		texts = append(texts, string(text))
+	}
+	return texts
 }
 
 // vocabulary has the distinct pieces of some texts, by kind.

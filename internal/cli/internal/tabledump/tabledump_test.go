@@ -3,7 +3,6 @@ package tabledump
 import (
 	"bytes"
 	"encoding/json"
-	"os"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -36,9 +35,7 @@ func FuzzRoundTrip(f *testing.F) {
 }
 
 func FuzzReader(f *testing.F) {
-	golden, err := os.ReadFile("testdata/v1.jsonl")
-	require.NoError(f, err)
-	fuzzkit.Text(f, []string{string(golden)}, func(t *testing.T, text string) {
+	fuzzkit.Text(f, fuzzkit.Files(f, "testdata/v1.jsonl"), func(t *testing.T, text string) {
 		var r Reader
 		for line := range bytes.Lines([]byte(text)) {
 			if header, c, err := r.Next(line); c != nil {
