@@ -22,16 +22,19 @@ const (
 	trifleShare = 32
 
 	shedInterval = 200 * time.Millisecond
+	// Writers rebuild what they need of the index's caches at once, and wait while they do.
+	indexShedInterval = 30 * time.Second
 )
 
 // shedCaches has the caches make way when memory is tight. The index's go only once
 // the block cache is gone, since they cost more to rebuild.
-func (s *server) shedCaches(time.Time) {
+func (s *server) shedCaches(now time.Time) {
 	switch trifle := s.opts.Memory / trifleShare; {
 	case memory.Live() < s.opts.Memory/100*tightPercent:
 	case s.store.Stats().CacheBytes > trifle:
 		s.store.DropCaches()
-	case s.db.Stats().IndexCacheBytes > trifle:
+	case s.db.Stats().IndexCacheBytes > trifle && now.Sub(s.indexShed) >= indexShedInterval:
+		s.indexShed = now
 		s.db.DropIndexCaches()
 	}
 }

@@ -51,6 +51,7 @@ func TestCachesMakeWayWhenMemoryIsTight(t *testing.T) {
 	inUse := make([]byte, s.opts.Memory)
 	runtime.GC()
 	require.Eventually(t, func() bool { return slices.Max(cached()) <= trifle }, 30*time.Second, 10*time.Millisecond)
-	runtime.KeepAlive(inUse)
 	expect(t, base+"/api/v1/query?query=count(long{h!=''})", 200, `"1000"`)
+	require.Never(t, func() bool { return cached()[1] <= trifle }, 3*shedInterval, 10*time.Millisecond, "what was just rebuilt stays")
+	runtime.KeepAlive(inUse)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/cluster"
@@ -32,6 +33,7 @@ type server struct {
 
 	history        *activity.History
 	churn          activity.Churn
+	indexShed      time.Time // when shedCaches last dropped the index's
 	stopBackground func()
 }
 
