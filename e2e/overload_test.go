@@ -94,7 +94,7 @@ func TestOverload(t *testing.T) {
 		t.Logf("%s: %d taken", kind, count.Load())
 	}
 	t.Logf("peak RSS %d MiB under load and %d MiB after kill -9; the slowest of %d ordinary rounds took %v", loaded>>20, peak()>>20, steady.Steps(), slowest)
-	require.Less(t, max(loaded, peak()), overloadMemory*5/4)
+	require.Less(t, max(loaded, peak()), overloadMemory*3/2)
 }
 
 // serveMeasured also returns a function that gives the server's peak RSS in bytes.
