@@ -1,7 +1,5 @@
 package colstore
 
-import "cmp"
-
 // A small mutation can stand for much work. These limits keep that in proportion.
 const (
 	// MaxRepeated bounds the bytes that a mutation writes but does not spell out: see
@@ -62,7 +60,7 @@ func (m *Mutation) checkVersionDeletes() error {
 
 // admit checks what holds for a mutation as a whole, and returns its expression.
 func (t *Table) admit(m *Mutation) (expression string, _ error) {
-	if err := cmp.Or(m.checkRepeated(m.Repeated(t.FamilyCount())), m.checkVersionDeletes()); err != nil {
+	if err := m.checkRepeated(m.Repeated(t.FamilyCount())); err != nil {
 		return "", err
 	}
 	return m.expression()

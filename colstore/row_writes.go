@@ -44,7 +44,7 @@ func (t *Table) Apply(ctx context.Context, check *Check, m *Mutation) (Result, e
 		return Result{Applied: err == nil}, err
 	}
 	expression, err := t.admit(m)
-	if err != nil {
+	if err = cmp.Or(err, m.checkVersionDeletes()); err != nil {
 		return Result{}, err
 	}
 	defer t.lockRow(m.Row)()

@@ -18,9 +18,6 @@ const (
 	// maxScans bounds the scanners that have not reached their end, each of which
 	// holds on to files and memory.
 	maxScans = 1024
-	// fullPage is the size at which a page takes no further row, or a quarter of the largest
-	// reply if that is less, which leaves the rest for its last row.
-	fullPage = 64 << 20
 	// pagePatience is how long a page waits for memory before it is sent with fewer rows.
 	pagePatience = time.Second
 )
@@ -87,11 +84,12 @@ func makeRoom(ctx context.Context, memory *httpkit.Answer, need int) (err error)
 	return err
 }
 
-// takesRow finds room ahead of need, since only now can the page end without loss.
+// takesRow finds room ahead of need, since only now can the page end without loss. A page
+// is full at a quarter of the largest reply, which leaves the rest for its last row.
 func (p *page) takesRow(ctx context.Context, memory *httpkit.Answer) bool {
 	p.widest = max(p.widest, p.size-p.rowStart)
 	need := min(p.size+2*p.widest, memory.Limit())
-	return p.size < min(fullPage, memory.Limit()/4) && (need <= memory.Room() || memory.Extend(ctx, need*3/2, pagePatience) == nil)
+	return p.size < memory.Limit()/4 && (need <= memory.Room() || memory.Extend(ctx, need*3/2, pagePatience) == nil)
 }
 
 // page holds copies of cells. Rows share a few large arrays, to spare allocations.
