@@ -76,6 +76,10 @@ linters:
             - { pkg: github.com/prometheus/prometheus/web, desc: too heavy for the binary }
             - { pkg: github.com/prometheus/prometheus/rules, desc: too heavy for the binary }
             - { pkg: github.com/prometheus/prometheus/tsdb$, desc: too heavy for the binary }
+        fuzzkit:
+          files: ["!$test"]
+          deny:
+            - { pkg: github.com/halitedb/halite/internal/fuzzkit, desc: only tests may cross the layers for it }
     errcheck:
       exclude-functions:
         # A bufio.Writer keeps its first error for Flush, and the others write to memory.
