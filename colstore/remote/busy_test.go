@@ -1,8 +1,6 @@
 package remote_test
 
 import (
-	"context"
-	"net"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -15,6 +13,7 @@ import (
 	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/remote"
 	"github.com/halitedb/halite/colstore/service"
+	"github.com/halitedb/halite/colstore/service/servicetest"
 	"github.com/halitedb/halite/httpkit"
 	"github.com/halitedb/halite/httpkit/httpkittest"
 )
@@ -44,40 +43,18 @@ func TestABusyServerRefusesAWriteButOnlyDelaysALoad(t *testing.T) {
 	require.Equal(t, []string{"b f:q @1 2"}, scanAll(t, client, "t", service.Scan{}))
 }
 
-// spy sees what a request has reserved by the time that it reaches the store.
-type spy struct {
-	service.Service
-	budget   *httpkit.Budget
-	reserved atomic.Int64
-}
-
-func (s *spy) Mutate(context.Context, string, ...*colstore.Mutation) error {
-	s.reserved.Store(s.budget.Used())
-	return nil
-}
-
-func (s *spy) Apply(ctx context.Context, table string, check *colstore.Check, m *colstore.Mutation) (colstore.Result, error) {
-	s.reserved.Store(s.budget.Used())
-	return s.Service.Apply(ctx, table, check, m)
-}
-
 func TestCallsReserveForTheirItemsAndTheirAnswers(t *testing.T) {
-	svc := &spy{Service: embed(t), budget: httpkit.NewBudget(100 << 20)}
-	server := httpkit.NewHeaderServer(svc.budget.Wrap(httpkit.NewRouter(remote.Routes(svc)).Handler))
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	defer listener.Close()
-	go func() { _ = server.Serve(listener) }()
-	client, row := dial(t, listener.Addr().String()), []byte("r")
+	svc := &servicetest.BudgetWatcher{Service: embed(t), Budget: httpkit.NewBudget(100 << 20)}
+	client, row := dial(t, httpkittest.ServeWithin(t, svc.Budget, remote.Routes(svc)...)), []byte("r")
 
 	require.NoError(t, client.Mutate(t.Context(), "t", &colstore.Mutation{Row: row, Changes: make([]colstore.Change, 50_000)}))
-	require.Greater(t, svc.reserved.Load(), int64(50_000*unsafe.Sizeof(colstore.Change{})))
+	require.Greater(t, svc.Used.Load(), int64(50_000*unsafe.Sizeof(colstore.Change{})))
 
 	const size = 5 << 20
 	require.NoError(t, svc.Service.Mutate(t.Context(), "t", put("r", strings.Repeat("v", size))))
 	result, err := client.Apply(t.Context(), "t", nil, colstore.NewMutation(row).Append("f", []byte("q"), row))
 	require.NoError(t, err)
 	require.Len(t, result.Cells[0].Value, size+1, "appended once, though tried with less room before")
-	require.Greater(t, svc.reserved.Load(), int64(3*size))
-	require.Eventually(t, func() bool { return svc.budget.Used() == 0 }, time.Minute, time.Millisecond)
+	require.Greater(t, svc.Used.Load(), int64(3*size))
+	require.Eventually(t, func() bool { return svc.Budget.Used() == 0 }, time.Minute, time.Millisecond)
 }

@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/halitedb/halite/colstore"
 	"github.com/halitedb/halite/colstore/access"
 	"github.com/halitedb/halite/colstore/service"
+	"github.com/halitedb/halite/colstore/service/servicetest"
 	"github.com/halitedb/halite/httpkit"
 )
 
@@ -74,26 +74,14 @@ func TestGrantsAndLabels(t *testing.T) {
 	c.want("[]", "get", "t", "a", "f:q")
 }
 
-// budgetWatcher notes what is reserved during a write.
-type budgetWatcher struct {
-	service.Service
-	budget *httpkit.Budget
-	used   atomic.Int64
-}
-
-func (w *budgetWatcher) Mutate(context.Context, string, ...*colstore.Mutation) error {
-	w.used.Store(w.budget.Used())
-	return nil
-}
-
 func TestLargeRequestsBorrowFromTheBudget(t *testing.T) {
 	for _, d := range dialects {
 		budget := httpkit.NewBudget(1 << 30)
-		svc := &budgetWatcher{Service: newService(t), budget: budget}
+		svc := &servicetest.BudgetWatcher{Service: newService(t), Budget: budget}
 		c := connect(t, d, svc, Options{Budget: budget})
 		for _, size := range []int{2 * smallRequest, usualRequest + 1, 1} {
 			c.want("", "mutateRow", "t", "a", list{put("f:q", strings.Repeat("x", size))})
-			require.Equal(t, size > smallRequest, svc.used.Load() >= int64(expansion*size), "%+v, %d bytes", d, size)
+			require.Equal(t, size > smallRequest, svc.Used.Load() >= int64(expansion*size), "%+v, %d bytes", d, size)
 			require.Zero(t, budget.Used())
 		}
 	}

@@ -15,11 +15,17 @@ import (
 // base URL, such as "http://127.0.0.1:40001".
 func Serve(t testing.TB, routes ...httpkit.Route) string {
 	t.Helper()
+	return ServeWithin(t, nil, routes...)
+}
+
+// ServeWithin is Serve for requests that take their memory from a budget.
+func ServeWithin(t testing.TB, budget *httpkit.Budget, routes ...httpkit.Route) string {
+	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
-	server := httpkit.NewServer(httpkit.NewRouter(routes).Handler)
+	server := httpkit.NewHeaderServer(budget.Wrap(httpkit.NewRouter(routes).Handler))
 	server.Logger = logger{t}
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(listener) }()

@@ -26,13 +26,20 @@ import (
 
 func expect(t *testing.T, url string, status int, text string) {
 	t.Helper()
-	resp, err := http.Get(url)
+	expectOf(t, http.MethodGet, url, "", status, text)
+}
+
+func expectOf(t *testing.T, method, url, body string, status int, text string) {
+	t.Helper()
+	req, err := http.NewRequest(method, url, strings.NewReader(body))
+	require.NoError(t, err)
+	resp, err := http.DefaultClient.Do(req)
 	require.NoError(t, err)
 	defer resp.Body.Close()
-	body, err := io.ReadAll(resp.Body)
+	answer, err := io.ReadAll(resp.Body)
 	require.NoError(t, err)
-	require.Equal(t, status, resp.StatusCode, "%s: %.300s", url, body)
-	require.Contains(t, string(body), text)
+	require.Equal(t, status, resp.StatusCode, "%s %.200s: %.300s", method, url, answer)
+	require.True(t, strings.Contains(string(answer), text), "%s %.200s: no %.100q in %.300s", method, url, text, answer)
 }
 
 // openWithSeries returns a server of 256 MiB and its URL. Metric w has 100

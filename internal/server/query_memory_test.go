@@ -137,15 +137,7 @@ func onOneAndThreeNodes(t *testing.T, test func(smallServer)) {
 
 func (s smallServer) expect(method, path, body string, status int, text string) {
 	s.Helper()
-	req, err := http.NewRequest(method, s.base+path, strings.NewReader(body))
-	require.NoError(s, err)
-	resp, err := http.DefaultClient.Do(req)
-	require.NoError(s, err)
-	defer resp.Body.Close()
-	answer, err := io.ReadAll(resp.Body)
-	require.NoError(s, err)
-	assert.Equal(s, status, resp.StatusCode, "%s %.100s: %.200s", method, path, answer)
-	assert.True(s, strings.Contains(string(answer), text), "%s %.100s: no %q in %.200s", method, path, text, answer)
+	expectOf(s.T, method, s.base+path, body, status, text)
 }
 
 // write gives add the series metric{h=host}, which has a sample at second 1,000,000,000.
@@ -354,12 +346,7 @@ func TestAQueryThatWaitsForATurnHoldsOnlyItsBody(t *testing.T) {
 	gate, budget := queryadmission.New(queryadmission.Options{Memory: smallMemory}), httpkit.NewBudget(64<<20)
 	var parsed atomic.Bool
 	routes := opentsdb.New(db, opentsdb.Options{Gate: gate, Now: func() time.Time { parsed.Store(true); return time.Now() }}).Routes()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	server := httpkit.NewHeaderServer(budget.Wrap(httpkit.NewRouter(routes).Handler))
-	go func() { _ = server.Serve(listener) }()
-	defer func() { _ = server.Shutdown() }()
-	s.base = "http://" + listener.Addr().String()
+	s.base = httpkittest.ServeWithin(t, budget, routes...)
 	body := `{"start":1000000000,"end":1000010000,"queries":[{"aggregator":"sum","metric":"m","downsample":"1s-sum-zero"}]}` + strings.Repeat(" ", 100_000)
 
 	release, released := takeTurn(t.Context(), t, gate), atomic.Bool{}

@@ -218,7 +218,7 @@ func TestNameAndSeriesMeta(t *testing.T) {
 }
 
 // FuzzEndpoints checks that any request to any route gets JSON, and is blamed if it fails.
-// FuzzEndpoints takes "METHOD PATH?QUERY BODY".
+// It takes "METHOD PATH?QUERY BODY".
 func FuzzEndpoints(f *testing.F) {
 	s := newNamedServer(f, Options{MaxPoints: 10_000})
 	var seeds []string
